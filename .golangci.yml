@@ -1,0 +1,40 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    depguard:
+      rules:
+        root-uses-only-the-standard-library:
+          list-mode: strict
+          files: ["${config-path}/*.go", "!$test"]
+          allow: [$gostd]
+        benchmarks-use-public-packages:
+          files: ["**/bench/**", "**/examples/**", "!$test"]
+          deny:
+            - {pkg: github.com/steelyard-eval/steelyard/internal, desc: an outsider's benchmark could not import it}
+        imports-point-towards-the-root:
+          files: ["**/internal/**", "**/dataset/**", "**/bench/**", "!$test"]
+          deny:
+            - {pkg: github.com/steelyard-eval/steelyard/cli, desc: only main imports cli}
+            - {pkg: github.com/steelyard-eval/steelyard/eval$, desc: eval wires these packages together}
+        the-harness-knows-no-benchmark:
+          files: ["**/internal/**", "**/dataset/**", "**/eval/**", "**/sandboxcheck/**", "!$test"]
+          deny:
+            - {pkg: github.com/steelyard-eval/steelyard/bench, desc: main lists the benchmarks}
+        sqlite-has-one-home:
+          files: ["!**/internal/store/**", "!$test"]
+          deny: [{pkg: modernc.org/sqlite, desc: use internal/store}]
+        parquet-has-one-home:
+          files: ["!**/dataset/**", "!$test"]
+          deny: [{pkg: github.com/parquet-go, desc: use dataset}]
+        temporal-has-one-home:
+          files: ["!**/internal/cluster/**", "!$test"]
+          deny: [{pkg: go.temporal.io, desc: use internal/cluster}]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/steelyard-eval/steelyard]

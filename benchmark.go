@@ -1,0 +1,154 @@
+package steelyard
+
+import (
+	"context"
+	"iter"
+)
+
+// Benchmark describes a data set and the protocols that measure a model on it.
+type Benchmark struct {
+	Name string
+	// Version looks like "1-A". The number changes when scores stop being
+	// comparable, the letter when only the interface does.
+	Version string
+	// Path is the file that defines the benchmark, if one does.
+	Path   string
+	Card   Card
+	Params []Param
+	// Maintenance marks a check of the installation. No model is called, the
+	// scorer gets an empty response, and the score is no benchmark result.
+	Maintenance bool
+	// Configure turns settings into a Task. It reads no data and uses no
+	// network, so that stored replies can be judged where the data is absent.
+	Configure func(context.Context, ConfigureRequest) (Task, error)
+}
+
+// Card is what a reader needs to know about a benchmark before using it.
+type Card struct {
+	Title       string
+	Description string
+	// Paper is a citation, with its address.
+	Paper   string
+	License string
+	// Source says where the data comes from, and Revision pins it.
+	Source   string
+	Revision string
+	Split    string
+	Tags     []string
+	// Changes says what each version changed, newest first.
+	Changes []string
+}
+
+// ConfigureRequest holds the settings that a benchmark may depend on.
+type ConfigureRequest struct {
+	// Params has a checked value for every declared parameter.
+	Params Params
+	// Model is the model's name as typed; some protocols vary their prompt by it.
+	Model string
+	Seed  int64
+	// Limit is how many samples a subset must supply, or 0 for its usual size.
+	// Only generated benchmarks need it: the harness does the selecting.
+	Limit int
+	// DataPath is a local copy of the data, used in place of a hub.
+	DataPath string
+	// Hub is "huggingface", "modelscope", or empty for whichever answers.
+	Hub      string
+	CacheDir string
+	// Getenv reads the process's variables and the user's .env file.
+	Getenv func(string) string
+	Notify Notify
+}
+
+// Task is a benchmark under one protocol and one choice of parameters.
+type Task struct {
+	Protocol string
+	// Departures names each way in which the task leaves the published
+	// protocol, such as "3-shot". They become part of the result's name.
+	Departures []string
+	Metric     string
+	// Notes are caveats that the run records and shows beside its score.
+	Notes []string
+
+	// Load opens the data, with the parameters' filters applied.
+	Load func(context.Context) (Data, error)
+	// Prefetch, if set, downloads whatever the scorer would fetch on demand.
+	Prefetch func(context.Context) error
+	// Shuffle orders the samples by the run's seed before any limit applies.
+	Shuffle bool
+
+	// Prompt builds the messages for a sample. It is called only after Load,
+	// and must give the same messages each time.
+	Prompt func(Sample) []Message
+	// PromptTemplate shows the prompt on the benchmark's card.
+	PromptTemplate string
+	// Shots is the number of worked examples in the prompt.
+	Shots int
+	// Generation holds the protocol's settings, which a user may override.
+	Generation Generation
+
+	Scorer Scorer
+	// Reference gives the gold answer as a reply in the protocol's format. In a
+	// task with an Environment, a failed answer counts as an error if this
+	// reply fails too. An empty string means that the sample has none.
+	Reference func(Sample) string
+	// Alternates describes the keys of [Score.Alternates].
+	Alternates []Alternate
+	// Environment is where the scorer's programs run; nil if it runs none.
+	Environment *Environment
+}
+
+// Alternate is a diagnostic rule whose score stands beside the headline.
+type Alternate struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+}
+
+// Data is an open data set.
+type Data struct {
+	// Samples yields the samples in the data set's order. It may be ranged over
+	// several times, and should not hold them all in memory.
+	Samples iter.Seq2[Sample, error]
+	Source  Source
+	// Close, if set, is called once no image will be read again.
+	Close func() error
+}
+
+// Source records which data a run used.
+type Source struct {
+	// Location is a hub and repository, a path, or "generated".
+	Location string `json:"location"`
+	Revision string `json:"revision,omitempty"`
+	// Digest identifies the parsed content, whatever file format held it. The
+	// harness computes one if it is empty.
+	Digest string `json:"digest,omitempty"`
+}
+
+// Sample is one question with its gold answer, independent of any protocol.
+type Sample struct {
+	// ID is unique in the benchmark, and the same under every filter and order.
+	ID string `json:"id"`
+	// Subset is the part of the data set within which a limit counts.
+	Subset   string  `json:"subset,omitempty"`
+	Question string  `json:"question"`
+	Images   []Image `json:"images,omitempty"`
+	Target   string  `json:"target"`
+	// AlsoAccepted lists correct answers other than Target.
+	AlsoAccepted []string `json:"also_accepted,omitempty"`
+	// Groups places the sample in the report's breakdowns, such as
+	// "library": "Pandas".
+	Groups map[string]string `json:"groups,omitempty"`
+	// Cluster is shared by samples that are not independent. If it is empty,
+	// the digest of the first image serves, or else the ID.
+	Cluster string `json:"cluster,omitempty"`
+	// Metadata is whatever else the prompt or the scorer needs. It is stored
+	// with the run.
+	Metadata map[string]string `json:"metadata,omitempty"`
+}
+
+// Image is a picture that is read only when it is needed.
+type Image struct {
+	Name string `json:"name,omitempty"`
+	// Read returns the encoded file. It must be safe for concurrent use, and
+	// callers do not modify the result.
+	Read func() ([]byte, error) `json:"-"`
+}

@@ -1,0 +1,101 @@
+package steelyard
+
+import (
+	"context"
+	"time"
+)
+
+// Sandbox runs untrusted Python programs in one [Environment], each in a
+// process and folder of its own. Run is called concurrently and waits its turn:
+// a Sandbox sets its own concurrency. An error means that the sandbox failed,
+// and says nothing about the program.
+type Sandbox interface {
+	Run(context.Context, Program) (Execution, error)
+}
+
+// Environment is a pinned Python installation.
+type Environment struct {
+	Name string `json:"name"`
+	// Packages are conda-forge match specifications with exact versions, such
+	// as "numpy=1.26.4". Python itself is one of them.
+	Packages []string `json:"packages"`
+	// Variables are set for every program.
+	Variables map[string]string `json:"variables,omitempty"`
+	// Warmups are the warm interpreters that programs may start from, by name.
+	Warmups map[string]Warmup `json:"warmups,omitempty"`
+}
+
+// Warmup is work done once, ahead of many programs. It changes how fast they
+// run and never how they end: a program must still import what it uses.
+type Warmup struct {
+	Imports []string `json:"imports"`
+	// Source is trusted Python that runs after the imports to fill caches.
+	Source string `json:"source,omitempty"`
+}
+
+// Program is Python to be run in a sandbox.
+type Program struct {
+	// Steps run in order in one __main__ namespace, until one fails.
+	Steps []Step `json:"steps"`
+	// Warmup names the entry of [Environment.Warmups] that suits the program.
+	Warmup string `json:"warmup,omitempty"`
+	// Files are readable under the folder that the variable STEELYARD_FILES names.
+	Files []File `json:"files,omitempty"`
+	// Variables are set for this program, after $STEELYARD_FILES in their
+	// values is expanded.
+	Variables map[string]string `json:"variables,omitempty"`
+	// Timeout is the protocol's limit, which a user may override.
+	Timeout time.Duration `json:"timeout"`
+	// Seed starts the global random generators. The harness sets it from the
+	// run's seed and the sample.
+	Seed uint32 `json:"seed"`
+}
+
+// Step is one part of a program. Its name appears in tracebacks as <name>.
+type Step struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
+}
+
+// File is data that a program reads. Its name is a relative path with slashes.
+type File struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// Execution is how a program ended.
+type Execution struct {
+	Status Status `json:"status"`
+	// Step names the step that did not finish.
+	Step string `json:"step,omitempty"`
+	// Reason is one line for a person: the exception, the signal, or the limit
+	// and the flag that raises it.
+	Reason string `json:"reason,omitempty"`
+	// Exception is the class name of what was raised, Traceback the end of its
+	// text, and Frames the files of its stack, outermost first.
+	Exception string   `json:"exception,omitempty"`
+	Traceback string   `json:"traceback,omitempty"`
+	Frames    []string `json:"frames,omitempty"`
+	// Output is the end of what the program printed.
+	Output   string        `json:"output,omitempty"`
+	Duration time.Duration `json:"duration"`
+	// Where names the isolation level, and the worker if it was remote.
+	Where string `json:"where,omitempty"`
+}
+
+// Status is the way in which a program ended.
+type Status string
+
+// The ways in which a program ends. Only Finished is a pass.
+const (
+	Finished Status = "finished"
+	Raised   Status = "raised"
+	// Exited means that the program ended itself early, with any exit status.
+	Exited       Status = "exited"
+	Crashed      Status = "crashed"
+	TimeLimit    Status = "time_limit"
+	MemoryLimit  Status = "memory_limit"
+	ProcessLimit Status = "process_limit"
+	DiskLimit    Status = "disk_limit"
+	OutputLimit  Status = "output_limit"
+)

@@ -1,0 +1,59 @@
+package steelyard
+
+import "context"
+
+// Scorer judges one response. Score is called concurrently. It returns an error
+// only when it could not judge, never because the response is bad.
+type Scorer interface {
+	Score(context.Context, ScoreRequest) (Score, error)
+}
+
+// ScorerFunc makes a function a [Scorer].
+type ScorerFunc func(context.Context, ScoreRequest) (Score, error)
+
+// Score calls f.
+func (f ScorerFunc) Score(ctx context.Context, req ScoreRequest) (Score, error) { return f(ctx, req) }
+
+// ScoreRequest is a response and the sample that it answers.
+type ScoreRequest struct {
+	Sample   Sample
+	Response string
+	// Sandbox runs programs in the task's Environment; nil if it has none.
+	Sandbox Sandbox
+}
+
+// Score is the verdict on one response.
+type Score struct {
+	// Outcome, from a Scorer, is Correct, Wrong, Unparsed or Timeout. The
+	// harness assigns the others.
+	Outcome Outcome
+	// Answer is what was extracted from the response.
+	Answer string
+	// Explanation tells a person why.
+	Explanation string
+	// Cause sorts a failure into a short, fixed category, such as "raised".
+	Cause string
+	// Labels are further categories for the diagnosis, such as
+	// "exception": "KeyError".
+	Labels map[string]string
+	// Alternates holds the verdicts of the task's diagnostic rules.
+	Alternates map[string]bool
+}
+
+// Outcome is how one sample ended in one epoch.
+type Outcome string
+
+// The outcomes. A sample gets the first that applies.
+const (
+	// Error means not judged: the provider, sandbox or environment failed.
+	Error   Outcome = "error"
+	Correct Outcome = "correct"
+	// Refused means that the provider filtered the request or the reply.
+	Refused Outcome = "refused"
+	// Truncated means that the reply was cut at the token cap.
+	Truncated Outcome = "truncated"
+	Timeout   Outcome = "timeout"
+	// Unparsed means that no answer could be extracted.
+	Unparsed Outcome = "unparsed"
+	Wrong    Outcome = "wrong"
+)
