@@ -4,9 +4,9 @@ package backend
 
 import (
 	"context"
-	"errors"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/pyenv"
 	"github.com/steelyard-eval/steelyard/internal/sandbox"
 )
 
@@ -36,7 +36,40 @@ type Config struct {
 // Check refuses settings that contradict each other, without starting anything.
 func (Config) Check() error { return nil }
 
+// Prepare builds or finds what [Open] would run programs in, and starts nothing.
+// It returns where that is.
+func Prepare(ctx context.Context, cfg Config) (string, error) {
+	python, _, err := cfg.interpreter(ctx)
+	return python, err
+}
+
 // Open builds or finds the environment and starts the sandbox.
-func Open(context.Context, Config) (sandbox.Runner, error) {
-	return nil, errors.ErrUnsupported
+func Open(ctx context.Context, cfg Config) (sandbox.Runner, error) {
+	python, digest, err := cfg.interpreter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	level := cfg.Kind
+	if level == "auto" || level == "native" {
+		level = ""
+	}
+	return sandbox.OpenNative(ctx, sandbox.Config{
+		Python: python, PythonDigest: digest, Environment: cfg.Environment, Level: level,
+		Workers: cfg.Workers, Limits: cfg.Limits, Seed: cfg.Seed, CacheDir: cfg.CacheDir, Notify: cfg.Notify,
+	})
+}
+
+func (c Config) interpreter(ctx context.Context) (path, digest string, err error) {
+	if c.Python == "" {
+		env, err := pyenv.Ensure(ctx, pyenv.Config{
+			Name: c.Environment.Name, Packages: c.Environment.Packages,
+			CacheDir: c.CacheDir, Getenv: c.Getenv, Notify: c.Notify,
+		})
+		return env.Python(), env.Digest, err
+	}
+	inventory, err := pyenv.Inspect(ctx, c.Python, c.Environment.Packages)
+	if len(inventory.Differences) > 0 {
+		c.Notify.Warnf("%s differs from the pinned environment, so verdicts may too: %s", c.Python, inventory.Differences)
+	}
+	return inventory.Executable, inventory.Digest, err
 }

@@ -1,0 +1,95 @@
+package pyenv
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// Pin is a parsed match specification.
+type Pin struct {
+	Name string
+	// Version is empty unless the specification names one with = or ==.
+	Version string
+}
+
+// The form leaves no room for a flag, a channel, an address or a shell word.
+var specForm = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\w[\w.-]*)(?:==?(\d[\w.*+!]*)(?:=[\w.*+]+)?|(?:[<>!~]=|[<>])\d[\w.*+!<>=,]*)?$`)
+})
+
+// ParsePins checks a list of match specifications.
+func ParsePins(specs []string) ([]Pin, error) {
+	if len(specs) == 0 {
+		return nil, steelyard.Invalidf("the environment lists no packages; name at least one, such as python=3.10")
+	}
+	var pins []Pin
+	seen := map[string]string{}
+	for _, spec := range specs {
+		match := specForm().FindStringSubmatch(spec)
+		if match == nil {
+			return nil, steelyard.Invalidf("package %.80q is not a conda-forge package with its version, such as numpy=1.26.4", spec)
+		}
+		name := strings.ToLower(match[1])
+		if other, twice := seen[name]; twice {
+			return nil, steelyard.Invalidf("package %s is listed twice, as %s and as %s; keep one", name, other, spec)
+		}
+		seen[name] = spec
+		pins = append(pins, Pin{Name: name, Version: match[2]})
+	}
+	return pins, nil
+}
+
+// accepts reads the pin as conda does: 3.10 takes 3.10.14 and 2.3.1 takes
+// 2.3.1.post100, but 3.1 does not take 3.10. Missing parts count as zeros.
+func (p Pin) accepts(installed string) bool {
+	if p.Version == "" {
+		return true
+	}
+	have, _, _ := strings.Cut(installed, "+") // a local label, as in 2.3.1+cpu
+	want, _, _ := strings.Cut(p.Version, "+")
+	haveParts := strings.Split(have, ".")
+	for i, pattern := range strings.Split(want, ".") {
+		part := "0"
+		if i < len(haveParts) {
+			part = haveParts[i]
+		}
+		if ok, _ := path.Match(pattern, part); !ok {
+			return false
+		}
+	}
+	return true
+}
+
+// Difference is a package that is not installed as pinned.
+type Difference struct {
+	Pin
+	// Installed is empty if the package is missing.
+	Installed string
+}
+
+func (d Difference) String() string {
+	switch {
+	case d.Installed != "":
+		return fmt.Sprintf("%s is %s (pinned: %s)", d.Name, d.Installed, d.Version)
+	case d.Version != "":
+		return fmt.Sprintf("%s is missing (pinned: %s)", d.Name, d.Version)
+	default:
+		return d.Name + " is missing"
+	}
+}
+
+// Differences prints as one sentence.
+type Differences []Difference
+
+func (ds Differences) String() string {
+	parts := make([]string, len(ds))
+	for i, d := range ds {
+		parts[i] = d.String()
+	}
+	return strings.Join(parts, ", ")
+}
