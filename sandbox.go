@@ -28,6 +28,10 @@ type Environment struct {
 // Warmup is work done once, ahead of many programs. It changes how fast they
 // run and never how they end: a program must still import what it uses.
 type Warmup struct {
+	// Base names another warm-up that this one continues, and shares memory with.
+	Base string `json:"base,omitempty"`
+	// Imports are modules to load. A program sees none until it imports it, but
+	// what one does to another module as it loads cannot be hidden.
 	Imports []string `json:"imports"`
 	// Source is trusted Python that runs after the imports to fill caches.
 	Source string `json:"source,omitempty"`
