@@ -1,0 +1,124 @@
+package store
+
+import (
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+func (w *Writer) putRow(query string, args ...any) {
+	w.put(func(b *batch) error { return b.exec(query, args...) })
+}
+
+// PutMeta replaces the run's description.
+func (w *Writer) PutMeta(meta Meta) {
+	w.putRow(`UPDATE run SET meta = ?`, string(encode(meta)))
+}
+
+// PutTask adds or replaces a task.
+func (w *Writer) PutTask(task Task) {
+	w.putRow(`WITH RECURSIVE count(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM count WHERE n < ?)
+		INSERT OR IGNORE INTO epoch SELECT n FROM count`, task.Epochs)
+	w.putRow(`INSERT OR REPLACE INTO task VALUES (?, ?)`, task.ID, string(encode(task)))
+}
+
+// PutSample adds a sample, outside the selection, under a key that the caller
+// chooses: unique in the run, and above zero. Its images go in by [Writer.PutImages].
+// An image in the prompt refers to the sample's image of the same name.
+func (w *Writer) PutSample(task int, key int64, sample steelyard.Sample, prompt []steelyard.Message) {
+	digest := DigestOf(sample)
+	w.putRow(`INSERT OR REPLACE INTO sample (key, task, id, subset, cluster, groups, text_digest, metadata_digest, prompt_digest)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		key, task, sample.ID, sample.Subset, sample.Cluster, encodeMap(sample.Groups), digest.Text, digest.Metadata, PromptDigest(prompt))
+	w.putRow(`INSERT OR REPLACE INTO sample_text VALUES (?, ?, ?)`, key, string(encode(sample)), string(encode(prompt)))
+}
+
+// PromptDigest identifies a prompt's text and the places of its images, whatever
+// their files are called.
+func PromptDigest(prompt []steelyard.Message) string {
+	var pieces []string
+	for _, message := range prompt {
+		pieces = append(pieces, string(message.Role))
+		for _, part := range message.Parts {
+			pieces = append(pieces, part.Text)
+		}
+	}
+	return Hash(encode(pieces))
+}
+
+// PutSelection makes these samples, in this order, the ones that count in a
+// task. The others keep their replies.
+func (w *Writer) PutSelection(task int, keys []int64) {
+	w.put(func(b *batch) error {
+		if err := b.exec(`UPDATE sample SET position = NULL WHERE task = ? AND position IS NOT NULL`, task); err != nil {
+			return err
+		}
+		return b.exec(`UPDATE sample SET position = chosen.key FROM json_each(?) AS chosen WHERE sample.key = chosen.value`,
+			string(encode(keys)))
+	})
+}
+
+// PutImages stores a sample's images, in its order, each once in the run.
+func (w *Writer) PutImages(sample int64, images [][]byte) {
+	digests := imageDigests(images)
+	// Held while queueing, so that no sample is committed ahead of its image.
+	w.imagesMu.Lock()
+	defer w.imagesMu.Unlock()
+	for i, digest := range digests {
+		if !w.images[digest] {
+			w.images[digest] = true
+			w.putRow(`INSERT OR IGNORE INTO image VALUES (?, ?)`, digest, images[i])
+		}
+	}
+	w.putRow(`UPDATE sample SET images = ? WHERE key = ?`, strings.Join(digests, ","), sample)
+}
+
+// ImagesDigest returns what [Digest.Images] holds for these images.
+func ImagesDigest(images [][]byte) string { return strings.Join(imageDigests(images), ",") }
+
+func imageDigests(images [][]byte) []string {
+	digests := make([]string, len(images))
+	for i, data := range images {
+		digests[i] = Hash(data)
+	}
+	return digests
+}
+
+// PutCall stores one model call.
+func (w *Writer) PutCall(key Key, call Call) {
+	input := ""
+	if call.Input != nil {
+		input = string(encode(call.Input))
+	}
+	in, out := tokens(call.Reply.Usage)
+	w.putRow(`INSERT OR REPLACE INTO call VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+		key.Sample, key.Epoch, call.Turn, in, out, call.Latency.Microseconds(), input, string(encode(call.Reply)))
+}
+
+// PutResponse stores the text that is to be scored.
+func (w *Writer) PutResponse(key Key, response Response) {
+	in, out := tokens(response.Usage)
+	w.putRow(`INSERT OR REPLACE INTO response VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+		key.Sample, key.Epoch, string(response.Stop), response.Turns, in, out, response.Latency.Microseconds(), response.Text)
+}
+
+// PutVerdict stores a verdict, in place of any other under that scoring.
+func (w *Writer) PutVerdict(scoring int, key Key, v Verdict) {
+	w.putRow(`INSERT OR REPLACE INTO score VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		scoring, key.Sample, key.Epoch, string(v.Outcome), v.Cause, encodeMap(v.Labels), encodeMap(v.Alternates),
+		v.ExecTime.Microseconds(), v.Where, v.Answer, v.Explanation)
+}
+
+func tokens(usage *steelyard.Usage) (input, output any) {
+	if usage == nil {
+		return nil, nil
+	}
+	return usage.Input, usage.Output
+}
+
+func encodeMap[V any](m map[string]V) string {
+	if len(m) == 0 {
+		return ""
+	}
+	return string(encode(m))
+}

@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// Image returns the image with this digest, or an error matching [fs.ErrNotExist].
+func (r *Run) Image(ctx context.Context, digest string) ([]byte, error) {
+	var data []byte
+	err := r.db.QueryRowContext(ctx, `SELECT data FROM image WHERE digest = ?`, digest).Scan(&data)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, fmt.Errorf("image %s: %w", digest, fs.ErrNotExist)
+	}
+	return data, r.explain(err)
+}
+
+// Calls returns the model calls of one sample and epoch, in order.
+func (r *Run) Calls(ctx context.Context, key Key) ([]Call, error) {
+	return collect(ctx, r, func(rows *sql.Rows, call *Call) error {
+		var latency int64
+		err := rows.Scan(&call.Turn, &latency, asJSON{&call.Input}, asJSON{&call.Reply})
+		call.Latency = time.Duration(latency) * time.Microsecond
+		return err
+	}, `SELECT turn, latency_us, input, reply FROM call WHERE sample = ? AND epoch = ? ORDER BY turn`, key.Sample, key.Epoch)
+}
+
+// Spending sums every model call of a run, those outside the selection too.
+type Spending struct {
+	// Usage has Input and Output only.
+	Usage steelyard.Usage
+	Calls int
+	// Unreported counts the calls whose tokens are unknown.
+	Unreported int
+}
+
+// Spending returns what the run's model calls used.
+func (r *Run) Spending(ctx context.Context) (Spending, error) {
+	var s Spending
+	err := r.db.QueryRowContext(ctx, `SELECT ifnull(sum(input_tokens), 0), ifnull(sum(output_tokens), 0),
+		count(*), count(*) - count(input_tokens) FROM call`).Scan(&s.Usage.Input, &s.Usage.Output, &s.Calls, &s.Unreported)
+	return s, r.explain(err)
+}
+
+// Known is what a run remembers of a sample, selected or not.
+type Known struct {
+	Key          int64
+	Task         int
+	ID           string
+	Digest       Digest
+	PromptDigest string
+	// Asked reports whether any model call or response is stored for it.
+	Asked bool
+}
+
+// Samples returns every sample that the run has ever selected, by key.
+func (r *Run) Samples(ctx context.Context) ([]Known, error) {
+	return collect(ctx, r, func(rows *sql.Rows, k *Known) error {
+		return rows.Scan(&k.Key, &k.Task, &k.ID, &k.Digest.Text, &k.Digest.Metadata, &k.Digest.Images, &k.PromptDigest, &k.Asked)
+	}, `SELECT key, task, id, text_digest, metadata_digest, images, prompt_digest,
+		EXISTS (SELECT 1 FROM call WHERE sample = key) OR EXISTS (SELECT 1 FROM response WHERE sample = key)
+		FROM sample ORDER BY key`)
+}
+
+// HalfSolved returns the rows that have model calls but no response.
+func (r *Run) HalfSolved(ctx context.Context) ([]Key, error) {
+	return collect(ctx, r, func(rows *sql.Rows, key *Key) error { return rows.Scan(&key.Sample, &key.Epoch) },
+		`SELECT sample, epoch FROM call EXCEPT SELECT sample, epoch FROM response`)
+}

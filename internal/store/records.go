@@ -1,0 +1,185 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// Meta describes a run as a whole.
+type Meta struct {
+	ID      string    `json:"id"`
+	Created time.Time `json:"created"`
+	// Tool is the program and version that began the run.
+	Tool string `json:"tool"`
+	// ImportedFrom is the log that an imported run came from.
+	ImportedFrom string `json:"imported_from,omitempty"`
+	Model        string `json:"model"`
+	// Endpoints are the servers that answered; the last is the current one.
+	Endpoints []string          `json:"endpoints,omitempty"`
+	Tags      map[string]string `json:"tags,omitempty"`
+	// Settings is the configuration that resume starts from. It holds no secret.
+	Settings json.RawMessage `json:"settings,omitempty"`
+	// Price is nil when the cost is unknown.
+	Price *Price `json:"price,omitempty"`
+	// Adjustments are the settings that were dropped or renamed for the server.
+	Adjustments []string `json:"adjustments,omitempty"`
+	Warnings    []string `json:"warnings,omitempty"`
+	// Stopped is why the latest attempt ended early, if it did.
+	Stopped string `json:"stopped,omitempty"`
+	// Unscored marks a run that was asked to collect replies only.
+	Unscored bool `json:"unscored,omitempty"`
+	// Elapsed is the wall time of all attempts that ended cleanly.
+	Elapsed time.Duration `json:"elapsed"`
+}
+
+// Price is in dollars for a million tokens.
+type Price struct {
+	Input  float64 `json:"input"`
+	Output float64 `json:"output"`
+}
+
+// Cost returns the dollars that the tokens cost.
+func (p Price) Cost(usage steelyard.Usage) float64 {
+	return (float64(usage.Input)*p.Input + float64(usage.Output)*p.Output) / 1e6
+}
+
+// Task is one benchmark's part of a run.
+type Task struct {
+	// ID counts from 1, in the order in which the benchmarks were named.
+	ID          int              `json:"id"`
+	Benchmark   string           `json:"benchmark"`
+	Path        string           `json:"path,omitempty"`
+	Maintenance bool             `json:"maintenance,omitempty"`
+	Params      steelyard.Params `json:"params,omitempty"`
+	// Generation is what was asked for: the protocol's settings and the user's.
+	Generation steelyard.Generation `json:"generation"`
+	// Overrides lists the protocol's settings that the user changed, such as
+	// "temperature=0.5". They belong in the result's name.
+	Overrides []string `json:"overrides,omitempty"`
+	Epochs    int      `json:"epochs"`
+	// Reducers are the ways of combining epochs that the user asked for.
+	Reducers    []string         `json:"reducers,omitempty"`
+	Seed        int64            `json:"seed"`
+	ShuffleSeed *int64           `json:"shuffle_seed,omitempty"`
+	Source      steelyard.Source `json:"source"`
+	Notes       []string         `json:"notes,omitempty"`
+	// Scorings holds every judging of the replies, oldest first, and Current
+	// is the ID of the one that reports show.
+	Scorings []Scoring `json:"scorings"`
+	Current  int       `json:"current"`
+}
+
+// Scoring returns the scoring that reports show.
+func (t *Task) Scoring() *Scoring { return &t.Scorings[t.Current-1] }
+
+// Scoring is one judging of a task's replies.
+type Scoring struct {
+	// ID counts from 1 within the task.
+	ID      int       `json:"id"`
+	Created time.Time `json:"created"`
+	Version string    `json:"version"`
+	// Protocol includes any departures, as in "evalscope+3-shot".
+	Protocol   string                `json:"protocol"`
+	Metric     string                `json:"metric"`
+	Params     steelyard.Params      `json:"params,omitempty"`
+	Alternates []steelyard.Alternate `json:"alternates,omitempty"`
+	Sandbox    *Sandbox              `json:"sandbox,omitempty"`
+}
+
+// Sandbox records where a scoring's programs ran.
+type Sandbox struct {
+	Isolation   string `json:"isolation"`
+	Environment string `json:"environment"`
+	Image       string `json:"image,omitempty"`
+	Workers     int    `json:"workers"`
+	Fingerprint string `json:"fingerprint"`
+}
+
+// Key addresses one sample in one epoch.
+type Key struct {
+	// Sample is the number that the store gave the sample, unique in the run.
+	Sample int64
+	Epoch  int
+}
+
+// Call is one model call.
+type Call struct {
+	// Turn counts from 0.
+	Turn int
+	// Input holds the messages that the call added to the conversation. For
+	// turn 0 it is the whole request, or nil if that was the sample's prompt.
+	Input   []steelyard.Message
+	Reply   steelyard.Reply
+	Latency time.Duration
+}
+
+// Response is what the solver handed in, with the sums of its calls.
+type Response struct {
+	Text  string
+	Stop  steelyard.StopReason
+	Turns int
+	// Usage has Input and Output only, and is nil when unknown.
+	Usage   *steelyard.Usage
+	Latency time.Duration
+}
+
+// Verdict is a score, with what it took to reach it.
+type Verdict struct {
+	steelyard.Score
+	// ExecTime is the time that its programs took in the sandbox.
+	ExecTime time.Duration
+	Where    string
+}
+
+// The causes of the outcome error.
+const (
+	CauseNotRun    = "not_run"
+	CauseNotScored = "not_scored"
+	CauseData      = "data"
+	CauseModel     = "model"
+	CauseScorer    = "scorer"
+	CauseReference = "reference_fails"
+)
+
+// Digest identifies a sample's content without revealing it.
+type Digest struct {
+	// Text covers the question and the accepted answers.
+	Text string `json:"text"`
+	// Metadata and Images are empty where the run never saw them.
+	Metadata string `json:"metadata,omitempty"`
+	Images   string `json:"images,omitempty"`
+}
+
+// Same reports whether two samples agree in all that is known of both.
+func (d Digest) Same(other Digest) bool {
+	agree := func(a, b string) bool { return a == b || a == "" || b == "" }
+	return d.Text == other.Text && agree(d.Metadata, other.Metadata) && agree(d.Images, other.Images)
+}
+
+// DigestOf returns the digest of a sample's text and metadata.
+func DigestOf(sample steelyard.Sample) Digest {
+	digest := Digest{Text: Hash(encode(append([]string{sample.Question, sample.Target}, sample.AlsoAccepted...)))}
+	if len(sample.Metadata) > 0 {
+		digest.Metadata = Hash(encode(sample.Metadata))
+	}
+	return digest
+}
+
+// Hash is the store's content address: the first 128 bits of SHA-256, in hex.
+func Hash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:16])
+}
+
+// encode is for this package's own types, which always marshal.
+func encode(value any) []byte {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}

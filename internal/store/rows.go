@@ -1,0 +1,191 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// Row is one selected sample in one epoch. One that has no verdict yet has the
+// outcome error, with the cause [CauseNotRun] or [CauseNotScored].
+type Row struct {
+	Key      Key
+	ID       string
+	Position int
+	Subset   string
+	// Cluster is never empty.
+	Cluster string
+	Groups  map[string]string
+	Digest  Digest
+	// Response is nil until the model has answered.
+	Response *Response
+	Verdict  Verdict
+
+	// Sample and Prompt are set by [Query.Full], as are Response.Text and the
+	// verdict's Answer and Explanation. Images that the run holds can be read;
+	// the others have a nil Read.
+	Sample steelyard.Sample
+	Prompt []steelyard.Message
+}
+
+// Query picks rows of one task, under its current scoring.
+type Query struct {
+	Task Task
+	// Full reads the long texts too.
+	Full bool
+	// Unsettled keeps only the rows whose outcome is error.
+	Unsettled bool
+	// SampleID, if set, keeps only that sample's rows.
+	SampleID string
+}
+
+const (
+	shortColumns = `s.key, e.n, s.id, s.position, s.subset, s.cluster, s.groups, s.text_digest, s.metadata_digest, s.images,
+		r.sample IS NOT NULL, ifnull(r.stop, ''), ifnull(r.turns, 0), r.input_tokens, r.output_tokens, ifnull(r.latency_us, 0),
+		ifnull(v.outcome, ''), ifnull(v.cause, ''), v.labels, v.alternates, ifnull(v.exec_us, 0), ifnull(v.place, '')`
+	longColumns = `, ifnull(r.text, ''), ifnull(v.answer, ''), ifnull(v.explanation, ''), t.body, t.prompt`
+	// CROSS JOIN fixes the order of the loops, so that no sorting is needed.
+	rowSource = ` FROM sample s CROSS JOIN epoch e
+		LEFT JOIN sample_text t ON t.key = s.key
+		LEFT JOIN response r ON r.sample = s.key AND r.epoch = e.n
+		LEFT JOIN score v ON v.scoring = ? AND v.sample = s.key AND v.epoch = e.n
+		WHERE s.task = ? AND e.n <= ? AND s.position IS NOT NULL`
+)
+
+func (q Query) statement() (string, []any) {
+	text := `SELECT ` + shortColumns
+	if q.Full {
+		text += longColumns
+	}
+	text += rowSource
+	args := []any{q.Task.Current, q.Task.ID, q.Task.Epochs}
+	if q.Unsettled {
+		text += ` AND ifnull(v.outcome, 'error') = 'error'`
+	}
+	if q.SampleID != "" {
+		text += ` AND s.id = ?`
+		args = append(args, q.SampleID)
+	}
+	return text, args
+}
+
+// Rows yields rows in the order of the selection, then of epochs. It reads a
+// page at a time, so a slow consumer never blocks the run's writer.
+func (r *Run) Rows(ctx context.Context, q Query) iter.Seq2[Row, error] {
+	pageSize := 2048
+	if q.Full {
+		pageSize = 128
+	}
+	return func(yield func(Row, error) bool) {
+		text, args := q.statement()
+		text += ` AND s.position >= ? AND (s.position > ? OR e.n > ?) ORDER BY s.position, e.n LIMIT ?`
+		for position, epoch := 0, 0; ; {
+			page, err := collect(ctx, r, r.rowScanner(q.Full), text, append(args, position, position, epoch, pageSize)...)
+			if err != nil {
+				yield(Row{}, err)
+				return
+			}
+			for _, row := range page {
+				if !yield(row, nil) {
+					return
+				}
+				position, epoch = row.Position, row.Key.Epoch
+			}
+			if len(page) < pageSize {
+				return
+			}
+		}
+	}
+}
+
+// Row returns one row in full.
+func (r *Run) Row(ctx context.Context, task Task, key Key) (Row, error) {
+	text, args := Query{Task: task, Full: true}.statement()
+	rows, err := collect(ctx, r, r.rowScanner(true), text+` AND s.key = ? AND e.n = ?`, append(args, key.Sample, key.Epoch)...)
+	if err != nil {
+		return Row{}, err
+	}
+	if len(rows) == 0 {
+		return Row{}, sql.ErrNoRows
+	}
+	return rows[0], nil
+}
+
+func (r *Run) rowScanner(full bool) func(*sql.Rows, *Row) error {
+	return func(rows *sql.Rows, row *Row) error {
+		var (
+			response          Response
+			answered          bool
+			input, output     sql.NullInt64
+			latency, execTime int64
+			v                 = &row.Verdict
+		)
+		columns := []any{
+			&row.Key.Sample, &row.Key.Epoch, &row.ID, &row.Position, &row.Subset, &row.Cluster, asJSON{&row.Groups},
+			&row.Digest.Text, &row.Digest.Metadata, &row.Digest.Images,
+			&answered, (*string)(&response.Stop), &response.Turns, &input, &output, &latency,
+			(*string)(&v.Outcome), &v.Cause, asJSON{&v.Labels}, asJSON{&v.Alternates}, &execTime, &v.Where,
+		}
+		if full {
+			columns = append(columns, &response.Text, &v.Answer, &v.Explanation, asJSON{&row.Sample}, asJSON{&row.Prompt})
+		}
+		if err := rows.Scan(columns...); err != nil {
+			return err
+		}
+
+		firstImage, _, _ := strings.Cut(row.Digest.Images, ",")
+		row.Cluster = cmp.Or(row.Cluster, firstImage, row.ID)
+		v.ExecTime = time.Duration(execTime) * time.Microsecond
+		if answered {
+			response.Latency = time.Duration(latency) * time.Microsecond
+			if input.Valid {
+				response.Usage = &steelyard.Usage{Input: input.Int64, Output: output.Int64}
+			}
+			row.Response = &response
+		}
+		row.markUnfinished()
+		if full && row.Digest.Images != "" {
+			row.BindImages(r.storedImages(row.Digest.Images))
+		}
+		return nil
+	}
+}
+
+func (row *Row) markUnfinished() {
+	v := &row.Verdict
+	switch {
+	case v.Outcome == "" && row.Response == nil:
+		v.Outcome, v.Cause, v.Explanation = steelyard.Error, CauseNotRun, "The model has not answered yet."
+	case v.Outcome == "":
+		v.Outcome, v.Cause, v.Explanation = steelyard.Error, CauseNotScored, "The reply has not been scored yet."
+	}
+}
+
+// BindImages gives the sample's images their readers, in order, and shares them
+// with the prompt's images of the same names.
+func (row *Row) BindImages(readers []func() ([]byte, error)) {
+	for i := range min(len(readers), len(row.Sample.Images)) {
+		image := &row.Sample.Images[i]
+		image.Read = readers[i]
+		for _, message := range row.Prompt {
+			for _, part := range message.Parts {
+				if part.Image != nil && part.Image.Name == image.Name {
+					part.Image.Read = image.Read
+				}
+			}
+		}
+	}
+}
+
+func (r *Run) storedImages(digests string) []func() ([]byte, error) {
+	var readers []func() ([]byte, error)
+	for digest := range strings.SplitSeq(digests, ",") {
+		readers = append(readers, func() ([]byte, error) { return r.Image(context.Background(), digest) })
+	}
+	return readers
+}

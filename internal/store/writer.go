@@ -1,0 +1,186 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// queueLength bounds both the memory of waiting writes and one transaction.
+const queueLength = 512
+
+// Writer is the one process's hold on a run. Its Put methods queue a write and
+// return; one goroutine commits all that is waiting in a single transaction.
+// The first failure ends all writing, and [Writer.Flush] reports it.
+type Writer struct {
+	*Run
+	lock    *flock.Flock
+	queue   chan write
+	stopped chan struct{}
+	failure atomic.Pointer[error]
+	// images holds the digests already queued, to spare copying them again.
+	images   map[string]bool
+	imagesMu sync.Mutex
+}
+
+type write struct {
+	apply     func(*batch) error
+	committed chan struct{}
+}
+
+// OpenWriter locks the run in dir for writing. If there is none, it creates one
+// that is described by initial.
+func OpenWriter(ctx context.Context, dir string, initial Meta) (*Writer, error) {
+	dir = Folder(dir)
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, steelyard.Invalidf("create the run's folder: %w; choose another with --out", err)
+	}
+	lock, err := acquire(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	run, err := connect(dir, "_txlock=immediate&_pragma=page_size(16384)&_pragma=journal_mode(TRUNCATE)&_pragma=synchronous(FULL)")
+	if err != nil {
+		lock.Close()
+		return nil, err
+	}
+	// On one connection, this process's reads and writes take turns without
+	// SQLite's sleeping retries.
+	run.db.SetMaxOpenConns(1)
+	w := &Writer{Run: run, lock: lock, queue: make(chan write, queueLength), stopped: make(chan struct{}), images: map[string]bool{}}
+	go w.commitAll()
+
+	if err = run.checkFormat(ctx); errors.Is(err, ErrNoRun) {
+		w.put(func(b *batch) error { return b.create(initial) })
+		err = w.Flush()
+	}
+	if err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func acquire(ctx context.Context, dir string) (*flock.Flock, error) {
+	// A reader holds the lock for an instant to learn whether the run is live.
+	const patience = time.Second
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	lock := flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	locked, err := lock.TryLockContext(waiting, 20*time.Millisecond)
+	switch {
+	case locked:
+		return lock, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, steelyard.Invalidf("another process is writing the run in %s; wait for it, or choose another --out", dir)
+	default:
+		return nil, steelyard.Invalidf("lock the run in %s: %w; --out must be writable, on a file system that has locks", dir, err)
+	}
+}
+
+func (b *batch) create(meta Meta) error {
+	header := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, FormatVersion)
+	if _, err := b.tx.Exec(header + schema); err != nil {
+		return err
+	}
+	return b.exec(`INSERT INTO run VALUES (?)`, string(encode(meta)))
+}
+
+func (w *Writer) put(apply func(*batch) error) { w.queue <- write{apply: apply} }
+
+// Flush waits until all that was put before is on the disk.
+func (w *Writer) Flush() error {
+	committed := make(chan struct{})
+	w.queue <- write{committed: committed}
+	<-committed
+	return w.Err()
+}
+
+// Err returns the failure that ended writing, if any.
+func (w *Writer) Err() error {
+	if err := w.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Close commits what is waiting and releases the run. No Put may follow it.
+func (w *Writer) Close() error {
+	close(w.queue)
+	<-w.stopped
+	if w.Err() == nil {
+		// Removes the empty journal, which is harmless if it stays.
+		_, _ = w.db.Exec(`PRAGMA journal_mode = DELETE`)
+	}
+	return errors.Join(w.Err(), w.Run.Close(), w.lock.Close())
+}
+
+func (w *Writer) commitAll() {
+	defer close(w.stopped)
+	for first := range w.queue {
+		group := []write{first}
+		for len(w.queue) > 0 && len(group) < queueLength {
+			group = append(group, <-w.queue)
+		}
+		if w.Err() == nil {
+			if err := w.explain(w.commit(group)); err != nil {
+				w.failure.Store(&err)
+			}
+		}
+		for _, write := range group {
+			if write.committed != nil {
+				close(write.committed)
+			}
+		}
+	}
+}
+
+func (w *Writer) commit(group []write) error {
+	tx, err := w.db.Begin()
+	if err != nil {
+		return err
+	}
+	b := &batch{tx: tx, statements: map[string]*sql.Stmt{}}
+	for _, write := range group {
+		if write.apply == nil {
+			continue
+		}
+		if err := write.apply(b); err != nil {
+			// SQLite has often rolled back by itself, as it does on a full disk.
+			_ = tx.Rollback()
+			return err
+		}
+	}
+	return tx.Commit()
+}
+
+// batch is one transaction, in which each statement is compiled once.
+type batch struct {
+	tx         *sql.Tx
+	statements map[string]*sql.Stmt
+}
+
+func (b *batch) exec(query string, args ...any) error {
+	statement := b.statements[query]
+	if statement == nil {
+		var err error
+		if statement, err = b.tx.Prepare(query); err != nil {
+			return err
+		}
+		b.statements[query] = statement
+	}
+	_, err := statement.Exec(args...)
+	return err
+}
