@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/progress"
+	"github.com/steelyard-eval/steelyard/internal/userenv"
+)
+
+// app is what every command works with.
+type app struct {
+	benchmarks     []steelyard.Benchmark
+	stdout, stderr io.Writer
+	// getenv reads the process's variables and .env.
+	getenv   func(string) string
+	cacheDir string
+	// display shows notices and progress on stderr.
+	display *progress.Display
+}
+
+func newApp(config Config) (*app, error) {
+	getenv, err := userenv.Load()
+	if err != nil {
+		return nil, err
+	}
+	cacheDir, err := userenv.CacheDir(getenv)
+	if err != nil {
+		return nil, err
+	}
+	return &app{
+		benchmarks: config.Benchmarks, stdout: config.Stdout, stderr: config.Stderr,
+		getenv: getenv, cacheDir: cacheDir, display: progress.New(config.Stderr),
+	}, nil
+}
+
+// notify is the [steelyard.Notify] of every command.
+func (a *app) notify(notice steelyard.Notice) { a.display.Notify(notice) }
+
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return fmt.Errorf("print JSON: %w", err)
+	}
+	return nil
+}
+
+// benchmark finds a benchmark by its name, or loads it from a YAML file.
+func (a *app) benchmark(_ context.Context, name string) (steelyard.Benchmark, error) {
+	name = strings.TrimPrefix(name, "inspect_evals/")
+	var names []string
+	for _, benchmark := range a.benchmarks {
+		if strings.EqualFold(benchmark.Name, name) {
+			return benchmark, nil
+		}
+		names = append(names, benchmark.Name)
+	}
+	return steelyard.Benchmark{}, steelyard.Unknown("benchmark", name, names)
+}
+
+// configure makes a benchmark's task for a command that calls no model.
+func (a *app) configure(ctx context.Context, benchmark steelyard.Benchmark, flags dataFlags) (steelyard.Task, error) {
+	addressed, err := flags.address([]steelyard.Benchmark{benchmark})
+	if err != nil {
+		return steelyard.Task{}, err
+	}
+	return a.configureAddressed(ctx, addressed[0], flags.Hub)
+}
+
+// configureAddressed is configure for one of several benchmarks.
+func (a *app) configureAddressed(ctx context.Context, target addressed, hub string) (steelyard.Task, error) {
+	params, err := steelyard.ResolveParams(target.Benchmark.Params, target.Params)
+	if err != nil {
+		return steelyard.Task{}, fmt.Errorf("%s: %w", target.Benchmark.Name, err)
+	}
+	return target.Benchmark.Configure(ctx, steelyard.ConfigureRequest{
+		Params: params, Seed: 42, DataPath: target.DataPath, Hub: hub,
+		CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
+	})
+}

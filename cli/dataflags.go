@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// dataFlags choose a benchmark's data and parameters.
+type dataFlags struct {
+	Data   []string `sep:"none" placeholder:"PATH" help:"A local copy of the data set, in place of the hub. With several benchmarks: NAME=PATH."`
+	Params []string `name:"param" short:"T" sep:"none" placeholder:"KEY=VALUE" help:"A benchmark's parameter (see info). With several benchmarks: NAME.KEY=VALUE."`
+	Hub    string   `name:"dataset-hub" enum:",huggingface,modelscope" default:"" placeholder:"HUB" help:"huggingface or modelscope (default: whichever answers)."`
+}
+
+// addressed is a benchmark with the flags that were meant for it.
+type addressed struct {
+	Benchmark steelyard.Benchmark
+	Params    map[string]string
+	DataPath  string
+}
+
+// address deals --data and -T out to the benchmarks.
+func (f dataFlags) address(benchmarks []steelyard.Benchmark) ([]addressed, error) {
+	targets := make([]addressed, len(benchmarks))
+	names := make([]string, len(benchmarks))
+	for i, benchmark := range benchmarks {
+		targets[i] = addressed{Benchmark: benchmark, Params: map[string]string{}}
+		names[i] = benchmark.Name
+	}
+	for _, flag := range f.Data {
+		i, path, err := addressData(names, flag)
+		if err != nil {
+			return nil, err
+		}
+		if targets[i].DataPath != "" {
+			return nil, steelyard.Invalidf("--data is given twice for %s; keep one", names[i])
+		}
+		targets[i].DataPath = path
+	}
+	params, err := pairs("-T", f.Params)
+	if err != nil {
+		return nil, err
+	}
+	for key, value := range params {
+		i := 0
+		if dot := strings.LastIndex(key, "."); dot >= 0 {
+			if i = indexOfBenchmark(names, key[:dot]); i < 0 {
+				return nil, steelyard.Unknown("benchmark in -T", key[:dot], names)
+			}
+			key = key[dot+1:]
+		} else if len(names) > 1 {
+			return nil, steelyard.Invalidf("with several benchmarks, -T must name one: -T %s.%s=%s", names[0], key, value)
+		}
+		targets[i].Params[key] = value
+	}
+	return targets, nil
+}
+
+func addressData(names []string, flag string) (int, string, error) {
+	name, path, qualified := strings.Cut(flag, "=")
+	if _, err := os.Stat(flag); err == nil || strings.ContainsAny(strings.TrimPrefix(name, "inspect_evals/"), `/\`) {
+		qualified = false // a path that holds an equals sign, such as split=test
+	}
+	switch i := indexOfBenchmark(names, name); {
+	case flag == "" || qualified && path == "":
+		return 0, "", steelyard.Invalidf("--data is empty; give a file or folder, or leave it out to use the hub")
+	case qualified && i < 0:
+		return 0, "", steelyard.Unknown("benchmark in --data", name, names)
+	case qualified:
+		return i, path, nil
+	case len(names) > 1:
+		return 0, "", steelyard.Invalidf("with several benchmarks, --data must name one: --data %s=%s", names[0], flag)
+	default:
+		return 0, flag, nil
+	}
+}
+
+func indexOfBenchmark(names []string, name string) int {
+	name = strings.TrimPrefix(name, "inspect_evals/")
+	return slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+}
+
+// pairs reads the values of a repeated KEY=VALUE flag.
+func pairs(flag string, values []string) (map[string]string, error) {
+	parsed := map[string]string{}
+	for _, pair := range values {
+		key, value, ok := strings.Cut(pair, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" {
+			return nil, steelyard.Invalidf("%s takes KEY=VALUE, not %q", flag, pair)
+		}
+		if earlier, twice := parsed[key]; twice && earlier != value {
+			return nil, steelyard.Invalidf("%s sets %s twice, to %q and %q; keep one (write a list as a,b)", flag, key, earlier, value)
+		}
+		parsed[key] = value
+	}
+	return parsed, nil
+}

@@ -1,0 +1,10 @@
+package cli
+
+import (
+	"context"
+	"errors"
+)
+
+type infoCmd struct{}
+
+func (*infoCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }

@@ -1,0 +1,10 @@
+package cli
+
+import (
+	"context"
+	"errors"
+)
+
+type listCmd struct{}
+
+func (*listCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }

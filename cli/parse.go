@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/version"
+)
+
+// commands is the grammar. Each command has a file, with a method
+// Run(context.Context, *app) error and a method Help() string of examples.
+type commands struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
+	Eval   evalCmd   `cmd:"" group:"Run" help:"Score a model on benchmarks."`
+	Resume resumeCmd `cmd:"" group:"Run" help:"Continue a run, and retry its errors."`
+	Score  scoreCmd  `cmd:"" group:"Run" help:"Judge a run's replies again, with no model call."`
+	Worker workerCmd `cmd:"" group:"Run" help:"Run answers for other machines, through Temporal."`
+
+	Report  reportCmd  `cmd:"" group:"Results" help:"Print a run's scores and diagnosis, or rank several runs."`
+	Compare compareCmd `cmd:"" group:"Results" help:"Test whether run B differs from run A."`
+	View    viewCmd    `cmd:"" group:"Results" help:"Browse runs in a web browser."`
+	Export  exportCmd  `cmd:"" group:"Results" help:"Write a run in another format."`
+	Import  importCmd  `cmd:"" group:"Results" help:"Make a run from Inspect's or evalscope's logs."`
+
+	List listCmd `cmd:"" group:"Benchmarks" help:"List the benchmarks."`
+	Info infoCmd `cmd:"" group:"Benchmarks" help:"Print a benchmark's card."`
+	Lint lintCmd `cmd:"" group:"Benchmarks" help:"Check benchmarks for mistakes."`
+
+	Fetch      fetchCmd      `cmd:"" group:"This machine" help:"Get data and environments ahead of time."`
+	Cache      cacheCmd      `cmd:"" group:"This machine" help:"List or clear what is kept."`
+	Doctor     doctorCmd     `cmd:"" group:"This machine" help:"Say which sandboxes work here, and what is cached."`
+	Completion completionCmd `cmd:"" group:"This machine" help:"Print a shell completion script."`
+}
+
+// exited unwinds the parser after it has printed help or the version.
+type exited struct{}
+
+// parse returns the chosen command, or nil if help was all that was asked for.
+func parse(app *app, args []string) (command *kong.Context, err error) {
+	parser, err := kong.New(&commands{},
+		kong.Name("steelyard"),
+		kong.Description("Score a model on chart reading and data-science code."),
+		kong.Vars{"version": "steelyard " + version.Number()},
+		kong.Writers(app.stdout, app.stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.WithHyphenPrefixedParameters(false),
+		kong.Exit(func(int) { panic(exited{}) }),
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if r := recover(); r != nil && r != (exited{}) {
+			panic(r)
+		}
+	}()
+	if len(args) == 0 || args[0] == "help" {
+		args = append(slices.Clone(args[min(1, len(args)):]), "--help")
+	}
+	command, err = parser.Parse(args)
+	if err != nil {
+		return nil, usageError(err)
+	}
+	return command, nil
+}
+
+func usageError(err error) error {
+	var failure *kong.ParseError
+	if !errors.As(err, &failure) || failure.Context == nil {
+		return steelyard.Invalidf("%w", err)
+	}
+	// The parser suggests only flags within two edits; users get the nearest always.
+	if rest, ok := strings.CutPrefix(err.Error(), "unknown flag "); ok {
+		var valid []string
+		for _, flag := range failure.Context.Flags() {
+			valid = append(valid, "--"+flag.Name)
+		}
+		name, _, _ := strings.Cut(rest, ",")
+		return steelyard.Unknown("flag", name, valid)
+	}
+	help := "steelyard --help"
+	if selected := failure.Context.Selected(); selected != nil {
+		help = selected.FullPath() + " --help"
+	}
+	return steelyard.Invalidf("%w (see %s)", err, help)
+}
