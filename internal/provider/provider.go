@@ -2,11 +2,17 @@
 package provider
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/throttle"
 )
 
 // Config names a served model and how to call it.
@@ -20,8 +26,11 @@ type Config struct {
 	// BaseURL moves a prefixed model's provider to another address.
 	BaseURL string
 	APIKey  string
+	// DryRun lets Open succeed with no key, for Preview.
+	DryRun bool
 
-	Stream    bool
+	Stream bool
+	// ExtraBody is merged into each request. A nil value removes a field.
 	ExtraBody map[string]any
 	Headers   map[string]string
 
@@ -44,36 +53,120 @@ type Config struct {
 type Status struct {
 	InFlight int
 	// Limit is the concurrency in force.
-	Limit   int
+	Limit int
+	// Waiting counts calls that pause between tries and hold no connection. It
+	// takes Limit plus Waiting callers to keep the server busy.
+	Waiting int
 	Retries int
 	// Slowest says what the oldest request waits for, once that is worth saying.
 	Slowest string
 }
 
 // Client is a model behind retries and limits.
-type Client struct{}
+type Client struct {
+	config   Config
+	target   target
+	secrets  secrets
+	http     *http.Client
+	throttle *throttle.Throttle
+	lessons  *lessons
+	// rejections counts the requests that the server turned down as bad.
+	rejections atomic.Int64
+}
 
 // Open checks the settings and returns a client. It contacts and starts
 // nothing: the first call does.
-func Open(Config) (*Client, error) { return nil, errors.ErrUnsupported }
-
-// Generate makes one call, retrying faults that pass.
-func (*Client) Generate(context.Context, steelyard.GenerateRequest) (steelyard.Reply, error) {
-	return steelyard.Reply{}, errors.ErrUnsupported
+func Open(config Config) (*Client, error) {
+	if config.Getenv == nil {
+		config.Getenv = os.Getenv
+	}
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	target, err := resolve(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{
+		config:  config,
+		target:  target,
+		secrets: secretsOf(target, config.Headers),
+		http:    newHTTPClient(max(config.MaxConnections, throttle.MostConnections)),
+		lessons: newLessons(target, config.Notify),
+		throttle: throttle.New(throttle.Config{
+			MaxConnections: cmp.Or(config.MaxConnections, target.connections),
+			FirstGuess:     target.host.firstGuess,
+			RPM:            config.RPM,
+			MaxRetries:     config.MaxRetries,
+			Timeout:        config.Timeout,
+			AttemptTimeout: config.AttemptTimeout,
+			WaitForServer:  config.WaitForServer,
+			Notify:         config.Notify,
+		}),
+	}, nil
 }
 
-// Preview returns the request that Generate would send, as text with no
-// secrets and with images abbreviated.
-func (*Client) Preview(steelyard.GenerateRequest) (string, error) { return "", errors.ErrUnsupported }
+func (c Config) check() error {
+	for _, limit := range []struct {
+		flag     string
+		negative bool
+	}{
+		{"--max-connections", c.MaxConnections < 0},
+		{"--rpm", c.RPM < 0},
+		{"--max-retries", c.MaxRetries != nil && *c.MaxRetries < 0},
+		{"--timeout", c.Timeout < 0},
+		{"--attempt-timeout", c.AttemptTimeout < 0},
+		{"--wait-for-server", c.WaitForServer < 0},
+	} {
+		if limit.negative {
+			return steelyard.Invalidf("%s cannot be negative", limit.flag)
+		}
+	}
+	if err := checkExtraBody(c.ExtraBody); err != nil {
+		return err
+	}
+	return checkHeaders(c.Headers)
+}
+
+// Generate makes one call, retrying faults that pass.
+func (c *Client) Generate(ctx context.Context, req steelyard.GenerateRequest) (steelyard.Reply, error) {
+	var (
+		reply steelyard.Reply
+		sent  *request
+	)
+	err := c.throttle.Do(ctx, "sample "+termtext.Line(req.SampleID, 40), func(ctx context.Context, alive func()) (err error) {
+		// Built only now, so that calls in the queue hold no image.
+		if dialect := c.lessons.current(); sent == nil || sent.dialect != dialect {
+			if sent, err = c.build(req, dialect); err != nil {
+				return err
+			}
+		}
+		reply, err = c.exchange(ctx, sent, alive)
+		return err
+	})
+	if err != nil {
+		return steelyard.Reply{}, err
+	}
+	return c.finish(reply, sent), nil
+}
 
 // Endpoint identifies the server across runs, with no secrets.
-func (*Client) Endpoint() string { return "" }
+func (c *Client) Endpoint() string { return c.target.identity }
 
 // Adjustments lists the settings that were dropped or renamed for this server.
-func (*Client) Adjustments() []string { return nil }
+func (c *Client) Adjustments() []string { return c.lessons.adjustments() }
 
 // Status is cheap, and safe to call at any time.
-func (*Client) Status() Status { return Status{} }
+func (c *Client) Status() Status {
+	s := c.throttle.Status()
+	return Status{InFlight: s.InFlight, Limit: s.Limit, Waiting: s.Waiting, Retries: s.Retries, Slowest: s.Slowest}
+}
 
 // Close stops anything that the client started.
-func (*Client) Close() error { return nil }
+func (c *Client) Close() error {
+	c.http.CloseIdleConnections()
+	return nil
+}
+
+// String keeps the key out of any log that prints a Client.
+func (c *Client) String() string { return fmt.Sprintf("%s at %s", c.config.Model, c.Endpoint()) }

@@ -1,0 +1,293 @@
+package provider
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// chatFormat is OpenAI's Chat Completions, as it and its many imitators speak it.
+type chatFormat struct{}
+
+const chatName = "chat"
+
+func (chatFormat) route(string, bool) string { return "/chat/completions" }
+
+func (chatFormat) authorize(header http.Header, key string) {
+	setIfAny(header, "Authorization", "Bearer ", key)
+}
+
+func (chatFormat) settings() []setting {
+	return append(samplingSettings(),
+		setting{
+			name: settingMaxTokens, words: []string{"max_tokens", "max_completion_tokens"},
+			forms: [2]string{"max_tokens", "max_completion_tokens"}, essential: true,
+		},
+		setting{name: settingEffort, words: []string{"reasoning_effort", "reasoningeffort", "thinking"}},
+		setting{name: settingStreamUsage, words: []string{"stream_options", "include_usage"}},
+		setting{name: settingStream, words: []string{"stream", "streaming"}},
+		setting{name: settingSystem, words: []string{"system"}, forms: [2]string{"", "the start of the user's message"}, essential: true},
+	)
+}
+
+func (chatFormat) encode(d *draft) object {
+	body := object{"model": d.model, "messages": chatMessages(d)}
+	d.sampling(body, "top_p")
+	switch d.use(settingMaxTokens, d.Generation.MaxTokens > 0) {
+	case usual:
+		body["max_tokens"] = d.Generation.MaxTokens
+	case alternative:
+		body["max_completion_tokens"] = d.Generation.MaxTokens
+	}
+	if d.use(settingStop, len(d.Generation.Stop) > 0) != dropped {
+		body["stop"] = d.Generation.Stop
+	}
+	if d.use(settingEffort, d.Generation.ReasoningEffort != "") != dropped {
+		body["reasoning_effort"] = d.Generation.ReasoningEffort
+	}
+	if d.stream {
+		body["stream"] = true
+	}
+	if d.use(settingStreamUsage, d.stream) != dropped {
+		body["stream_options"] = object{"include_usage": true}
+	}
+	if len(d.Tools) > 0 {
+		body["tools"] = each(d.Tools, func(tool steelyard.Tool) object {
+			return object{"type": "function", "function": describeTool(tool, "parameters")}
+		})
+	}
+	return body
+}
+
+func chatMessages(d *draft) []object {
+	messages := d.Messages
+	if system, rest := d.splitSystem(); len(rest) > 0 && d.use(settingSystem, system != "") == alternative {
+		rest[0].Parts = append([]steelyard.Part{{Text: system + "\n\n"}}, rest[0].Parts...)
+		messages = rest
+	}
+	return each(messages, func(m steelyard.Message) object {
+		message := object{"role": m.Role, "content": m.Text()}
+		if hasImage(m) {
+			message["content"] = each(sendable(m.Parts), func(part steelyard.Part) object {
+				if part.Image == nil {
+					return object{"type": "text", "text": part.Text}
+				}
+				return object{"type": "image_url", "image_url": object{"url": d.dataURL(part.Image), "detail": "auto"}}
+			})
+		}
+		if m.Role == steelyard.RoleTool {
+			message["tool_call_id"] = m.ToolCallID
+		}
+		if len(m.ToolCalls) > 0 {
+			message["tool_calls"] = each(m.ToolCalls, func(call steelyard.ToolCall) object {
+				return object{"id": call.ID, "type": "function", "function": object{"name": call.Name, "arguments": string(argumentsOf(call))}}
+			})
+			state, _ := keptState[object](chatName, m)
+			maps.Copy(message, state)
+		}
+		return message
+	})
+}
+
+// chatCompletion is a whole reply, or one chunk of a stream.
+type chatCompletion struct {
+	Error   json.RawMessage
+	Object  loose
+	Choices []struct {
+		Index          int
+		Message, Delta *chatMessage
+		FinishReason   string `json:"finish_reason"`
+		Error          json.RawMessage
+	}
+	Usage *struct {
+		Input        int64 `json:"prompt_tokens"`
+		Output       int64 `json:"completion_tokens"`
+		Total        int64 `json:"total_tokens"`
+		InputDetails struct {
+			Cached int64 `json:"cached_tokens"`
+		} `json:"prompt_tokens_details"`
+		OutputDetails struct {
+			Reasoning int64 `json:"reasoning_tokens"`
+		} `json:"completion_tokens_details"`
+	}
+}
+
+type chatMessage struct {
+	Content          chatContent
+	Refusal          string
+	Reasoning        loose
+	ReasoningContent string            `json:"reasoning_content"`
+	ReasoningDetails []json.RawMessage `json:"reasoning_details"`
+	ToolCalls        []struct {
+		Index    *int
+		ID       string
+		Function struct {
+			Name      string
+			Arguments loose
+		}
+	} `json:"tool_calls"`
+}
+
+// chatContent is a string or, from some hosts, a list of text and thinking parts.
+type chatContent struct{ text, thinking string }
+
+func (c *chatContent) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, &c.text)
+	}
+	var parts []struct {
+		Text     string
+		Thinking []struct{ Text string }
+	}
+	if err := json.Unmarshal(data, &parts); err != nil {
+		return err
+	}
+	var text, thinking strings.Builder
+	for _, part := range parts {
+		text.WriteString(part.Text)
+		for _, thought := range part.Thinking {
+			thinking.WriteString(thought.Text)
+		}
+	}
+	c.text, c.thinking = text.String(), thinking.String()
+	return nil
+}
+
+// chatReply gathers a reply from one completion or from many chunks.
+type chatReply struct {
+	text, reasoning, refusal strings.Builder
+	// reasoningField is the field that the reasoning came in, if it must go back.
+	reasoningField string
+	details        []json.RawMessage
+	calls          []*chatCall
+	byIndex        map[int]*chatCall
+	finish         string
+	usage          *steelyard.Usage
+	hasMessage     bool
+}
+
+type chatCall struct {
+	id, name  string
+	arguments strings.Builder
+}
+
+func (r *chatReply) add(data []byte) error {
+	var completion chatCompletion
+	if err := json.Unmarshal(data, &completion); err != nil {
+		return fmt.Errorf("bad JSON in the reply: %w", err)
+	}
+	if present(completion.Error) || completion.Object == "error" {
+		return errorInside200(data)
+	}
+	if u := completion.Usage; u != nil && u.Input+u.Output > 0 {
+		// Some hosts count reasoning in the total alone.
+		r.usage = &steelyard.Usage{Input: u.Input, Output: max(u.Output, u.Total-u.Input), Cached: u.InputDetails.Cached, Reasoning: u.OutputDetails.Reasoning}
+	}
+	for _, choice := range completion.Choices {
+		if choice.Index != 0 {
+			continue
+		}
+		if present(choice.Error) {
+			return errorInside200(choice.Error)
+		}
+		r.finish = cmp.Or(choice.FinishReason, r.finish)
+		if m := cmp.Or(choice.Delta, choice.Message); m != nil {
+			r.addMessage(m, choice.Delta != nil)
+		}
+	}
+	return nil
+}
+
+func (r *chatReply) addMessage(m *chatMessage, isDelta bool) {
+	r.hasMessage = true
+	r.text.WriteString(m.Content.text)
+	r.refusal.WriteString(m.Refusal)
+	r.reasoning.WriteString(cmp.Or(m.ReasoningContent, string(m.Reasoning), m.Content.thinking))
+	if m.ReasoningContent != "" {
+		r.reasoningField = "reasoning_content"
+	}
+	r.details = append(r.details, m.ReasoningDetails...)
+	for _, piece := range m.ToolCalls {
+		index := *cmp.Or(piece.Index, new(int))
+		call := r.byIndex[index]
+		// Some hosts give every call the same index, so a new id is a new call.
+		if call == nil || !isDelta || piece.ID != "" && call.id != "" && piece.ID != call.id {
+			call = &chatCall{}
+			r.calls, r.byIndex[index] = append(r.calls, call), call
+		}
+		call.id, call.name = cmp.Or(call.id, piece.ID), cmp.Or(call.name, piece.Function.Name)
+		call.arguments.WriteString(string(piece.Function.Arguments))
+	}
+}
+
+func (r *chatReply) reply() (steelyard.Reply, error) {
+	text, reasoning := r.text.String(), r.reasoning.String()
+	if reasoning == "" {
+		text, reasoning = splitThinking(text)
+	}
+	reply := newReply(cmp.Or(r.refusal.String(), text), reasoning)
+	reply.RawStop, reply.Usage = r.finish, r.usage
+	switch r.finish {
+	case "stop", "eos", "eos_token", "end_turn", "stop_sequence":
+		reply.Stop = steelyard.StopFinished
+	case "tool_calls", "function_call":
+		reply.Stop = steelyard.StopToolCalls
+	case "length", "max_tokens", "model_length":
+		reply.Stop = steelyard.StopMaxTokens
+	case "content_filter":
+		reply.Stop = steelyard.StopFiltered
+	case "abort", "error", "insufficient_system_resource":
+		return reply, fmt.Errorf("the server abandoned the reply (finish_reason %q)", r.finish)
+	default:
+		reply.Stop = steelyard.StopUnknown
+	}
+	if r.refusal.Len() > 0 {
+		reply.Stop = steelyard.StopFiltered
+	}
+	reply.Message.ToolCalls = each(r.calls, func(call *chatCall) steelyard.ToolCall {
+		return steelyard.ToolCall{ID: call.id, Name: call.name, Arguments: call.arguments.String()}
+	})
+	// Thinking models want their reasoning back while they work with tools.
+	switch {
+	case len(r.calls) == 0:
+	case len(r.details) > 0:
+		reply.Message.ProviderState = keepState(chatName, object{"reasoning_details": r.details})
+	case r.reasoningField != "":
+		reply.Message.ProviderState = keepState(chatName, object{r.reasoningField: reasoning})
+	}
+	return reply, nil
+}
+
+func (chatFormat) decode(body []byte) (steelyard.Reply, error) {
+	r := chatReply{byIndex: map[int]*chatCall{}}
+	if err := r.add(body); err != nil {
+		return steelyard.Reply{}, err
+	}
+	if !r.hasMessage && r.finish == "" {
+		return steelyard.Reply{}, errNoReply
+	}
+	return r.reply()
+}
+
+func (chatFormat) decodeStream(events iter.Seq[[]byte]) (steelyard.Reply, error) {
+	r := chatReply{byIndex: map[int]*chatCall{}}
+	for data := range events {
+		if slices.Equal(data, []byte("[DONE]")) {
+			break
+		}
+		if err := r.add(data); err != nil {
+			return steelyard.Reply{}, err
+		}
+	}
+	if r.finish == "" {
+		return steelyard.Reply{}, errCutStream
+	}
+	return r.reply()
+}

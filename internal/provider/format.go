@@ -1,0 +1,164 @@
+package provider
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// format is one wire format. Decoding returns an [*apiError] for an error that
+// the server reports, and any other error for a reply that is worth asking for again.
+type format interface {
+	// route is the path, and any query, below the base address.
+	route(model string, stream bool) string
+	authorize(header http.Header, key string)
+	encode(*draft) object
+	// settings lists what a server may refuse, and what is tried in its place.
+	settings() []setting
+	decode(body []byte) (steelyard.Reply, error)
+	// decodeStream reads the data of server-sent events.
+	decodeStream(events iter.Seq[[]byte]) (steelyard.Reply, error)
+}
+
+// object is a JSON object under construction.
+type object = map[string]any
+
+var (
+	errCutStream = errors.New("the stream ended before the reply did")
+	errNoReply   = errors.New("the answer holds no reply")
+)
+
+// finish does what is the same for the replies of every format.
+func (c *Client) finish(reply steelyard.Reply, sent *request) steelyard.Reply {
+	const shortestRealKey = 16
+	message := &reply.Message
+	text := message.Text()
+	for _, stop := range sent.unsentStops {
+		if before, _, found := strings.Cut(text, stop); found && stop != "" {
+			text = before
+			if reply.Stop == steelyard.StopMaxTokens {
+				reply.Stop = steelyard.StopFinished
+			}
+		}
+	}
+	message.Role = steelyard.RoleAssistant
+	message.Parts = []steelyard.Part{{Text: c.secrets.hide(text, shortestRealKey)}}
+	message.Reasoning = c.secrets.hide(message.Reasoning, shortestRealKey)
+	for i := range message.ToolCalls {
+		call := &message.ToolCalls[i]
+		call.Arguments = c.secrets.hide(call.Arguments, shortestRealKey)
+		if call.ID == "" {
+			call.ID = fmt.Sprintf("%s%d_%d", madeUpID, sent.turn, i)
+		}
+	}
+	if len(message.ToolCalls) > 0 && reply.Stop == steelyard.StopFinished {
+		reply.Stop = steelyard.StopToolCalls
+	}
+	return reply
+}
+
+// madeUpID starts the id of a tool call that came with none.
+const madeUpID = "call_at_"
+
+func newReply(text, reasoning string) steelyard.Reply {
+	message := steelyard.NewMessage(steelyard.RoleAssistant, text)
+	message.Reasoning = reasoning
+	return steelyard.Reply{Message: message}
+}
+
+var thinkBlock = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)<think(?:\s+signature="[^"]*")?(?:\s+redacted="true")?\s*>(.*?)</think>`)
+})
+
+// splitThinking moves the first complete <think> block out of a reply. A lone
+// tag stays, and so does a second block: evalscope scores that text, and the
+// verdicts must be the same.
+func splitThinking(text string) (answer, reasoning string) {
+	if !strings.Contains(text, "</think>") {
+		return text, ""
+	}
+	at := thinkBlock().FindStringSubmatchIndex(text)
+	if at == nil {
+		return text, ""
+	}
+	isPythonSpace := func(r rune) bool { return unicode.IsSpace(r) || r >= 0x1c && r <= 0x1f }
+	return strings.TrimFunc(text[:at[0]]+text[at[1]:], isPythonSpace), strings.TrimSpace(text[at[2]:at[3]])
+}
+
+// argumentsOf returns a call's arguments as a JSON object. Servers refuse a
+// history that holds anything else, even if their own model wrote it.
+func argumentsOf(call steelyard.ToolCall) json.RawMessage {
+	if arguments := bytes.TrimSpace([]byte(call.Arguments)); json.Valid(arguments) && arguments[0] == '{' {
+		return arguments
+	}
+	return json.RawMessage("{}")
+}
+
+// keepState wraps what a format wants back on the next turn, under its name.
+func keepState(format string, state any) json.RawMessage {
+	kept, _ := json.Marshal(object{format: state}) // it was decoded from JSON
+	return kept
+}
+
+// keptState returns what keepState stored, if the same format stored it.
+func keptState[T any](format string, m steelyard.Message) (T, bool) {
+	var kept map[string]T
+	err := json.Unmarshal(m.ProviderState, &kept)
+	state, ok := kept[format]
+	return state, ok && err == nil
+}
+
+// loose is a JSON string that some servers send as another kind of value, which
+// is then kept as JSON.
+type loose string
+
+func (l *loose) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' || data[0] == 'n' {
+		return json.Unmarshal(data, (*string)(l))
+	}
+	*l = loose(data)
+	return nil
+}
+
+func present(raw json.RawMessage) bool {
+	switch string(raw) {
+	case "", "null", "{}", `""`, "false":
+		return false
+	}
+	return true
+}
+
+func each[From, To any](items []From, convert func(From) To) []To {
+	var converted []To
+	for _, item := range items {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}
+
+func describeTool(tool steelyard.Tool, schemaField string) object {
+	schema := tool.Parameters
+	if len(schema) == 0 {
+		schema = json.RawMessage(`{"type":"object","properties":{}}`)
+	}
+	return object{"name": tool.Name, "description": tool.Description, schemaField: schema}
+}
+
+func hasImage(m steelyard.Message) bool {
+	return slices.ContainsFunc(m.Parts, func(part steelyard.Part) bool { return part.Image != nil })
+}
+
+// sendable leaves out empty text, which several APIs refuse.
+func sendable(parts []steelyard.Part) []steelyard.Part {
+	return slices.DeleteFunc(slices.Clone(parts), func(part steelyard.Part) bool { return part.Image == nil && part.Text == "" })
+}

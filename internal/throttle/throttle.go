@@ -1,0 +1,160 @@
+// Package throttle decides when a call to a server is tried: how many run at
+// once, how many start in a minute, and whether a failed one is tried again.
+// It knows no wire format; callers describe failures as a [Fault].
+package throttle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// Config holds the limits of a [Throttle].
+type Config struct {
+	// MaxConnections is a hard cap, or 0 to find the server's limit, starting
+	// from FirstGuess.
+	MaxConnections int
+	FirstGuess     int
+	RPM            int
+	// MaxRetries is nil for the default.
+	MaxRetries *int
+	// Timeout bounds a call from its first try, and AttemptTimeout one try.
+	Timeout        time.Duration
+	AttemptTimeout time.Duration
+	// WaitForServer is how long a server may be unreachable or loading before
+	// that starts to count.
+	WaitForServer time.Duration
+	Notify        steelyard.Notify
+}
+
+// Status is what the calls are doing now.
+type Status struct {
+	InFlight, Limit int
+	// Waiting counts the calls that are pausing between tries.
+	Waiting int
+	Retries int
+	Slowest string
+}
+
+// Throttle runs calls to one server.
+type Throttle struct {
+	config Config
+	gate   *gate
+	pace   *rate.Limiter
+
+	mu        sync.Mutex
+	calls     map[*call]struct{}
+	retries   int
+	health    health
+	waiting   int
+	slowest   string
+	slowestAt time.Time
+}
+
+// Try is one attempt. It calls alive whenever bytes arrive.
+type Try func(ctx context.Context, alive func()) error
+
+// New returns a Throttle with no history.
+func New(config Config) *Throttle {
+	t := &Throttle{config: config, gate: newGate(config), calls: map[*call]struct{}{}}
+	if config.RPM > 0 {
+		t.pace = rate.NewLimiter(rate.Limit(config.RPM)/60, 1)
+	}
+	return t
+}
+
+// Do calls try until it succeeds, returns an error that is not a [Fault], or
+// has failed too often. Label names the call in [Status].
+func (t *Throttle) Do(ctx context.Context, label string, try Try) error {
+	c := t.begin(label)
+	defer t.end(c)
+	for {
+		err := t.attempt(ctx, c, try)
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		var fault *Fault
+		if !errors.As(err, &fault) {
+			return err
+		}
+		pause, err := t.plan(c, fault)
+		if err != nil {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (t *Throttle) attempt(ctx context.Context, c *call, try Try) error {
+	t.enter(c, queued)
+	if err := t.gate.acquire(ctx); err != nil {
+		return err
+	}
+	if t.pace != nil {
+		// The slot comes first: turns taken ahead of it could be spent in a burst.
+		t.enter(c, paced)
+		if err := t.pace.Wait(ctx); err != nil {
+			t.gate.release(ignored, 0)
+			return err
+		}
+	}
+	t.enter(c, sent)
+	start := time.Now()
+	err := t.watch(ctx, c, try)
+	took := time.Since(start)
+	if err == nil {
+		t.mu.Lock()
+		t.health.succeeded(took)
+		t.mu.Unlock()
+	}
+	t.gate.release(signalOf(err), took)
+	return err
+}
+
+// watch runs one try, and abandons it if it takes too long.
+func (t *Throttle) watch(ctx context.Context, c *call, try Try) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if limit := t.config.Timeout; limit > 0 {
+		timer := time.AfterFunc(limit-time.Since(c.firstTry), func() {
+			cancel(fmt.Errorf("no reply within --timeout %s", limit))
+		})
+		defer timer.Stop()
+	}
+	alive := func() {}
+	if limit := t.config.AttemptTimeout; limit > 0 {
+		timer := time.AfterFunc(limit, func() {
+			cancel(&Fault{Kind: Silent, Err: fmt.Errorf("no reply within --attempt-timeout %s", limit)})
+		})
+		defer timer.Stop()
+	} else {
+		silence := t.watchSilence(c, cancel)
+		defer silence.stop()
+		alive = silence.heard
+	}
+	err := try(ctx, alive)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// Answered reports whether any call has succeeded.
+func (t *Throttle) Answered() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.health.successes > 0
+}
