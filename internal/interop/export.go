@@ -1,0 +1,155 @@
+package interop
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// annotation is what the other tools have no field for. It travels in a sample's
+// metadata, so that an exported run imports as it was.
+type annotation struct {
+	Sample     steelyard.Sample  `json:"sample"`
+	Outcome    steelyard.Outcome `json:"outcome"`
+	Cause      string            `json:"cause,omitempty"`
+	Labels     map[string]string `json:"labels,omitempty"`
+	Alternates map[string]bool   `json:"alternates,omitempty"`
+}
+
+// sampleMetadata shows the groups where both viewers can filter by them.
+func sampleMetadata(row store.Row) map[string]any {
+	metadata := map[string]any{}
+	for name, value := range row.Groups {
+		metadata[name] = value
+	}
+	v := row.Verdict
+	sample := row.Sample
+	sample.Cluster = row.Cluster
+	metadata["steelyard"] = annotation{Sample: sample, Outcome: v.Outcome, Cause: v.Cause, Labels: v.Labels, Alternates: v.Alternates}
+	return metadata
+}
+
+// transcript is one row's conversation in another tool's form.
+type transcript struct {
+	messages []chatMessage
+	// prompt is how many of the messages were the input.
+	prompt int
+	output modelOutput
+}
+
+func (d dialect) transcript(ctx context.Context, run *store.Run, model string, row store.Row) (transcript, error) {
+	t := transcript{messages: []chatMessage{}, output: modelOutput{Model: model, Choices: []choice{}}}
+	calls, err := run.Calls(ctx, row.Key)
+	if err != nil {
+		return t, err
+	}
+	if len(calls) == 0 && row.Response != nil {
+		calls = []store.Call{{Reply: steelyard.Reply{Message: steelyard.NewMessage(steelyard.RoleAssistant, row.Response.Text)}}}
+	}
+	add := func(source string, messages ...steelyard.Message) {
+		for _, message := range messages {
+			written, failure := d.writeMessage(message, source)
+			t.messages, err = append(t.messages, written), cmp.Or(err, failure)
+		}
+	}
+	if len(calls) > 0 && calls[0].Input != nil {
+		// A solver's own first request refers to the sample's images by name.
+		row.Prompt, calls[0].Input = calls[0].Input, nil
+		var readers []func() ([]byte, error)
+		for _, image := range row.Sample.Images {
+			readers = append(readers, image.Read)
+		}
+		row.BindImages(readers)
+	}
+	add(sourceInput, row.Prompt...)
+	t.prompt = len(t.messages)
+	for _, call := range calls {
+		add("", call.Input...)
+		call.Reply.Message.Role = steelyard.RoleAssistant
+		add(sourceGenerate, call.Reply.Message)
+	}
+	if response := row.Response; response != nil {
+		t.output.Choices = []choice{{Message: t.messages[len(t.messages)-1], StopReason: string(cmp.Or(response.Stop, steelyard.StopUnknown))}}
+		t.output.Completion, t.output.Usage, t.output.Time = &response.Text, writeUsage(response.Usage), response.Latency.Seconds()
+	}
+	return t, err
+}
+
+// tally counts rows. An error counts as not correct, as it does in a report.
+type tally struct{ rows, correct, errors int }
+
+func (t *tally) add(outcome steelyard.Outcome) {
+	t.rows++
+	switch outcome {
+	case steelyard.Correct:
+		t.correct++
+	case steelyard.Error:
+		t.errors++
+	}
+}
+
+func (t tally) score() float64 { return float64(t.correct) / float64(max(t.rows, 1)) }
+
+// describe begins an export.
+func describe(ctx context.Context, run *store.Run, out string) (store.Meta, []store.Task, error) {
+	if out == "" {
+		return store.Meta{}, nil, steelyard.Invalidf("this format is a folder of files; name one with --out DIR")
+	}
+	meta, err := run.Meta(ctx)
+	if err != nil {
+		return meta, nil, err
+	}
+	tasks, err := run.Tasks(ctx)
+	return meta, tasks, err
+}
+
+// safeName makes text fit for one element of a path on any system.
+func safeName(text string) string {
+	const longest = 80
+	name := strings.Map(func(r rune) rune {
+		if r == '.' || r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
+			return r
+		}
+		return '-'
+	}, text)
+	return cmp.Or(strings.Trim(name[:min(len(name), longest)], ".-"), "unnamed")
+}
+
+// modelLabel is the last part of a model's name, such as gpt-4o.
+func modelLabel(model string) string {
+	return safeName(model[strings.LastIndexAny(strings.TrimRight(model, `/\`), `/\`)+1:])
+}
+
+// writeFile makes a file appear whole or not at all.
+func writeFile(path string, write func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return steelyard.Invalidf("%w; --out must be a folder that you can write", err)
+	}
+	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
+	file, err := os.Create(partial)
+	if err != nil {
+		return steelyard.Invalidf("%w; --out must be a folder that you can write", err)
+	}
+	defer os.Remove(partial)
+	buffer := bufio.NewWriter(file)
+	if err := errors.Join(write(buffer), buffer.Flush(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(partial, path)
+}
+
+func encodeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
