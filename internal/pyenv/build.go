@@ -5,15 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/buildstep"
 )
 
 func build(ctx context.Context, cfg Config) (Env, error) {
@@ -25,95 +22,57 @@ func build(ctx context.Context, cfg Config) (Env, error) {
 	if err := discard(env.Dir); err != nil {
 		return Env{}, err
 	}
-	log, err := os.Create(env.Dir + ".log")
-	if err != nil {
+
+	start, title := time.Now(), "Building the "+cfg.Name+" environment"
+	cfg.Notify.Infof("%s with %s, once, in %s", title, tool.name, env.Dir)
+	install := tool.create(env.Dir, cfg.Packages)
+	install.Title, install.Notify = title, cfg.Notify
+	// The folder tells the progress of every installer alike.
+	install.Stage = func() string {
+		if n := len(installedBuilds(env.Dir)); n > 0 {
+			return fmt.Sprintf("%d packages installed", n)
+		}
+		return "resolving and downloading"
+	}
+	if err := install.Run(ctx); err != nil {
+		return Env{}, errors.Join(err, discard(env.Dir))
+	}
+	count := len(installedBuilds(env.Dir))
+	if count == 0 {
+		return Env{}, fmt.Errorf("%s installed nothing", tool.path)
+	}
+	if err := compile(ctx, env, title, cfg); err != nil {
 		return Env{}, err
 	}
-	defer log.Close()
 
-	cfg.Notify.Infof("Building the %s environment with %s, once, in %s", cfg.Name, tool.name, env.Dir)
-	start := time.Now()
-	stop := reportProgress(cfg, start)
-	err = run(tool.create(ctx, env.Dir, cfg.Packages), log)
-	if err == nil {
-		compile(ctx, env, log)
-	}
-	stop()
-	if ctx.Err() != nil {
-		return Env{}, context.Cause(ctx)
-	}
-	if err != nil {
-		_ = os.RemoveAll(env.Dir) // without a manifest it is only wasted space
-		return Env{}, fmt.Errorf("%s: %w\n%s\nThe whole log is in %s", tool.name, err, tail(log.Name()), log.Name())
-	}
-
-	builds := installedBuilds(env.Dir)
-	if len(builds) == 0 {
-		return Env{}, fmt.Errorf("%s installed nothing; see %s", tool.name, log.Name())
-	}
-	env.Digest, env.Built = digest(builds), time.Now().UTC().Truncate(time.Second)
+	env.Digest, env.Built = contentDigest(env.Dir), time.Now().UTC().Truncate(time.Second)
 	if err := writeManifest(env); err != nil {
 		return Env{}, err
 	}
-	cfg.Notify.Infof("Built the %s environment: %d packages in %s", cfg.Name, len(builds), since(start))
+	cfg.Notify.Infof("Built the %s environment: %d packages in %s", cfg.Name, count, time.Since(start).Round(time.Second))
 	return env, nil
 }
 
 // compile brings the bytecode up to date. A sandbox sees the environment
 // read-only, so what is missing now would be compiled at every import.
-func compile(ctx context.Context, env Env, log *os.File) {
-	const script = "import compileall, sysconfig; compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2, workers=0)"
-	// An environment may have no Python, and packages ship samples of bad syntax.
-	_ = run(exec.CommandContext(ctx, env.Python(), "-I", "-W", "ignore", "-c", script), log)
-}
-
-func run(cmd *exec.Cmd, log *os.File) error {
-	cmd.Stdout, cmd.Stderr = log, log
-	// The signal for a parent's death follows the thread that started the child.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	dieWithParent(cmd)
-	return cmd.Run()
-}
-
-// reportProgress watches the folder, which works alike for every installer.
-func reportProgress(cfg Config, start time.Time) (stop func()) {
-	done, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		ticker := time.NewTicker(10 * time.Second)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-done:
-				return
-			case <-ticker.C:
-			}
-			stage := "resolving and downloading"
-			if n := len(installedBuilds(cfg.dir())); n > 0 {
-				stage = fmt.Sprintf("%d packages installed", n)
-			}
-			cfg.Notify.Infof("Building the %s environment: %s (%s)", cfg.Name, stage, since(start))
-		}
-	}()
-	return func() {
-		close(done)
-		<-stopped
+func compile(ctx context.Context, env Env, title string, cfg Config) error {
+	if _, err := os.Stat(env.Python()); errors.Is(err, os.ErrNotExist) {
+		return nil
 	}
+	// The result is ignored, because packages ship samples of bad syntax.
+	const script = "import compileall, sysconfig; compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2)"
+	return buildstep.Step{
+		Title: title, Notify: cfg.Notify, Stage: func() string { return "compiling" },
+		Command: []string{env.Python(), "-I", "-W", "ignore", "-c", script},
+	}.Run(ctx)
 }
 
-func since(start time.Time) time.Duration { return time.Since(start).Round(time.Second) }
+func installedBuilds(dir string) []string { return names(dir, "conda-meta/*.json") }
 
-// installedBuilds returns NAME-VERSION-BUILD of each package, sorted.
-func installedBuilds(dir string) []string {
-	entries, _ := os.ReadDir(filepath.Join(dir, "conda-meta"))
-	var builds []string
-	for _, entry := range entries {
-		if build, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
-			builds = append(builds, build)
-		}
-	}
-	return builds
+// contentDigest is cheap enough to take on every run: the names of these
+// records hold the versions, whether conda or pip wrote them.
+func contentDigest(dir string) string {
+	return digest(append(installedBuilds(dir), names(dir, "lib/python*/site-packages/*-info")...))
 }
 
 // writeManifest needs no rename: a torn manifest does not parse, and so does not count.
@@ -122,10 +81,7 @@ func writeManifest(env Env) error {
 	return errors.Join(err, os.WriteFile(filepath.Join(env.Dir, manifestName), raw, 0o644))
 }
 
-func tail(logPath string) string {
-	const linesShown = 12
-	raw, _ := os.ReadFile(logPath)
-	lines := slices.DeleteFunc(strings.Split(strings.ReplaceAll(string(raw), "\r", ""), "\n"),
-		func(line string) bool { return strings.TrimSpace(line) == "" })
-	return termtext.Block("  " + strings.Join(lines[max(0, len(lines)-linesShown):], "\n  "))
+func names(dir, pattern string) []string {
+	matches, _ := fs.Glob(os.DirFS(dir), pattern)
+	return matches
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/steelyard-eval/steelyard/internal/buildstep"
 )
 
 const (
@@ -87,16 +89,16 @@ func downloadMicromamba(ctx context.Context, cfg Config, pinned asset) (installe
 }
 
 // create leaves the user's mirrors, proxies and package cache in force.
-func (i installer) create(ctx context.Context, dir string, packages []string) *exec.Cmd {
-	args := []string{"create", "--yes", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
+func (i installer) create(dir string, packages []string) buildstep.Step {
+	command := []string{i.path, "create", "--yes", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
 	if i.name == "conda" {
-		args = append(args, "--no-default-packages")
+		command = append(command, "--no-default-packages")
 	}
-	cmd := exec.CommandContext(ctx, i.path, append(args, packages...)...)
-	cmd.Env = append(os.Environ(), i.variables...)
-	// A sandbox cannot follow a symbolic link into the package cache.
+	step := buildstep.Step{Command: append(command, packages...), Variables: i.variables}
+	// A sandbox cannot follow a symbolic link into the package cache, and the
+	// user's own list of environments is no place for ours.
 	for _, setting := range []string{"ALWAYS_SOFTLINK", "ALLOW_SOFTLINKS", "REGISTER_ENVS"} {
-		cmd.Env = append(cmd.Env, "CONDA_"+setting+"=false", "MAMBA_"+setting+"=false")
+		step.Variables = append(step.Variables, "CONDA_"+setting+"=false", "MAMBA_"+setting+"=false")
 	}
-	return cmd
+	return step
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/buildstep"
 )
 
 const manifestName = "steelyard.json"
@@ -48,6 +49,8 @@ type Env struct {
 	// Digest identifies every installed build, dependencies included.
 	Digest string    `json:"digest"`
 	Built  time.Time `json:"built"`
+	// Altered means that packages were changed after the build. Digest follows them.
+	Altered bool `json:"-"`
 }
 
 // Python returns the path of the interpreter.
@@ -78,9 +81,10 @@ func Ensure(ctx context.Context, cfg Config) (Env, error) {
 	if env, ok := Find(cfg); ok {
 		return env, nil
 	}
-	lock, err := lockForBuild(ctx, cfg)
+	lock, err := buildstep.Lock(ctx, cfg.dir()+".lock", "the "+cfg.Name+" environment", cfg.Notify)
 	if err != nil {
-		return Env{}, err
+		return Env{}, fmt.Errorf("the %s environment is not in the cache, and cannot be built there: %w; "+
+			"run \"steelyard fetch\" where the cache is writable, or set STEELYARD_CACHE", cfg.Name, err)
 	}
 	defer lock.Close()
 	if env, ok := Find(cfg); ok {
@@ -124,12 +128,10 @@ func Remove(env Env) error {
 
 // discard takes the manifest first, so that a half-deleted folder is never used.
 func discard(dir string) error {
-	for _, path := range []string{filepath.Join(dir, manifestName), dir + ".log", dir} {
-		if err := os.RemoveAll(path); err != nil {
-			return err
-		}
+	if err := os.RemoveAll(filepath.Join(dir, manifestName)); err != nil {
+		return err
 	}
-	return nil
+	return os.RemoveAll(dir)
 }
 
 func root(cacheDir string) string { return filepath.Join(cacheDir, "envs") }
@@ -147,29 +149,10 @@ func digest(lines []string) string {
 func read(dir string) (Env, bool) {
 	var env Env
 	raw, err := os.ReadFile(filepath.Join(dir, manifestName))
-	if err != nil || json.Unmarshal(raw, &env) != nil || env.Digest == "" {
+	if err != nil || json.Unmarshal(raw, &env) != nil || len(installedBuilds(dir)) == 0 {
 		return Env{Dir: dir}, false
 	}
-	env.Dir = dir
+	current := contentDigest(dir)
+	env.Dir, env.Digest, env.Altered = dir, current, current != env.Digest
 	return env, true
-}
-
-func lockForBuild(ctx context.Context, cfg Config) (*flock.Flock, error) {
-	lock := flock.New(cfg.dir() + ".lock")
-	held := false
-	err := os.MkdirAll(root(cfg.CacheDir), 0o755)
-	if err == nil {
-		held, err = lock.TryLock()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the %s environment is not in the cache, and cannot be built there: %w; "+
-			"run \"steelyard fetch\" where the cache is writable, or set STEELYARD_CACHE", cfg.Name, err)
-	}
-	if !held {
-		cfg.Notify.Infof("Waiting for another process to build the %s environment", cfg.Name)
-		if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
-			return nil, err
-		}
-	}
-	return lock, nil
 }

@@ -1,4 +1,4 @@
-package pyenv
+package buildstep
 
 import (
 	"os/exec"

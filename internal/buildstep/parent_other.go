@@ -1,6 +1,6 @@
 //go:build !linux
 
-package pyenv
+package buildstep
 
 import "os/exec"
 
