@@ -1,0 +1,187 @@
+package dataset
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/records"
+)
+
+// delimitedFile is CSV or TSV.
+type delimitedFile struct {
+	*textSource
+	header
+	numeric       []string
+	decimalCommas bool
+}
+
+// header is a row that may name the columns, read with one separator.
+type header struct {
+	separator byte
+	line      int
+	// cells are the names by position, and names those that are not empty.
+	cells, names []string
+	matches      int
+}
+
+func openDelimited(source *textSource, req OpenRequest) (file, error) {
+	f := &delimitedFile{textSource: source, numeric: req.Numeric}
+	var firstErr error
+	for _, separator := range []byte(",\t;|") {
+		candidate, err := findHeader(source.File, separator, req.Required)
+		if firstErr == nil {
+			firstErr = err
+		}
+		if candidate.beats(f.header) {
+			f.header = candidate
+		}
+	}
+	if firstErr != nil && f.matches == 0 && len(f.names) < 2 {
+		return nil, firstErr
+	}
+	if len(f.names) == 0 {
+		return nil, steelyard.Invalidf("%s has no row that names the columns", f.Path)
+	}
+	return f, f.chooseDecimal(req.Decimal)
+}
+
+// findHeader looks among the first rows for the one with most of the required
+// names. Failing any, it takes the first that is wider than a title.
+func findHeader(text *records.File, separator byte, required []string) (header, error) {
+	const rowsSearched = 20
+	var best header
+	rows := 0
+	for row, err := range text.Delimited(separator) {
+		if err != nil {
+			return best, err
+		}
+		h := header{separator: separator, line: row.Line, cells: namesIn(row)}
+		h.names = slices.DeleteFunc(slices.Clone(h.cells), func(name string) bool { return name == "" })
+		for _, column := range required {
+			if hasColumn(h.names, column) {
+				h.matches++
+			}
+		}
+		if h.matches > best.matches || h.matches == best.matches && len(best.names) < min(2, len(h.names)) {
+			best = h
+		}
+		if rows++; rows == rowsSearched || best.matches == len(required) && len(best.names) > 1 {
+			break
+		}
+	}
+	return best, nil
+}
+
+func namesIn(row records.Record) []string {
+	const longestName = 200
+	names := make([]string, len(row.Items))
+	for i, cell := range row.Items {
+		cell.Raw = cell.Raw[:min(len(cell.Raw), longestName)]
+		name, err := cell.Text()
+		if err != nil {
+			name = strings.ToValidUTF8(string(cell.Raw), "\ufffd")
+		}
+		names[i] = strings.TrimSpace(name)
+	}
+	return names
+}
+
+func (h header) beats(other header) bool {
+	switch {
+	case h.matches != other.matches:
+		return h.matches > other.matches
+	case h.line != other.line && len(h.names) > 1 && len(other.names) > 1:
+		return h.line < other.line
+	}
+	return len(h.names) > len(other.names)
+}
+
+func (f *delimitedFile) columns() []string { return f.names }
+
+func (f *delimitedFile) records() iter.Seq2[record, error] {
+	return func(yield func(record, error) bool) {
+		for row, err := range f.rows() {
+			if !yield(row, err) {
+				return
+			}
+		}
+	}
+}
+
+func (f *delimitedFile) rows() iter.Seq2[delimitedRecord, error] {
+	return func(yield func(delimitedRecord, error) bool) {
+		for row, err := range f.Delimited(f.separator) {
+			if err == nil && (row.Line <= f.line || f.repeatsHeader(row)) {
+				continue
+			}
+			if err == nil {
+				err = f.checkWidth(row)
+			}
+			if !yield(delimitedRecord{f, row}, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// repeatsHeader recognises the seam where two files were joined.
+func (f *delimitedFile) repeatsHeader(row records.Record) bool {
+	return len(f.names) > 1 && slices.EqualFunc(row.Items, f.cells, func(cell records.Value, name string) bool {
+		return len(cell.Raw) < len(name)+8 && strings.Trim(string(cell.Raw), " \ufeff\"") == name
+	})
+}
+
+// checkWidth refuses a value right of the last named column: a separator that
+// should have been quoted has then shifted the row.
+func (f *delimitedFile) checkWidth(row records.Record) error {
+	width := len(f.cells)
+	for f.cells[width-1] == "" {
+		width--
+	}
+	if len(row.Items) > width && records.Filled(row.Items[width:]) > 0 {
+		return steelyard.Invalidf("%s: the row has more cells than the %d that the header on line %d names; put a cell that holds %q in double quotes",
+			f.Where(row.Line), width, f.line, f.separator)
+	}
+	return nil
+}
+
+type delimitedRecord struct {
+	file *delimitedFile
+	row  records.Record
+}
+
+func (r delimitedRecord) where() string { return r.file.Where(r.row.Line) }
+
+func (r delimitedRecord) cell(column string) ([]records.Value, error) {
+	i, err := records.Find(len(r.file.cells), func(i int) string { return r.file.cells[i] }, column)
+	if i < 0 || i >= len(r.row.Items) || r.row.Items[i].Kind == records.Null {
+		return nil, err
+	}
+	return r.row.Items[i : i+1], nil
+}
+
+func (r delimitedRecord) texts(column string) ([]string, error) {
+	cell, err := r.cell(column)
+	if len(cell) == 0 {
+		return nil, err
+	}
+	text, err := cell[0].Text()
+	// ="007" is how one keeps a spreadsheet from retyping a cell.
+	if inner, ok := strings.CutPrefix(text, `="`); ok && strings.Count(inner, `"`) == 1 && strings.HasSuffix(inner, `"`) {
+		text = strings.TrimSuffix(inner, `"`)
+	}
+	if r.file.decimalCommas && slices.Contains(r.file.numeric, column) {
+		text = withDecimalPoint(text)
+	}
+	return []string{text}, err
+}
+
+func (r delimitedRecord) images(column string) ([]steelyard.Image, error) {
+	cell, err := r.cell(column)
+	if err != nil {
+		return nil, err
+	}
+	return r.file.imagesOf(cell, r.row.Line)
+}

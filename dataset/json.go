@@ -1,0 +1,114 @@
+package dataset
+
+import (
+	"iter"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/records"
+)
+
+type jsonFile struct {
+	*textSource
+	names []string
+	seen  map[string]bool
+}
+
+func openJSON(source *textSource) (file, error) {
+	const rowsSurveyed, bytesSurveyed = 1000, 1 << 20
+	f := &jsonFile{textSource: source, seen: map[string]bool{}}
+	rows := 0
+	for object, err := range f.JSON() {
+		if err != nil {
+			return nil, err
+		}
+		f.noteNames("", object.Value)
+		if rows++; rows == rowsSurveyed || object.Offset > bytesSurveyed {
+			break
+		}
+	}
+	if rows == 0 {
+		return nil, steelyard.Invalidf("%s has no rows", f.Path)
+	}
+	return f, nil
+}
+
+func (f *jsonFile) noteNames(prefix string, v records.Value) {
+	for _, item := range v.Items {
+		if v.Kind == records.Array {
+			f.noteNames(prefix, item)
+			continue
+		}
+		name := prefix + item.Key
+		if !f.seen[name] {
+			f.seen[name] = true
+			f.names = append(f.names, name)
+		}
+		f.noteNames(name+".", item)
+	}
+}
+
+func (f *jsonFile) columns() []string { return f.names }
+
+func (f *jsonFile) records() iter.Seq2[record, error] {
+	return func(yield func(record, error) bool) {
+		for object, err := range f.JSON() {
+			if (err != nil || len(object.Items) > 0) && !yield(jsonRecord{f, object}, err) {
+				return
+			}
+		}
+	}
+}
+
+type jsonRecord struct {
+	file   *jsonFile
+	object records.Record
+}
+
+func (r jsonRecord) where() string { return r.file.Where(r.object.Line) }
+
+func (r jsonRecord) texts(column string) ([]string, error) {
+	values, err := collect(nil, r.object.Value, column)
+	if err != nil {
+		return nil, err
+	}
+	return textsOf(values)
+}
+
+func (r jsonRecord) images(column string) ([]steelyard.Image, error) {
+	values, err := collect(nil, r.object.Value, column)
+	if err != nil {
+		return nil, err
+	}
+	return r.file.imagesOf(values, r.object.Line)
+}
+
+// collect appends the values at a dotted path, going through every item of the
+// lists on the way. A key may itself hold dots, so the longest is tried first.
+func collect(values []records.Value, v records.Value, path string) (_ []records.Value, err error) {
+	switch {
+	case v.Kind == records.Null:
+		return values, nil
+	case v.Kind == records.Array:
+		for _, item := range v.Items {
+			if values, err = collect(values, item, path); err != nil {
+				return nil, err
+			}
+		}
+		return values, nil
+	case path == "":
+		return append(values, v), nil
+	}
+	for end := len(path); end > 0; end-- {
+		if end < len(path) && path[end] != '.' {
+			continue
+		}
+		member, found, err := v.Member(path[:end])
+		if err != nil {
+			return nil, err
+		}
+		if found {
+			return collect(values, member, path[min(end+1, len(path)):])
+		}
+	}
+	return values, nil
+}

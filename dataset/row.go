@@ -1,0 +1,85 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// Row is one row of a [Table]. Its getters return no error, so that a sample can
+// be built in one expression: check [Row.Err] afterwards.
+type Row struct {
+	table   *Table
+	record  record
+	index   int
+	err     error
+	errSeen bool
+}
+
+// record is a row as its format sees it. A null or absent column has no items.
+type record interface {
+	texts(column string) ([]string, error)
+	images(column string) ([]steelyard.Image, error)
+	where() string
+}
+
+// Index is the row's place in the table, from 0.
+func (r *Row) Index() int { return r.index }
+
+// Where names the row's file and line, for messages.
+func (r *Row) Where() string { return r.record.where() }
+
+// Text returns a column's value as it was written: 007 and 1.10 stay so. A list
+// of one gives its item, and no value gives "".
+func (r *Row) Text(column string) string {
+	items := r.List(column)
+	if len(items) > 1 {
+		r.fail(column, fmt.Errorf("a list of %d stands where one value is expected", len(items)))
+	}
+	if len(items) != 1 {
+		return ""
+	}
+	return items[0]
+}
+
+// List returns a column's items. A single value is a list of one.
+func (r *Row) List(column string) []string {
+	items, err := r.record.texts(column)
+	if err != nil {
+		r.fail(column, err)
+	} else if len(items) == 0 && slices.Contains(r.table.required, column) {
+		r.fail(column, errors.New("it has no value; fill it in, or remove the row"))
+	}
+	return items
+}
+
+// Images returns a column's images without reading them. Each may be a path, a
+// data URL, base64, bytes, or an object of "bytes" and "path". Reading one that
+// is missing, as in an empty required column, gives an error that matches
+// [fs.ErrNotExist]. Reading also refuses what is no picture, or too large a one.
+func (r *Row) Images(column string) []steelyard.Image {
+	images, err := r.record.images(column)
+	if err != nil {
+		r.fail(column, err)
+	} else if len(images) == 0 && slices.Contains(r.table.required, column) {
+		missing := fmt.Errorf("%s: column %q holds no image: %w", r.Where(), column, fs.ErrNotExist)
+		return []steelyard.Image{{Read: func() ([]byte, error) { return nil, missing }}}
+	}
+	return images
+}
+
+// Err returns the first problem that a getter met. If it is not called, such a
+// problem ends [Table.Rows] instead.
+func (r *Row) Err() error {
+	r.errSeen = r.err != nil
+	return r.err
+}
+
+func (r *Row) fail(column string, err error) {
+	if r.err == nil {
+		r.err = steelyard.Invalidf("%s: column %q: %w", r.Where(), column, err)
+	}
+}

@@ -1,0 +1,167 @@
+// Package dataset gets a benchmark's data and reads it.
+//
+// [Fetch] and [Download] bring files into the cache, from a hub or any address.
+// [Open] reads parquet, JSON Lines, JSON, CSV and TSV alike, one row at a time,
+// and leaves each image on disk until it is needed. [Verify] checks that the
+// samples are the ones that a benchmark was written for.
+package dataset
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/records"
+)
+
+// OpenRequest names the files of a table and what is expected of them.
+//
+// A column's name matches in any letter case, with or without spaces, hyphens
+// and underscores. A dot reaches into a nested value, as in "metadata.library".
+type OpenRequest struct {
+	// Paths are read in turn, as one table. Text files may be gzipped.
+	Paths []string
+	// Required columns must exist, and have a value in every row that is asked
+	// for one. They also tell a CSV file's header from a title above it.
+	Required []string
+	// ImageDir is where image paths start from, and they cannot lead out of it.
+	// The default is the folder of the file that holds them.
+	ImageDir string
+	// Numeric columns may hold numbers. Where a CSV or TSV file writes these
+	// with a decimal comma, they are read with a point.
+	Numeric []string
+	// Decimal is "point" or "comma". If it is empty, the file must leave no doubt.
+	Decimal string
+}
+
+// Table is an open data set. It is safe for concurrent use.
+type Table struct {
+	files    []file
+	required []string
+}
+
+// file is one file of a table, in any format.
+type file interface {
+	// columns lists every name, nested ones too.
+	columns() []string
+	records() iter.Seq2[record, error]
+	Close() error
+}
+
+// Open opens a table and checks its columns. A file that is missing, damaged or
+// of another shape gives an error that matches [steelyard.ErrInvalid].
+func Open(ctx context.Context, req OpenRequest) (*Table, error) {
+	if len(req.Paths) == 0 {
+		return nil, steelyard.Invalidf("no data file is named")
+	}
+	if decimals := []string{"point", "comma"}; req.Decimal != "" && !slices.Contains(decimals, req.Decimal) {
+		return nil, steelyard.Unknown("decimal mark", req.Decimal, decimals)
+	}
+	t := &Table{required: req.Required}
+	for _, path := range req.Paths {
+		if err := t.add(ctx, path, req); err != nil {
+			t.Close()
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+func (t *Table) add(ctx context.Context, path string, req OpenRequest) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	f, err := openFile(path, req)
+	if err != nil {
+		return err
+	}
+	t.files = append(t.files, f)
+	for _, column := range req.Required {
+		if !hasColumn(f.columns(), column) {
+			return fmt.Errorf("%s: %w", path, steelyard.Unknown("column", column, f.columns()))
+		}
+	}
+	return nil
+}
+
+func openFile(path string, req OpenRequest) (file, error) {
+	images := newImageDir(req.ImageDir, path)
+	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+	if startsAsParquet(path) {
+		return openParquet(path, images)
+	}
+	text, err := records.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	var f file
+	source := &textSource{text, images}
+	start := bytes.TrimSpace(text.Head)
+	switch {
+	case extension == ".parquet":
+		err = steelyard.Invalidf("%s is not a parquet file; give it the extension of what it is", path)
+	case slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension), bytes.HasPrefix(start, []byte("{")):
+		f, err = openJSON(source)
+	case bytes.HasPrefix(start, []byte("[")) && extension != ".csv" && extension != ".tsv":
+		f, err = openJSON(source)
+	default:
+		f, err = openDelimited(source, req)
+	}
+	if err != nil {
+		text.Close()
+	}
+	return f, err
+}
+
+// Columns lists the names in the first file, nested ones too. In JSON, where
+// rows may differ, they are those of the first rows.
+func (t *Table) Columns() []string { return slices.Clone(t.files[0].columns()) }
+
+// Has reports whether the name matches one of [Table.Columns].
+func (t *Table) Has(column string) bool { return hasColumn(t.files[0].columns(), column) }
+
+func hasColumn(columns []string, name string) bool {
+	name = records.Fold(name)
+	return slices.ContainsFunc(columns, func(c string) bool { return records.Fold(c) == name })
+}
+
+// Rows yields the rows in order, and ends at the first error. It may be ranged
+// over many times. A Row is valid only during its turn of the loop, but the
+// strings and images taken from it last until [Table.Close].
+func (t *Table) Rows() iter.Seq2[*Row, error] {
+	return func(yield func(*Row, error) bool) {
+		index := 0
+		for _, f := range t.files {
+			for record, err := range f.records() {
+				if err != nil {
+					yield(nil, err)
+					return
+				}
+				row := &Row{table: t, record: record, index: index}
+				if !yield(row, nil) {
+					return
+				}
+				if row.err != nil && !row.errSeen {
+					yield(nil, row.err)
+					return
+				}
+				index++
+			}
+		}
+	}
+}
+
+// Close releases the files. No image can be read afterwards.
+func (t *Table) Close() error {
+	var errs []error
+	for _, f := range t.files {
+		errs = append(errs, f.Close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,96 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/records"
+)
+
+// textSource is what the JSON and the delimited formats share.
+type textSource struct {
+	*records.File
+	imageDir *imageDir
+}
+
+func textsOf(values []records.Value) ([]string, error) {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		var err error
+		if texts[i], err = v.Text(); err != nil {
+			return nil, err
+		}
+	}
+	return texts, nil
+}
+
+func (s *textSource) imagesOf(values []records.Value, line int) ([]steelyard.Image, error) {
+	var images []steelyard.Image
+	for _, v := range values {
+		var name string
+		if v.Kind == records.Object {
+			var err error
+			if v, name, err = unwrapImage(v); err != nil {
+				return nil, err
+			}
+		}
+		if len(v.Raw) == 0 || v.Kind == records.Null {
+			continue
+		}
+		image, err := s.image(v, line)
+		if err != nil {
+			return nil, err
+		}
+		image.Name = cmp.Or(image.Name, name)
+		images = append(images, image)
+	}
+	return images, nil
+}
+
+// unwrapImage picks the content of an object such as {"bytes": ..., "path": ...}.
+func unwrapImage(object records.Value) (content records.Value, name string, err error) {
+	path, _, _ := object.Member("path")
+	if name, err = path.Text(); err != nil {
+		return content, "", err
+	}
+	known := false
+	for _, key := range []string{"bytes", "path", "url"} {
+		content, found, err := object.Member(key)
+		if err != nil || content.Kind != records.Null {
+			return content, name, err
+		}
+		known = known || found
+	}
+	if !known {
+		err = fmt.Errorf("an image object needs %q, %q or %q", "bytes", "path", "url")
+	}
+	return content, "", err
+}
+
+func (s *textSource) image(v records.Value, line int) (steelyard.Image, error) {
+	if v.Kind < records.Array && isInline(v.Raw) {
+		span, kind := v.Span(line), v.Kind
+		return steelyard.Image{Read: func() ([]byte, error) { return s.readInline(span, kind) }}, nil
+	}
+	name, err := v.Text()
+	if err != nil {
+		return steelyard.Image{}, err
+	}
+	return s.imageDir.image(name)
+}
+
+func (s *textSource) readInline(span records.Span, kind records.Kind) ([]byte, error) {
+	data, err := s.Read(span)
+	var text string
+	if err == nil {
+		text, err = records.Value{Kind: kind, Raw: data}.Text()
+	}
+	if err == nil {
+		data, err = decodeInline(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("image in %s: %w", s.Where(int(span.Line)), err)
+	}
+	return data, nil
+}

@@ -1,0 +1,206 @@
+package download
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// Request names files that one or more repositories hold.
+type Request struct {
+	// Repos hold the same content, and are tried in order.
+	Repos []Repo
+	// Hub, if set, leaves out the repositories of other hubs.
+	Hub string
+}
+
+// Snapshot is a repository's files on this machine.
+type Snapshot struct {
+	// Location is the hub and repository, as in "huggingface:owner/name".
+	Location string
+	// Revision is the commit, or what was asked for if the hub does not tell.
+	Revision string
+	Dir      string
+	// Paths are the chosen files, under Dir.
+	Paths []string
+}
+
+// Fetch returns the files from the cache or the user's Hugging Face cache, or
+// else downloads them from the first repository that serves them. A branch stays
+// at the commit at which it was first fetched, until the cache is cleared.
+func Fetch(ctx context.Context, cfg Config, req Request) (Snapshot, error) {
+	cfg, err := cfg.withDefaults()
+	if err != nil {
+		return Snapshot{}, err
+	}
+	repos, err := req.candidates()
+	if err != nil {
+		return Snapshot{}, err
+	}
+	for _, repo := range repos {
+		if snapshot, ok := cfg.cached(repo); ok {
+			return snapshot, nil
+		}
+	}
+	var failures []error
+	for i, repo := range repos {
+		snapshot, err := cfg.download(ctx, repo)
+		if err == nil || ctx.Err() != nil {
+			return snapshot, cmp.Or(ctx.Err(), err)
+		}
+		if snapshot, ok := cfg.unconfirmed(repo, err); ok {
+			return snapshot, nil
+		}
+		failures = append(failures, fmt.Errorf("download %s: %w", repo, explain(repo, err)))
+		if errors.Is(err, errUnwritable) || errors.Is(err, errOffline) {
+			break
+		}
+		if i+1 < len(repos) {
+			cfg.Notify.Infof("%v; trying %s instead", failures[i], repos[i+1])
+		}
+	}
+	return Snapshot{}, joinFailures(failures)
+}
+
+// joinFailures blames the user's input only if every repository did.
+func joinFailures(failures []error) error {
+	err := errors.Join(failures...)
+	if len(failures) > 1 && slices.ContainsFunc(failures, func(err error) bool { return !errors.Is(err, steelyard.ErrInvalid) }) {
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+func (req Request) candidates() ([]Repo, error) {
+	var repos []Repo
+	var hubs []string
+	for _, repo := range req.Repos {
+		repo, err := repo.withDefaults()
+		if err != nil {
+			return nil, err
+		}
+		if hubs = append(hubs, repo.Hub); req.Hub == "" || strings.EqualFold(req.Hub, repo.Hub) {
+			repos = append(repos, repo)
+		}
+	}
+	if len(repos) == 0 {
+		return nil, steelyard.Invalidf("this data is not on the hub %q; it is on: %s", req.Hub, strings.Join(slices.Compact(hubs), ", "))
+	}
+	return repos, nil
+}
+
+func (c Config) cached(repo Repo) (Snapshot, bool) {
+	if l, ok := c.loadListing(repo); ok {
+		if snapshot, ok := c.find(repo, l); ok {
+			if !isCommit(repo.Revision) && time.Since(l.Fetched) > 24*time.Hour {
+				c.Notify.Infof("using %s as its %s was on %s; for a newer one, run: steelyard cache clear %s",
+					repo, repo.Revision, l.Fetched.Format(time.DateOnly), repo.ID)
+			}
+			return snapshot, true
+		}
+	}
+	if repo.namesExactly() && isCommit(repo.Revision) {
+		l := listing{Commit: strings.ToLower(repo.Revision)}
+		for _, path := range repo.Files {
+			l.Entries = append(l.Entries, entry{Path: path, Size: -1})
+		}
+		if dir, _ := c.usersSnapshot(repo, l.Commit); dir != "" {
+			return snapshotIn(dir, repo, l)
+		}
+	}
+	return Snapshot{}, false
+}
+
+// unconfirmed falls back on whatever the user's Hugging Face cache holds, when
+// the hub cannot say whether that is current or complete.
+func (c Config) unconfirmed(repo Repo, cause error) (Snapshot, bool) {
+	if _, listed := c.loadListing(repo); listed || errors.Is(cause, steelyard.ErrInvalid) || errors.Is(cause, errUnwritable) {
+		return Snapshot{}, false
+	}
+	l, ok := c.usersListing(repo)
+	if !ok {
+		return Snapshot{}, false
+	}
+	snapshot, ok := c.find(repo, l)
+	if ok && !repo.namesExactly() {
+		c.Notify.Warnf("%s: using the %d matching files in %s; without the hub, it is not known whether there are more", repo, len(snapshot.Paths), snapshot.Dir)
+	}
+	return snapshot, ok
+}
+
+// find looks for all of the chosen files in one of the two caches.
+func (c Config) find(repo Repo, l listing) (Snapshot, bool) {
+	snapshot, ok := snapshotIn(c.filesDir(repo, l), repo, l)
+	if dir, _ := c.usersSnapshot(repo, l.Commit); !ok && dir != "" {
+		return snapshotIn(dir, repo, l)
+	}
+	return snapshot, ok
+}
+
+func snapshotIn(dir string, repo Repo, l listing) (Snapshot, bool) {
+	chosen, err := repo.choose(l.Entries)
+	snapshot := Snapshot{Location: repo.String(), Revision: cmp.Or(l.Commit, repo.Revision), Dir: dir}
+	for _, e := range chosen {
+		path := filepath.Join(dir, e.Path)
+		if !e.isAt(path) {
+			return Snapshot{}, false
+		}
+		snapshot.Paths = append(snapshot.Paths, path)
+	}
+	return snapshot, err == nil
+}
+
+func (c Config) download(ctx context.Context, repo Repo) (Snapshot, error) {
+	if c.offline() {
+		return Snapshot{}, errOffline
+	}
+	h, client, err := openHub(c, repo)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	defer client.close()
+	l, err := h.list(ctx)
+	if err == nil {
+		err = l.checkPaths()
+	}
+	if err != nil {
+		return Snapshot{}, err
+	}
+	chosen, err := repo.choose(l.Entries)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	l.Fetched = time.Now()
+	saveErr := c.saveListing(repo, l)
+	if snapshot, ok := c.find(repo, l); ok {
+		return snapshot, nil
+	}
+	if saveErr != nil {
+		return Snapshot{}, unwritable(saveErr)
+	}
+
+	c.Notify.Infof("downloading %s from %s", repo.ID, client.origin.Host)
+	dir := c.filesDir(repo, l)
+	seeds, _ := c.usersSnapshot(repo, l.Commit)
+	for _, e := range chosen {
+		t := transfer{client: client, entry: e, address: h.address(l, e.Path), target: filepath.Join(dir, e.Path)}
+		if seeds != "" {
+			t.seed = filepath.Join(seeds, e.Path)
+		}
+		if err := t.run(ctx); err != nil {
+			return Snapshot{}, fmt.Errorf("%s: %w", e.Path, err)
+		}
+	}
+	snapshot, ok := snapshotIn(dir, repo, l)
+	if !ok {
+		return snapshot, errors.New("the files vanished from the cache while it was being filled; try again")
+	}
+	return snapshot, nil
+}

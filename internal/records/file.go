@@ -1,0 +1,241 @@
+// Package records splits JSON and delimited text files into records, as people
+// really save them. It streams, keeps every value as it was written, and tells
+// where each one lies so that a large one can be read again later.
+package records
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// The limits on one record.
+const (
+	MaxBytes = 64 << 20
+	MaxDepth = 64
+)
+
+const headSize = 64 << 10
+
+// File is a text file seen as UTF-8, whatever compression, encoding and byte
+// order mark it was saved with. It is safe for concurrent use.
+type File struct {
+	Path string
+	// Head is the start of the text.
+	Head []byte
+
+	file     *os.File
+	size     int64
+	gzipped  bool
+	mark     int64
+	encoding encoding.Encoding
+	bareCR   bool
+
+	mu     sync.Mutex
+	spool  Spool
+	unread io.Reader
+}
+
+// OpenRegular opens a file that can be read more than once, and gives its size.
+func OpenRegular(path string) (*os.File, int64, error) {
+	// Opening a pipe would wait for its writer, so look first.
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, 0, steelyard.Invalidf("%s: %w", path, fs.ErrNotExist)
+	case err != nil:
+		return nil, 0, steelyard.Invalidf("%w", err)
+	case info.IsDir():
+		return nil, 0, steelyard.Invalidf("%s is a folder; name a file in it", path)
+	case !info.Mode().IsRegular():
+		return nil, 0, steelyard.Invalidf("%s is a pipe or device, which cannot be read twice; save it to a file", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, 0, steelyard.Invalidf("%w", err)
+	}
+	return file, info.Size(), nil
+}
+
+// Open opens a text file, and refuses what is plainly something else.
+func Open(path string) (*File, error) {
+	file, size, err := OpenRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Path: path, file: file, size: size}
+	if err := f.sniff(); err != nil {
+		file.Close()
+		return nil, steelyard.Invalidf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
+// sniff peels one layer at a time, reading the head again under each.
+func (f *File) sniff() error {
+	if err := f.readHead(); err != nil {
+		return err
+	}
+	if f.gzipped = bytes.HasPrefix(f.Head, []byte("\x1f\x8b")); f.gzipped {
+		if err := f.readHead(); err != nil {
+			return err
+		}
+	}
+	if f.encoding, f.mark = detectEncoding(f.Head); f.encoding != nil || f.mark > 0 {
+		if err := f.readHead(); err != nil {
+			return err
+		}
+	}
+	if f.bareCR = bytes.Contains(f.Head, []byte("\r")) && !bytes.Contains(f.Head, []byte("\n")); f.bareCR {
+		if err := f.readHead(); err != nil {
+			return err
+		}
+	}
+	return checkIsText(f.Head)
+}
+
+func (f *File) readHead() error {
+	text, err := f.reader()
+	if err == nil {
+		f.Head, err = io.ReadAll(io.LimitReader(text, headSize))
+	}
+	return explainRead(err)
+}
+
+func explainRead(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrChecksum) {
+		return fmt.Errorf("the file is cut short or damaged (%w); copy it again", err)
+	}
+	return err
+}
+
+func detectEncoding(head []byte) (enc encoding.Encoding, mark int64) {
+	starts := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
+	little, big := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	switch {
+	case starts("\xef\xbb\xbf"):
+		return nil, 3
+	case starts("\xff\xfe\x00\x00"):
+		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), 4
+	case starts("\xff\xfe"):
+		return little, 2
+	case starts("\xfe\xff"):
+		return big, 2
+	case len(head) < 4:
+		return nil, 0
+	case head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
+		return little, 0
+	case head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0:
+		return big, 0
+	}
+	return nil, 0
+}
+
+func checkIsText(head []byte) error {
+	start := bytes.ToLower(bytes.TrimSpace(head[:min(len(head), 256)]))
+	starts := func(prefix string) bool { return bytes.HasPrefix(start, []byte(prefix)) }
+	switch {
+	case len(head) < headSize && len(bytes.TrimSpace(head)) == 0:
+		return errors.New("the file is empty")
+	case starts("pk\x03\x04"), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")):
+		return errors.New("this is a spreadsheet or a zip archive; save it as CSV UTF-8, or unpack it")
+	case starts("version https://git-lfs"):
+		return errors.New("this is a Git LFS pointer, not the data; run git lfs pull")
+	case starts("<!doctype html"), starts("<html"):
+		return errors.New("this is a web page, not the data; download the raw file")
+	case bytes.IndexByte(head[:min(len(head), 1024)], 0) >= 0:
+		return errors.New("this is not a text file")
+	}
+	return nil
+}
+
+func (f *File) reader() (io.Reader, error) {
+	var text io.Reader = io.NewSectionReader(f.file, 0, f.size)
+	if f.gzipped {
+		unzipped, err := gzip.NewReader(bufio.NewReaderSize(text, headSize))
+		if err != nil {
+			return nil, err
+		}
+		text = unzipped
+	}
+	if _, err := io.CopyN(io.Discard, text, f.mark); err != nil {
+		return nil, err
+	}
+	if f.encoding != nil {
+		text = transform.NewReader(text, f.encoding.NewDecoder())
+	}
+	if f.bareCR {
+		text = newlineForCR{text}
+	}
+	return text, nil
+}
+
+type newlineForCR struct{ io.Reader }
+
+func (r newlineForCR) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	for i, c := range p[:n] {
+		if c == '\r' {
+			p[i] = '\n'
+		}
+	}
+	return n, err
+}
+
+// Span is a stretch of a file's text.
+type Span struct {
+	Offset int64
+	Length int32
+	Line   int32
+}
+
+// Read returns a stretch of the text. Where that is not how the file stores it,
+// the text up to there is first decoded into a temporary file.
+func (f *File) Read(span Span) ([]byte, error) {
+	if !f.gzipped && f.encoding == nil && !f.bareCR {
+		text := make([]byte, span.Length)
+		if _, err := f.file.ReadAt(text, f.mark+span.Offset); err != nil {
+			return nil, fmt.Errorf("read it again: %w", err)
+		}
+		return text, nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.unread == nil {
+		var err error
+		if f.unread, err = f.reader(); err != nil {
+			return nil, err
+		}
+	}
+	if missing := span.Offset + int64(span.Length) - f.spool.Size(); missing > 0 {
+		if _, err := io.CopyN(&f.spool, f.unread, missing); err != nil {
+			f.unread = nil
+			return nil, errors.Join(fmt.Errorf("unpack into a temporary file: %w", err), f.spool.Close())
+		}
+	}
+	return f.spool.Read(span.Offset, int(span.Length))
+}
+
+// Where names a line of the file, for messages.
+func (f *File) Where(line int) string { return fmt.Sprintf("%s line %d", f.Path, line) }
+
+// Close releases the file.
+func (f *File) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.unread = nil
+	return errors.Join(f.file.Close(), f.spool.Close())
+}

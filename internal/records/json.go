@@ -1,0 +1,149 @@
+package records
+
+import (
+	"bytes"
+	"errors"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// Record is an Object, or an Array of cells, and the line on which it begins.
+type Record struct {
+	Value
+	Line int
+}
+
+// JSON yields the objects of a file: one after another as in JSON Lines, in an
+// array, or in an array under a key such as "data".
+func (f *File) JSON() iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		w, err := f.window()
+		if err == nil {
+			err = w.objects(func(r Record) bool { return yield(r, nil) })
+		}
+		if err != nil {
+			yield(Record{}, err)
+		}
+	}
+}
+
+func (w *window) objects(yield func(Record) bool) error {
+	if err := w.fill(); err != nil {
+		return err
+	}
+	wrapper := w.file.wrapperLength()
+	w.consume(wrapper)
+	inArray, multiline := false, false
+	for {
+		if err := w.skipBetweenObjects(); err != nil {
+			return err
+		}
+		switch {
+		case len(w.text) == 0 && inArray:
+			return w.errorf("the file ends before its closing ]; it may be cut short")
+		case len(w.text) == 0:
+			return nil
+		case w.text[0] == '[' && !inArray, w.text[0] == ']' && inArray:
+			w.consume(1)
+			if inArray = !inArray; !inArray && wrapper > 0 {
+				return w.closeWrapper()
+			}
+			continue
+		case w.text[0] != '{':
+			return w.errorf("%w", (&parser{text: w.text}).unexpected("an object in { }"))
+		}
+		object, err := w.object(inArray || multiline)
+		if err != nil {
+			return err
+		}
+		line := w.line
+		w.consume(len(object.Raw))
+		multiline = multiline || w.line > line
+		if !yield(Record{Value: object, Line: line}) {
+			return nil
+		}
+	}
+}
+
+// skipBetweenObjects passes white space, commas, and the byte order marks that
+// joining files leaves behind.
+func (w *window) skipBetweenObjects() error {
+	const mark = "\ufeff"
+	for {
+		w.consume(len(w.text) - len(bytes.TrimLeft(w.text, " \t\r\n,\x1a"+mark)))
+		if len(w.text) >= len(mark) || w.atEnd {
+			return nil
+		}
+		if err := w.fill(); err != nil {
+			return err
+		}
+	}
+}
+
+// object parses the object at the start of the window. In JSON Lines, a line
+// that lacks its end is noticed only on the next, so the error stays with the first.
+func (w *window) object(multiline bool) (Value, error) {
+	for {
+		p := parser{text: w.text, offset: w.offset}
+		object, err := p.value(0)
+		switch {
+		case err == nil:
+			return object, nil
+		case errors.Is(err, errShort) && !w.atEnd:
+			if err := w.fill(); err != nil {
+				return Value{}, err
+			}
+		case multiline || bytes.HasPrefix(w.text, []byte("{\n")) || bytes.HasPrefix(w.text, []byte("{\r")):
+			return Value{}, steelyard.Invalidf("%s: %w", w.file.Where(w.lineAt(p.at)), err)
+		default:
+			return Value{}, w.errorf("%w", err)
+		}
+	}
+}
+
+// wrapperLength measures what precedes the array in a .json file of the form
+// {"version": 1, "data": [{...}]}. It is 0 for any other file.
+func (f *File) wrapperLength() int {
+	keys := []string{"data", "rows", "records", "items", "samples", "examples"}
+	p := parser{text: f.Head}
+	if c, _ := p.peek(); c != '{' || filepath.Ext(strings.TrimSuffix(strings.ToLower(f.Path), ".gz")) != ".json" {
+		return 0
+	}
+	for {
+		p.at++
+		if _, err := p.peek(); err != nil {
+			return 0
+		}
+		key, err := p.key()
+		if err != nil {
+			return 0
+		}
+		if c, _ := p.peek(); c == '[' && slices.Contains(keys, Fold(key)) && bytes.HasPrefix(bytes.TrimSpace(p.text[p.at+1:]), []byte("{")) {
+			return p.at
+		}
+		if _, err := p.value(1); err != nil {
+			return 0
+		}
+		if c, _ := p.peek(); c != ',' {
+			return 0
+		}
+	}
+}
+
+func (w *window) closeWrapper() error {
+	if err := w.fill(); err != nil {
+		return err
+	}
+	p := parser{text: slices.Concat([]byte(`{"":[]`), w.text)}
+	if _, err := p.value(0); err != nil {
+		return w.errorf("%w", err)
+	}
+	if _, err := p.peek(); err == nil {
+		return w.errorf("more follows the object that holds the rows; if each line is a row, name the file .jsonl")
+	}
+	return nil
+}

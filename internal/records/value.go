@@ -1,0 +1,148 @@
+package records
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Kind is the type of a value.
+type Kind uint8
+
+// The kinds of value. The first four are scalars.
+const (
+	// Null is JSON's null, the NaN that Python writes for it, or an empty cell.
+	Null Kind = iota
+	// Literal is a JSON number or Boolean, or a cell without quotes.
+	Literal
+	String
+	QuotedCell
+	Array
+	Object
+)
+
+// Value is a record or a part of one. It points into the reader's buffer, so
+// it is valid only until the next record is read.
+type Value struct {
+	Kind Kind
+	// Key is the value's name in an Object.
+	Key string
+	// Raw is the value as written, without a scalar's quotes. It begins at Offset.
+	Raw    []byte
+	Offset int64
+	Items  []Value
+}
+
+// Span locates the value, which is part of a record that begins on line.
+func (v Value) Span(line int) Span {
+	return Span{Offset: v.Offset, Length: int32(len(v.Raw)), Line: int32(line)}
+}
+
+// ErrEncoding is the error for text that is not Unicode.
+var ErrEncoding = errors.New("the text is not UTF-8; save the file as UTF-8 (in Excel, as CSV UTF-8)")
+
+// Text returns a scalar as text. A number keeps its spelling.
+func (v Value) Text() (string, error) {
+	switch {
+	case v.Kind == Null:
+		return "", nil
+	case v.Kind == Array:
+		return "", errors.New("a list stands where text is expected")
+	case v.Kind == Object:
+		return "", errors.New("an object stands where text is expected")
+	case !utf8.Valid(v.Raw):
+		return "", ErrEncoding
+	case v.Kind == String:
+		return unescape(v.Raw)
+	case v.Kind == QuotedCell:
+		return strings.ReplaceAll(strings.ReplaceAll(string(v.Raw), `""`, `"`), "\r\n", "\n"), nil
+	}
+	return string(v.Raw), nil
+}
+
+func unescape(raw []byte) (string, error) {
+	const escapes, meanings = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
+	var text strings.Builder
+	text.Grow(len(raw))
+	for {
+		i := bytes.IndexByte(raw, '\\')
+		if i < 0 || i == len(raw)-1 {
+			text.Write(raw)
+			return text.String(), nil
+		}
+		text.Write(raw[:i])
+		raw = raw[i:]
+		if j := strings.IndexByte(escapes, raw[1]); j >= 0 {
+			text.WriteByte(meanings[j])
+			raw = raw[2:]
+			continue
+		}
+		r, ok := codeUnit(raw)
+		if !ok {
+			next, _ := utf8.DecodeRune(raw[1:])
+			return "", fmt.Errorf(`a backslash before %q is no JSON escape; write a backslash as \\`, next)
+		}
+		raw = raw[len(`\u0000`):]
+		if low, ok := codeUnit(raw); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
+			r, raw = utf16.DecodeRune(r, low), raw[len(`\u0000`):]
+		}
+		text.WriteRune(r)
+	}
+}
+
+func codeUnit(raw []byte) (rune, bool) {
+	if len(raw) < len(`\u0000`) || raw[0] != '\\' || raw[1] != 'u' {
+		return 0, false
+	}
+	unit, err := strconv.ParseUint(string(raw[2:6]), 16, 16)
+	return rune(unit), err == nil
+}
+
+// Member finds a name in an Object, as spelled or else by [Fold]. It is an
+// error if two members answer to it equally well.
+func (v Value) Member(name string) (Value, bool, error) {
+	if v.Kind != Object {
+		return Value{}, false, nil
+	}
+	i, err := Find(len(v.Items), func(i int) string { return v.Items[i].Key }, name)
+	if i < 0 {
+		return Value{}, false, err
+	}
+	return v.Items[i], true, nil
+}
+
+// Find is [Value.Member] over any n names. It returns -1 if none matches.
+func Find(n int, nameAt func(int) string, name string) (int, error) {
+	for _, spelling := range []func(string) string{func(s string) string { return s }, Fold} {
+		found, wanted := -1, spelling(name)
+		for i := range n {
+			if spelling(nameAt(i)) != wanted {
+				continue
+			}
+			if found >= 0 {
+				return -1, fmt.Errorf("%q is there twice, as %q and %q; rename one", name, nameAt(found), nameAt(i))
+			}
+			found = i
+		}
+		if found >= 0 {
+			return found, nil
+		}
+	}
+	return -1, nil
+}
+
+// Fold drops from a name what people vary: letter case, spaces, hyphens,
+// underscores and invisible characters.
+func Fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
