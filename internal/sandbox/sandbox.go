@@ -1,10 +1,11 @@
 // Package sandbox runs untrusted Python programs in isolated children of warm
-// interpreters.
+// interpreters. A pool in Go orders the work, and a fork server in Python, which
+// forkserver/PROTOCOL.md describes, isolates and watches each program.
 package sandbox
 
 import (
-	"context"
-	"errors"
+	"cmp"
+	"os/exec"
 
 	"github.com/steelyard-eval/steelyard"
 )
@@ -44,7 +45,7 @@ type Runner interface {
 	Close() error
 }
 
-// Config says how to run a native sandbox.
+// Config says how to run a sandbox.
 type Config struct {
 	// Python is the interpreter's path, and PythonDigest identifies its packages.
 	Python       string
@@ -59,9 +60,37 @@ type Config struct {
 	Seed     int64
 	CacheDir string
 	Notify   steelyard.Notify
+
+	// Launcher, for [Open], starts the interpreter in place of Python. Where then
+	// names the place in results, such as "podman", and Image what it runs.
+	Launcher Launcher
+	Where    string
+	Image    string
+
+	// Weaken is for tests that must see a guard fail.
+	Weaken Weakening
 }
 
-// OpenNative starts a sandbox on this machine's kernel.
-func OpenNative(context.Context, Config) (Runner, error) {
-	return nil, errors.ErrUnsupported
+// Launcher returns an unstarted command that runs a Python interpreter on Linux
+// with args, joined to the command's standard streams. All else that the fork
+// server needs travels over those, and it exits when its input closes. One
+// launch serves all workers; another follows only if that one dies.
+type Launcher func(args ...string) *exec.Cmd
+
+// The limits that hold where [Limits] has a zero.
+const (
+	DefaultMemoryBytes = 4 << 30
+	DefaultProcesses   = 64
+	DefaultDiskBytes   = 1 << 30
+	DefaultOutputBytes = 16 << 20
+)
+
+// WithDefaults fills in the zero fields.
+func (l Limits) WithDefaults() Limits {
+	return Limits{
+		MemoryBytes: cmp.Or(l.MemoryBytes, DefaultMemoryBytes),
+		Processes:   cmp.Or(l.Processes, DefaultProcesses),
+		DiskBytes:   cmp.Or(l.DiskBytes, DefaultDiskBytes),
+		OutputBytes: cmp.Or(l.OutputBytes, DefaultOutputBytes),
+	}
 }

@@ -1,0 +1,90 @@
+package sandbox
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
+)
+
+// execution says how a program ended, or returns an error if it was not judged.
+func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Execution, error) {
+	if r.Error != "" {
+		return steelyard.Execution{}, fmt.Errorf("the sandbox could not start a program: %s", termtext.Line(r.Error, 400))
+	}
+	e := steelyard.Execution{
+		Step:      program.Steps[min(r.Step, len(program.Steps)-1)].Name,
+		Exception: r.Exception,
+		Traceback: r.Traceback,
+		Output:    r.Output,
+		Duration:  time.Duration(r.Seconds * float64(time.Second)),
+	}
+	if r.Frames != "" {
+		e.Frames = strings.Split(r.Frames, "\n")
+	}
+	raised := termtext.Line(strings.TrimSuffix(r.Exception+": "+r.Message, ": "), 300)
+	limit := r.Limit
+	if limit == "" || limit == "time" && r.Ended { // it ended by itself as its time ran out
+		limit = r.Cause
+	}
+	switch {
+	case limit == "time":
+		e.Status, e.Reason = steelyard.TimeLimit, fmt.Sprintf("ran for more than %v (--exec-timeout)", program.Timeout)
+	case limit == "memory":
+		e.Status, e.Reason = steelyard.MemoryLimit, fmt.Sprintf("needed more than %s of memory (--exec-memory)", byteSize(limits.MemoryBytes))
+	case limit == "processes":
+		e.Status, e.Reason = steelyard.ProcessLimit, fmt.Sprintf("started more than %d processes (--exec-processes)", limits.Processes)
+	case limit == "threads":
+		e.Status, e.Reason = steelyard.ProcessLimit, fmt.Sprintf("started more than %d threads (--exec-processes)", spareThreads+limits.Processes)
+	case limit == "disk":
+		e.Status, e.Reason = steelyard.DiskLimit, fmt.Sprintf("wrote more than %s of files (--exec-disk)", byteSize(limits.DiskBytes))
+	case limit == "output":
+		e.Status, e.Reason = steelyard.OutputLimit, fmt.Sprintf("printed more than %s (--exec-output)", byteSize(limits.OutputBytes))
+	case limit == "exit":
+		e.Status, e.Reason = steelyard.Exited, "exited early: "+raised
+	case r.Ended && r.Exception+r.Traceback != "":
+		e.Status, e.Reason = steelyard.Raised, raised
+	case r.Ended:
+		e.Status, e.Step = steelyard.Finished, ""
+	case r.ExitCode >= 0:
+		e.Status, e.Reason = steelyard.Exited, fmt.Sprintf("exited early with status %d", r.ExitCode)
+	case sentByOthers(-r.ExitCode) && !r.OwnSignal:
+		return steelyard.Execution{}, fmt.Errorf("the program was killed from outside by %s; if the machine is short of memory, lower --sandbox-workers", signalName(-r.ExitCode))
+	default:
+		e.Status, e.Reason = steelyard.Crashed, "crashed with "+signalName(-r.ExitCode)
+	}
+	return e, nil
+}
+
+// spareThreads is MOST_THREADS of forkserver/watch.py.
+const spareThreads = 1024
+
+// starved reports whether a program that ran out of time spent much of it
+// waiting for a CPU.
+func (r reply) starved(timeout time.Duration) bool {
+	return r.Limit == "time" && !r.Ended && r.Starved > timeout.Seconds()/4
+}
+
+// sentByOthers reports whether a signal is one that no fault of a program raises.
+func sentByOthers(signal int) bool {
+	return strings.Contains("SIGHUP SIGQUIT SIGKILL SIGTERM", signalName(signal))
+}
+
+// signalName names a signal of Linux, whatever system this is.
+func signalName(signal int) string {
+	names := strings.Fields("HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM")
+	if signal < 1 || signal > len(names) {
+		return fmt.Sprintf("signal %d", signal)
+	}
+	return "SIG" + names[signal-1]
+}
+
+func byteSize(n int64) string {
+	size, units := float64(n), []string{"bytes", "KB", "MB", "GB", "TB"}
+	for size >= 1024 && len(units) > 1 {
+		size, units = size/1024, units[1:]
+	}
+	return fmt.Sprintf("%.4g %s", size, units[0])
+}

@@ -1,0 +1,39 @@
+"""How far a program came, in memory that it shares with the supervisor.
+
+Memory outlives a crash, and no descriptor is left for a program to close or to print to.
+"""
+
+import os
+import struct
+from typing import Any
+
+from . import linux
+
+SIZE = 64 << 10
+_HEADER = struct.Struct("IIdI")  # step, ended, seconds, length of the text
+_FIELDS = ("exception", "message", "traceback", "frames", "cause")
+_MOST_CHARACTERS = 3000
+
+
+class Writer:
+    def __init__(self, fd: int) -> None:
+        self.memory = linux.map_shared(fd, SIZE)
+
+    def begin(self, step: int) -> None:
+        _HEADER.pack_into(self.memory, 0, step, 0, 0.0, 0)
+
+    def end(self, step: int, seconds: float, failure: dict[str, str] | None) -> None:
+        text = b""
+        if failure:
+            fields = [failure[name][-_MOST_CHARACTERS:].replace("\0", r"\x00") for name in _FIELDS]
+            text = "\0".join(fields).encode(errors="backslashreplace")[: SIZE - _HEADER.size]
+            self.memory[_HEADER.size : _HEADER.size + len(text)] = text
+        _HEADER.pack_into(self.memory, 0, step, 1, seconds, len(text))
+
+
+def read(fd: int) -> dict[str, Any]:
+    """Read a report, which the program may have overwritten with anything."""
+    step, ended, seconds, length = _HEADER.unpack(os.pread(fd, _HEADER.size, 0))
+    fields = os.pread(fd, min(length, SIZE), _HEADER.size).decode(errors="replace").split("\0")
+    report = {"step": step, "ended": ended == 1, "seconds": seconds if 0 <= seconds < 1e6 else 0}
+    return report | dict(zip(_FIELDS, fields, strict=False))

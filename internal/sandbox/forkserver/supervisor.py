@@ -1,0 +1,227 @@
+"""The one process that talks to the harness. It imports no library and runs no program, and watches those that do."""
+
+import base64
+import contextlib
+import json
+import marshal
+import os
+import select
+import signal
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from . import linux, report, usage
+from .jail import Jail
+from .warm import MOST_MESSAGE
+from .watch import Watch
+
+CHECK_EVERY = 0.05
+
+
+class Cell(NamedTuple):
+    """A pid namespace, held open by an idle first process so that a program gets signals as any process does."""
+
+    init: int
+    namespace: int
+
+
+@dataclass
+class Running:
+    watch: Watch
+    shared: int
+    output: int
+    start: socket.socket
+    cell: Cell | None
+    listeners: list[int] = field(default_factory=list)
+
+
+class Supervisor:
+    def __init__(self, jail: Jail, limits: dict[str, int], folder: str, requests: int, replies: int) -> None:
+        self.jail = jail
+        self.limits = limits
+        self.folder = folder
+        self.replies = open(replies, "wb")  # noqa: SIM115
+        self.poll = select.poll()
+        self.handlers: dict[int, Callable[[int], None]] = {}
+        self.unread = bytearray()
+        self.channels: dict[str, socket.socket] = {}
+        self.warming: set[str] = set()
+        self.running: dict[int, Running] = {}
+        self.free_cells: list[Cell] = []
+        self._listen(requests, lambda _: self._read_requests(requests))
+
+    def serve(self, bare: socket.socket) -> None:
+        """Serve until the harness hangs up. Bare leads to the interpreter that has imported nothing."""
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        self._adopt("", bare)
+        next_check = 0.0
+        while True:
+            wait = max(0.0, next_check - time.monotonic()) * 1000 if self.running else None
+            # A handler may close a descriptor whose number the next one takes.
+            for fd, events, handler in [(fd, events, self.handlers[fd]) for fd, events in self.poll.poll(wait)]:
+                if self.handlers.get(fd) is handler:
+                    handler(events)
+            now = time.monotonic()
+            if now >= next_check:
+                for running in self.running.values():
+                    if now - running.watch.checked >= CHECK_EVERY:
+                        running.watch.check(now)
+                next_check = time.monotonic() + CHECK_EVERY
+
+    def _listen(self, fd: int, handler: Callable[[int], None]) -> None:
+        self.handlers[fd] = handler
+        self.poll.register(fd, select.POLLIN)
+
+    def _ignore(self, fd: int) -> None:
+        if self.handlers.pop(fd, None):
+            self.poll.unregister(fd)
+
+    def _reply(self, message: dict[str, Any]) -> None:
+        self.replies.write(json.dumps(message).encode() + b"\n")
+        self.replies.flush()
+
+    def _read_requests(self, fd: int) -> None:
+        data = os.read(fd, 1 << 16)
+        if not data:
+            raise SystemExit
+        self.unread += data
+        if b"\n" not in data:
+            return
+        *lines, self.unread = self.unread.split(b"\n")
+        for request in map(json.loads, lines):
+            match request["type"]:
+                case "warm":
+                    self._warm(request["name"], request["warmup"])
+                case "retire":
+                    self._retire(request["name"])
+                case "run":
+                    self._run(request)
+                case "cancel" if request["id"] in self.running:
+                    self.running[request["id"]].watch.stop("cancel")
+
+    def _warm(self, name: str, warmup: dict[str, Any]) -> None:
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            socket.send_fds(self.channels[warmup.get("base", "")], [marshal.dumps(("warm", warmup))], [theirs.fileno()])
+        self._adopt(name, ours)
+
+    def _adopt(self, name: str, channel: socket.socket) -> None:
+        self.channels[name] = channel
+        self.warming.add(name)
+        self._listen(channel.fileno(), lambda _: self._hear(name))
+
+    def _retire(self, name: str) -> None:
+        with self.channels.pop(name) as channel:
+            self._ignore(channel.fileno())
+
+    def _hear(self, name: str) -> None:
+        try:
+            data = self.channels[name].recv(MOST_MESSAGE)
+        except ConnectionResetError:
+            data = b""
+        if not data and (not name or name not in self.warming):
+            raise SystemExit(f"the warm interpreter {name!r} died")
+        match marshal.loads(data) if data else ("cold", "the interpreter died"):
+            case ("forked", program, pid):
+                self._forked(self.running[program], pid)
+            case ("exited", program, exit_code):
+                self._finish(self.running.pop(program), exit_code)
+            case ("warm",):
+                self.warming.remove(name)
+                self._reply({"type": "warm", "name": name})
+            case ("cold", error):
+                self.warming.remove(name)
+                self._retire(name)
+                self._reply({"type": "warm", "name": name, "error": error})
+
+    def _run(self, request: dict[str, Any]) -> None:
+        files = [(file["name"], base64.b64decode(file["data"] or "")) for file in request["files"] or ()]
+        file_bytes = sum(len(data) + (2 + name.count("/")) * 4096 for name, data in files) + 8192
+        folder = self.folder and os.path.join(self.folder, os.urandom(8).hex())
+        program = {
+            "steps": [(step["name"], base64.b64decode(step["source"] or "")) for step in request["steps"]],
+            "files": files,
+            "file_bytes": file_bytes,
+            "folder": folder,
+            "variables": request["variables"] or {},
+            "seed": request["seed"],
+        }
+        shared = linux.memory_file()
+        os.pwrite(shared, marshal.dumps(program), report.SIZE)
+        output, their_output = os.pipe()
+        os.set_blocking(output, False)
+        start, their_start = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        cell = self._take_cell() if self.jail.namespaces else None
+        fds = [shared, their_output, their_start.fileno(), *([cell.namespace] if cell else [])]
+        socket.send_fds(self.channels[request["warm"]], [marshal.dumps(("run", request["id"]))], fds)
+        os.close(their_output)
+        their_start.close()
+        watch = Watch(request, self.limits, folder, file_bytes)
+        self.running[watch.id] = Running(watch, shared, output, start, cell)
+
+    def _forked(self, running: Running, pid: int) -> None:
+        running.watch.pid = pid
+        self._listen(running.start.fileno(), lambda _: self._confined(running))
+        self._listen(running.output, lambda _: self._drain(running, once=True))
+
+    def _confined(self, running: Running) -> None:
+        self._ignore(running.start.fileno())
+        with running.start:
+            message, running.listeners, _, _ = socket.recv_fds(running.start, 4096, 1)
+        running.watch.confined = message == b"+"
+        running.watch.error = message[1:].decode(errors="replace")
+        running.watch.may_have_children = running.watch.confined and not running.listeners
+        for fd in running.listeners:
+            self._listen(fd, lambda events: self._asked(running, events))
+
+    def _asked(self, running: Running, events: int) -> None:
+        if events & select.POLLIN:
+            running.watch.answer(running.listeners[0])
+        else:
+            self._ignore(running.listeners[0])
+
+    def _drain(self, running: Running, once: bool) -> None:
+        with contextlib.suppress(BlockingIOError):
+            while data := os.read(running.output, 1 << 16):
+                running.watch.printed(data)
+                if once or running.watch.limit:
+                    return
+            self._ignore(running.output)
+
+    def _finish(self, running: Running, exit_code: int) -> None:
+        watch = running.watch
+        if running.start.fileno() >= 0:
+            self._confined(running)
+        if watch.may_have_children:
+            watch.kill()
+        else:
+            watch.pid = 0  # the number is free again
+        self._drain(running, once=False)
+        if running.cell and watch.may_have_children:
+            os.kill(running.cell.init, signal.SIGKILL)
+            os.close(running.cell.namespace)
+        elif running.cell:
+            self.free_cells.append(running.cell)
+        self._reply(watch.result(running.shared, exit_code))
+        for fd in running.shared, running.output, *running.listeners:
+            self._ignore(fd)
+            os.close(fd)
+        if watch.folder:
+            usage.remove(watch.folder)
+
+    def _take_cell(self) -> Cell:
+        if self.free_cells:
+            return self.free_cells.pop()
+        init = self.jail.fork_in(None)
+        if init == 0:
+            try:
+                signal.signal(signal.SIGINT, signal.SIG_DFL)
+                for fd in map(int, os.listdir("/proc/self/fd")):
+                    os.closerange(fd, fd + 1)
+                signal.pause()
+            finally:
+                os._exit(0)
+        return Cell(init, os.open(f"/proc/{init}/ns/pid", os.O_RDONLY))

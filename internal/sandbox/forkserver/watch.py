@@ -1,0 +1,131 @@
+"""The supervisor's record of one running program, which holds it to its limits."""
+
+import contextlib
+import errno
+import os
+import signal
+import time
+from typing import Any
+
+from . import linux, report, usage
+
+KEPT_OUTPUT = 16 << 10
+MOST_THREADS = 1024
+# A program that is given back the time that it waited for a CPU still ends after this many time limits.
+MOST_PATIENCE = 4
+_FORKS = ("clone", "fork", "vfork")
+_SIGNAL_ARGUMENT = {"kill": 1, "tkill": 1, "tgkill": 2, "rt_sigqueueinfo": 1, "rt_tgsigqueueinfo": 2}
+
+
+class Watch:
+    def __init__(self, request: dict[str, Any], limits: dict[str, int], folder: str, file_bytes: int) -> None:
+        self.id: int = request["id"]
+        self.timeout: float = request["timeout"]
+        self.patient: bool = request["patient"]
+        self.limits = limits
+        # The program's folder on the host, or empty if it has a file system and a pid namespace of its own.
+        self.folder = folder
+        self.file_bytes = file_bytes
+        self.pid = 0
+        self.confined = False
+        self.error = ""
+        self.limit = ""
+        self.may_have_children = False
+        self.signals_sent: set[int] = set()
+        self.output = b""
+        self.output_bytes = 0
+        self.began = self.checked = time.monotonic()
+        self.wanted_cpu = self.starved = 0.0
+        self.first_to_go = False
+
+    def stop(self, limit: str) -> None:
+        self.limit = self.limit or limit
+        self.kill()
+
+    def kill(self) -> None:
+        if self.pid:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                (os.killpg if self.confined else os.kill)(self.pid, signal.SIGKILL)
+
+    def printed(self, data: bytes) -> None:
+        self.output = (self.output + data)[-KEPT_OUTPUT:]
+        self.output_bytes += len(data)
+        if self.output_bytes > self.limits["output_bytes"]:
+            self.stop("output")
+
+    def answer(self, listener: int) -> None:
+        """Decide a system call that starts a process or names one."""
+        with contextlib.suppress(OSError):  # the caller was killed or interrupted meanwhile
+            question, number, args = linux.receive_question(listener)
+            name = next(name for name, known in linux.numbers.items() if known == number)
+            linux.answer_question(listener, question, self._refusal(name, args))
+
+    def _refusal(self, name: str, args: tuple[int, ...]) -> int:
+        if name in _FORKS:
+            self.may_have_children = True
+            if len(usage.members(self.pid)) >= self.limits["processes"]:
+                self.stop("processes")
+            return errno.EAGAIN if self.limit else 0
+        target = args[0]
+        if self.folder:
+            own = target in (0, -self.pid) or (target > 0 and usage.session_of(target) == self.pid)
+        else:
+            own = target != 1  # the rest of the pid namespace is the program's
+        if own and name in _SIGNAL_ARGUMENT:
+            self.signals_sent.add(args[_SIGNAL_ARGUMENT[name]])
+        return 0 if own else errno.EPERM
+
+    def check(self, now: float) -> None:
+        if not self.pid:
+            return
+        self._yield_to_the_oom_killer()
+        pids = usage.members(self.pid) if self.may_have_children else [self.pid]
+        processes = [usage.process(pid) for pid in pids]
+        if any(process.wants_cpu for process in processes):
+            self.wanted_cpu += now - self.checked
+        self.checked = now
+        self.starved = max(0.0, self.wanted_cpu - sum(process.cpu_seconds for process in processes))
+        excused = min(self.starved, (MOST_PATIENCE - 1) * self.timeout) if self.patient else 0
+        memory = self.limits["memory_bytes"]
+        if self.limit:
+            self.kill()
+        elif len(pids) > self.limits["processes"]:
+            self.stop("processes")
+        elif sum(process.threads for process in processes) > MOST_THREADS + self.limits["processes"]:
+            self.stop("threads")
+        elif sum(p.resident_bytes for p in processes) > memory and sum(map(usage.own_memory, pids)) > memory:
+            self.stop("memory")
+        elif self._over_disk(pids):
+            self.stop("disk")
+        elif now - self.began - excused > self.timeout:
+            self.stop("time")
+
+    def _over_disk(self, pids: list[int]) -> bool:
+        allowed = self.limits["disk_bytes"] + self.file_bytes
+        return bool(self.folder) and usage.disk(self.folder, pids, allowed) > allowed
+
+    def _yield_to_the_oom_killer(self) -> None:
+        """If the machine runs out of memory, let it take a program before the harness."""
+        if not self.first_to_go:
+            self.first_to_go = True
+            with contextlib.suppress(OSError), open(f"/proc/{self.pid}/oom_score_adj", "w") as score:
+                score.write("1000")
+
+    def result(self, shared: int, exit_code: int) -> dict[str, Any]:
+        result = report.read(shared)
+        if not self.limit and self._over_disk([]):
+            self.limit = "disk"
+        if not result["ended"]:
+            result["seconds"] = time.monotonic() - self.began
+        if not self.confined and not self.error:
+            self.error = f"its process ended first, with status {exit_code}"
+        return result | {
+            "type": "done",
+            "id": self.id,
+            "error": self.error,
+            "exit_code": exit_code,
+            "own_signal": -exit_code in self.signals_sent,
+            "limit": self.limit,
+            "starved": self.starved,
+            "output": self.output.decode(errors="replace"),
+        }

@@ -1,0 +1,173 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// ErrNoIsolation matches the error of a machine on which no level works.
+var ErrNoIsolation = errors.New("no isolation level works here")
+
+// OpenNative starts a sandbox on this machine's kernel.
+func OpenNative(ctx context.Context, config Config) (Runner, error) {
+	config.Launcher = nil
+	return Open(ctx, config)
+}
+
+// Open starts a sandbox through config.Launcher, or natively if there is none.
+// It runs one program at a level before it accepts that level.
+func Open(ctx context.Context, config Config) (Runner, error) {
+	if err := check(config); err != nil {
+		return nil, err
+	}
+	config.Limits = config.Limits.WithDefaults()
+	config.Workers = cmp.Or(config.Workers, defaultWorkers())
+	levels := Levels()
+	if config.Level != "" {
+		levels = []string{config.Level}
+	}
+	var refusals []string
+	for _, config.Level = range levels {
+		p, err := openLevel(ctx, config)
+		switch {
+		case err == nil && refusals != nil:
+			config.Notify.Infof("isolating with %s, since this machine refuses %s", config.Level, strings.Join(refusals, "; "))
+			fallthrough
+		case err == nil:
+			return p, nil
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		}
+		refusals = append(refusals, fmt.Sprintf("%s (%v)", config.Level, err))
+	}
+	return nil, refusal{config.Where, refusals}
+}
+
+type refusal struct {
+	where  string
+	levels []string
+}
+
+func (refusal) Unwrap() error { return ErrNoIsolation }
+
+func (r refusal) Error() string {
+	text := "cannot isolate answers with " + strings.Join(r.levels, " or ")
+	if r.where != "" {
+		return text + " in " + r.where
+	}
+	return text + ". Use --sandbox podman or --sandbox docker, or Linux with unprivileged user namespaces or " +
+		"Landlock (5.13 or newer), or collect replies with --no-score and resume the run on such a machine"
+}
+
+// ProbeResult says whether a level works: Err is nil, or the step that failed.
+type ProbeResult struct {
+	Level string
+	Err   error
+}
+
+// Probe tries each level's whole set-up with an interpreter, strongest first.
+func Probe(ctx context.Context, python string) []ProbeResult {
+	var results []ProbeResult
+	for _, level := range Levels() {
+		p, err := openLevel(ctx, Config{Python: python, Level: level, Workers: 1, Limits: Limits{}.WithDefaults()})
+		if err == nil {
+			err = p.Close()
+		}
+		results = append(results, ProbeResult{level, err})
+	}
+	return results
+}
+
+func check(config Config) error {
+	const leastMemory, leastDisk = 16 << 20, 64 << 10
+	limits := config.Limits.WithDefaults()
+	switch {
+	case config.Level != "" && !slices.Contains(Levels(), config.Level):
+		return steelyard.Unknown("isolation level", config.Level, Levels())
+	case config.Workers < 0:
+		return steelyard.Invalidf("--sandbox-workers must be at least 1")
+	case limits.MemoryBytes < leastMemory:
+		return steelyard.Invalidf("--exec-memory must be at least %s", byteSize(leastMemory))
+	case limits.DiskBytes < leastDisk:
+		return steelyard.Invalidf("--exec-disk must be at least %s", byteSize(leastDisk))
+	case limits.Processes < 0 || limits.OutputBytes < 0:
+		return steelyard.Invalidf("--exec-processes and --exec-output must be at least 1")
+	}
+	warmups := config.Environment.Warmups
+	for name, warmup := range warmups {
+		if name == "" {
+			return steelyard.Invalidf("a warm-up needs a name")
+		}
+		for steps := 0; warmup.Base != ""; steps++ {
+			base, ok := warmups[warmup.Base]
+			if !ok {
+				return steelyard.Unknown("warm-up", warmup.Base, slices.Sorted(maps.Keys(warmups)))
+			}
+			if steps > len(warmups) {
+				return steelyard.Invalidf("the bases of warm-up %q form a circle", name)
+			}
+			warmup = base
+		}
+	}
+	return nil
+}
+
+// trial needs a file of the installation and a folder to write in.
+const trial = `
+import colorsys
+with open("trial", "w") as file:
+    file.write(colorsys.__name__)
+`
+
+func openLevel(ctx context.Context, config Config) (*pool, error) {
+	s, err := newSetup(config)
+	if err != nil {
+		return nil, err
+	}
+	info := Info{
+		Isolation:   config.Level,
+		Environment: cmp.Or(config.Python, config.Image),
+		Image:       config.Image,
+		Workers:     config.Workers,
+		Limits:      config.Limits,
+	}
+	if config.Where != "" {
+		info.Isolation = config.Where
+	}
+	identity, err := json.Marshal([]any{s, source("boot"), config.PythonDigest, config.Environment, config.Where, config.Image})
+	if err != nil {
+		return nil, err
+	}
+	info.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(identity))
+
+	if config.Launcher == nil {
+		if runtime.GOOS != "linux" {
+			return nil, errors.New("it needs Linux")
+		}
+		config.Launcher = func(args ...string) *exec.Cmd { return exec.Command(config.Python, args...) }
+		s.Scratch = os.TempDir()
+	}
+	p := newPool(config, s, info)
+	execution, err := p.Run(ctx, steelyard.Program{Steps: []steelyard.Step{{Name: "trial", Source: trial}}, Timeout: time.Minute})
+	if err == nil && execution.Status != steelyard.Finished {
+		err = fmt.Errorf("a trial program failed: %s", execution.Reason)
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}

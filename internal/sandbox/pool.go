@@ -1,0 +1,136 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// pool is the [Runner] of every back end. It hands programs to one goroutine,
+// its scheduler, which owns the fork server.
+type pool struct {
+	info    Info
+	warmups map[string]steelyard.Warmup
+	submit  chan *job
+	cancel  chan *job
+	status  atomic.Value
+
+	closeOnce sync.Once
+	closing   chan struct{}
+	closed    chan struct{}
+}
+
+// job is one call of Run.
+type job struct {
+	program steelyard.Program
+	key     string
+	done    chan result
+
+	// The rest belongs to the scheduler.
+	id        uint64
+	due       time.Time
+	warm      string
+	losses    int
+	patient   bool
+	cancelled bool
+}
+
+type result struct {
+	execution steelyard.Execution
+	err       error
+}
+
+var errClosed = errors.New("the sandbox is closed")
+
+// defaultTimeout holds for a program that names none.
+const defaultTimeout = 3 * time.Minute
+
+func newPool(config Config, s setup, info Info) *pool {
+	p := &pool{
+		info:    info,
+		warmups: config.Environment.Warmups,
+		submit:  make(chan *job),
+		cancel:  make(chan *job),
+		closing: make(chan struct{}),
+		closed:  make(chan struct{}),
+	}
+	p.status.Store("")
+	go func() {
+		defer close(p.closed)
+		(&scheduler{pool: p, config: config, setup: s, history: loadHistory(config.CacheDir)}).run()
+	}()
+	return p
+}
+
+func (p *pool) Run(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
+	if err := p.check(program); err != nil {
+		return steelyard.Execution{}, err
+	}
+	if program.Timeout <= 0 {
+		program.Timeout = defaultTimeout
+	}
+	j := &job{program: program, key: historyKey(program), done: make(chan result, 1)}
+	submit := p.submit
+	for ctx.Err() == nil {
+		select {
+		case submit <- j:
+			submit = nil
+		case r := <-j.done:
+			return r.execution, r.err
+		case <-p.closing:
+			return steelyard.Execution{}, errClosed
+		case <-ctx.Done():
+		}
+	}
+	select {
+	case p.cancel <- j:
+	case <-p.closing:
+	}
+	return steelyard.Execution{}, ctx.Err()
+}
+
+func (p *pool) check(program steelyard.Program) error {
+	const mostBytes = 256 << 20
+	if len(program.Steps) == 0 {
+		return steelyard.Invalidf("a program needs at least one step")
+	}
+	if _, ok := p.warmups[program.Warmup]; !ok && program.Warmup != "" {
+		return steelyard.Unknown("warm-up", program.Warmup, slices.Sorted(maps.Keys(p.warmups)))
+	}
+	size := 0
+	for _, step := range program.Steps {
+		size += len(step.Source)
+	}
+	for _, file := range program.Files {
+		if !fs.ValidPath(file.Name) || file.Name == "." || strings.ContainsRune(file.Name, 0) {
+			return steelyard.Invalidf("a program's file needs a relative path with slashes, not %q", file.Name)
+		}
+		size += len(file.Data)
+	}
+	if size > mostBytes {
+		return steelyard.Invalidf("a program and its files may take %s, and this one takes %s", byteSize(mostBytes), byteSize(int64(size)))
+	}
+	return nil
+}
+
+func (p *pool) Info() Info { return p.info }
+
+// Backlog is far more than the workers need, so that a slow program is seen
+// while there is still other work to run beside it.
+func (p *pool) Backlog() int { return max(1024, 4*p.info.Workers) }
+
+func (p *pool) Status() string { return p.status.Load().(string) }
+
+func (p *pool) Close() error {
+	p.closeOnce.Do(func() { close(p.closing) })
+	<-p.closed
+	return nil
+}

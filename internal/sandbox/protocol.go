@@ -1,0 +1,125 @@
+package sandbox
+
+import (
+	"embed"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+//go:embed forkserver/*.py
+var forkServer embed.FS
+
+// The messages of forkserver/PROTOCOL.md.
+type (
+	setup struct {
+		Modules     []module          `json:"modules"`
+		Variables   map[string]string `json:"variables"`
+		Kernel      map[string]kernel `json:"kernel"`
+		Namespaces  bool              `json:"namespaces"`
+		LandlockABI int               `json:"landlock_abi"`
+		Limits      Limits            `json:"limits"`
+		Scratch     string            `json:"scratch"`
+	}
+	module struct {
+		Name   string `json:"name"`
+		Source string `json:"source"`
+	}
+	warmRequest struct {
+		Type   string           `json:"type"`
+		Name   string           `json:"name"`
+		Warmup steelyard.Warmup `json:"warmup,omitzero"`
+	}
+	runRequest struct {
+		Type      string            `json:"type"`
+		ID        uint64            `json:"id"`
+		Warm      string            `json:"warm"`
+		Steps     []step            `json:"steps"`
+		Files     []steelyard.File  `json:"files"`
+		Variables map[string]string `json:"variables"`
+		Seed      uint32            `json:"seed"`
+		Timeout   float64           `json:"timeout"`
+		Patient   bool              `json:"patient"`
+	}
+	// step carries its source as bytes, since JSON would repair invalid UTF-8.
+	step struct {
+		Name   string `json:"name"`
+		Source []byte `json:"source"`
+	}
+	cancelRequest struct {
+		Type string `json:"type"`
+		ID   uint64 `json:"id"`
+	}
+	reply struct {
+		Type  string `json:"type"`
+		Name  string `json:"name"`
+		ID    uint64 `json:"id"`
+		Error string `json:"error"`
+
+		Step      int     `json:"step"`
+		Ended     bool    `json:"ended"`
+		Seconds   float64 `json:"seconds"`
+		Exception string  `json:"exception"`
+		Message   string  `json:"message"`
+		Traceback string  `json:"traceback"`
+		Frames    string  `json:"frames"`
+		Cause     string  `json:"cause"`
+		ExitCode  int     `json:"exit_code"`
+		OwnSignal bool    `json:"own_signal"`
+		Limit     string  `json:"limit"`
+		Starved   float64 `json:"starved"`
+		Output    string  `json:"output"`
+	}
+)
+
+// loadOrder has each module of the fork server after those that it imports.
+const loadOrder = "__init__ modules linux landlock view jail report failure program warm usage watch supervisor main"
+
+func source(name string) string {
+	text, err := forkServer.ReadFile("forkserver/" + name + ".py")
+	if err != nil {
+		panic(err) // the names are constants
+	}
+	return string(text)
+}
+
+func newSetup(config Config) (setup, error) {
+	kernel, err := kernels(config.Level, config.Weaken)
+	s := setup{
+		Variables:   variables(config),
+		Kernel:      kernel,
+		Namespaces:  config.Level == Namespaces,
+		LandlockABI: config.Weaken.landlockABI(),
+		Limits:      config.Limits,
+		Scratch:     "/tmp",
+	}
+	for name := range strings.FieldsSeq(loadOrder) {
+		s.Modules = append(s.Modules, module{strings.TrimSuffix("forkserver."+name, ".__init__"), source(name)})
+	}
+	return s, err
+}
+
+func variables(config Config) map[string]string {
+	all := map[string]string{
+		"LANG": "C.UTF-8", "TZ": "UTC", "USER": "sandbox",
+		// Zero would turn off the randomisation of hashes.
+		"PYTHONHASHSEED":          fmt.Sprint(uint64(config.Seed)%(1<<32-1) + 1),
+		"PYTHONDONTWRITEBYTECODE": "1",
+		// A worker is one core, and a library that starts threads cannot be forked.
+		"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "NUMEXPR_NUM_THREADS": "1",
+		"JOBLIB_MULTIPROCESSING": "0",
+	}
+	if config.Weaken.lacks(NoVariables) {
+		for _, pair := range os.Environ() {
+			if name, value, _ := strings.Cut(pair, "="); name != "" {
+				all[name] = value
+			}
+		}
+	}
+	for name, value := range config.Environment.Variables {
+		all[name] = value
+	}
+	return all
+}
