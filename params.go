@@ -16,6 +16,8 @@ type Param struct {
 	Default     string
 	// Choices, if any, are the only values allowed, in any letter case.
 	Choices []string
+	// Aliases maps other spellings, in lower case, to the choices that they mean.
+	Aliases map[string]string
 	// Free marks a parameter that changes neither prompts nor verdicts, such as
 	// a filter, so a run may continue under another value.
 	Free bool
@@ -131,6 +133,9 @@ func (p Param) choose(value string) (string, error) {
 	}
 	if i := indexFolded(p.Choices, value); i >= 0 {
 		return p.Choices[i], nil
+	}
+	if choice, ok := p.Aliases[fold(value)]; ok {
+		return choice, nil
 	}
 	return "", Unknown(p.Name, value, p.Choices)
 }
