@@ -2,9 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 )
 
-type reportCmd struct{}
+type reportCmd struct {
+	Dir string `arg:"" name:"run" help:"The run's folder."`
+	summaryFlags
+}
 
-func (*reportCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }
+func (c *reportCmd) Run(ctx context.Context, a *app) error {
+	return a.showRun(ctx, c.Dir, c.summaryFlags)
+}

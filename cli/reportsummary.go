@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// summaryFlags belong to every command that ends in a run's summary.
+type summaryFlags struct {
+	JSON      bool      `name:"json" help:"Print the summary as JSON."`
+	FailUnder scoreGate `placeholder:"SCORE" help:"Exit 3 if a benchmark scores under this, such as 0.85 or 85%."`
+
+	// allowUnscored accepts a run that only collected replies, unless a gate is set.
+	allowUnscored bool
+}
+
+// scoreGate is the least score that passes.
+type scoreGate struct {
+	set   bool
+	least float64
+}
+
+func (g *scoreGate) UnmarshalText(text []byte) error {
+	number, percent := strings.CutSuffix(strings.TrimSpace(string(text)), "%")
+	if percent {
+		number += "e-2" // exact, where dividing by 100 would round twice
+	}
+	least, err := strconv.ParseFloat(number, 64)
+	if err != nil || !(0 <= least && least <= 1) {
+		return fmt.Errorf("%q is not a score: write it from 0 to 1, as 0.85, or as 85%%", text)
+	}
+	*g = scoreGate{true, least}
+	return nil
+}
+
+// showRun prints a run's summary. It returns a plain error if the run is
+// incomplete, and else one that wraps errGate if a score is too low.
+func (a *app) showRun(ctx context.Context, dir string, flags summaryFlags) error {
+	summary, err := summarize(ctx, dir, "")
+	if err != nil {
+		return err
+	}
+	if err := a.show(summary, flags.JSON); err != nil {
+		return err
+	}
+	return flags.judge(summary)
+}
+
+func summarize(ctx context.Context, dir, scoring string) (report.Summary, error) {
+	run, err := store.Open(ctx, dir)
+	if err != nil {
+		return report.Summary{}, err
+	}
+	defer run.Close()
+	return report.SummarizeScoring(ctx, run, scoring)
+}
+
+// show prints a report as JSON or as text.
+func (a *app) show(value interface{ Document() report.Document }, asJSON bool) error {
+	if asJSON {
+		return a.printJSON(value)
+	}
+	var style report.Style
+	if file, ok := a.stdout.(*os.File); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
+			style = report.Style{Width: width, Bold: a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb"}
+		}
+	}
+	return value.Document().WriteText(a.stdout, style)
+}
+
+// judge puts incompleteness before the gate, so that an outage never looks like a low score.
+func (f summaryFlags) judge(summaries ...report.Summary) error {
+	var low []string
+	for _, summary := range summaries {
+		if summary.Status == report.Unscored && f.allowUnscored && !f.FailUnder.set {
+			continue
+		}
+		if err := summary.Shortfall(); err != nil {
+			return err
+		}
+		for _, result := range summary.Results {
+			if result.Score < f.FailUnder.least {
+				low = append(low, fmt.Sprintf("%s scored %s in %s", result.Benchmark, report.Percent(result.Score), summary.Run))
+			}
+		}
+	}
+	if len(low) > 0 {
+		return fmt.Errorf("%w: %s, under %.6g%%", errGate, strings.Join(low, "; "), 100*f.FailUnder.least)
+	}
+	return nil
+}

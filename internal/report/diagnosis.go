@@ -1,0 +1,214 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/stats"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// The names by which a benchmark opts in to parts of the diagnosis.
+const (
+	formatCause     = "format"
+	formatLabel     = "format"
+	exceptionLabel  = "exception"
+	exactYearRule   = "exact_year"
+	extractionRule  = "other_extraction"
+	perturbationKey = "perturbation"
+	unperturbed     = "Origin"
+)
+
+// Diagnosis stands beside the headline and explains it.
+type Diagnosis struct {
+	Alternates []Alternate `json:"alternates,omitempty"`
+	// Labels holds scores by the scorer's labels, such as the kind of answer.
+	Labels Breakdowns `json:"labels,omitempty"`
+	// Causes says where the missing points went, the largest first.
+	Causes []Cause `json:"causes,omitempty"`
+	// Perturbations compares each kind of rewritten problem with its originals.
+	Perturbations []Perturbation `json:"perturbations,omitempty"`
+}
+
+// Alternate is the score under a diagnostic rule.
+type Alternate struct {
+	steelyard.Alternate
+	stats.Estimate
+	// Delta is this score minus the headline. Gained and Lost count the rows
+	// that only this rule, or only the headline, accepts.
+	Delta  float64 `json:"delta"`
+	Gained int     `json:"gained"`
+	Lost   int     `json:"lost"`
+}
+
+// Cause counts the rows that earned no point for one reason.
+type Cause struct {
+	Cause string `json:"cause"`
+	Loss
+	// Details splits them further, by exception or by fault of format.
+	Details []Detail `json:"details,omitempty"`
+}
+
+// Detail counts the rows of a [Cause] that have one value of a label.
+type Detail struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
+	Loss
+}
+
+// Loss is a number of rows, the points out of 100 that they are worth, and the first of them.
+type Loss struct {
+	N      int     `json:"n"`
+	Points float64 `json:"points"`
+	// Examples holds one row, or many for a check of the installation.
+	Examples []Example `json:"examples,omitempty"`
+}
+
+// Example is a row, with its texts cut short.
+type Example struct {
+	ID          string `json:"id"`
+	Epoch       int    `json:"epoch"`
+	Response    string `json:"response,omitempty"`
+	Answer      string `json:"answer,omitempty"`
+	Target      string `json:"target,omitempty"`
+	Explanation string `json:"explanation,omitempty"`
+
+	key store.Key
+}
+
+func (r *Result) addAlternate(rule steelyard.Alternate, estimate stats.Estimate) {
+	alternate, applied := Alternate{Alternate: rule, Estimate: estimate}, false
+	for _, class := range r.Ledger.Classes {
+		_, judged := class.Alternates[rule.Name]
+		applied = applied || judged
+		if passed := class.PassedUnder(rule.Name); passed && !class.passed() {
+			alternate.Gained += class.rows
+		} else if !passed && class.passed() {
+			alternate.Lost += class.rows
+		}
+	}
+	if applied {
+		alternate.Delta = float64(alternate.Gained-alternate.Lost) / float64(r.N)
+		r.Diagnosis.Alternates = append(r.Diagnosis.Alternates, alternate)
+	}
+}
+
+// failureLabels returns the labels that describe failures, by which a score
+// would always be zero, as opposed to those that describe samples.
+func (l *Ledger) failureLabels() map[string]bool {
+	onCorrect, onFailed := map[string]bool{}, map[string]bool{}
+	anyCorrect := false
+	for _, class := range l.Classes {
+		anyCorrect = anyCorrect || class.passed()
+		for label := range class.Labels {
+			onCorrect[label] = onCorrect[label] || class.passed()
+			onFailed[label] = onFailed[label] || !class.passed()
+		}
+	}
+	labels := map[string]bool{formatLabel: true, exceptionLabel: true}
+	for label := range onFailed {
+		labels[label] = labels[label] || anyCorrect && !onCorrect[label]
+	}
+	return labels
+}
+
+// findCauses sorts the rows that earned no point into errors and failures.
+func (r *Result) findCauses(ctx context.Context, run *store.Run) error {
+	r.Errors = r.Ledger.causes(func(c *Class) bool { return c.Outcome == steelyard.Error })
+	r.Diagnosis.Causes = r.Ledger.causes(func(c *Class) bool { return c.Outcome != steelyard.Error && !c.passed() })
+	// A scorer may invent a cause for each row; only the largest get an example.
+	const mostIllustrated = 12
+	for _, causes := range [][]Cause{r.Errors, r.Diagnosis.Causes} {
+		for i := range causes {
+			cause := &causes[i]
+			if r.Maintenance {
+				cause.Examples = r.Ledger.examplesOf(cause.Cause)
+			}
+			if err := r.illustrate(ctx, run, &cause.Loss, i < mostIllustrated); err != nil {
+				return err
+			}
+			for j := range cause.Details {
+				if err := r.illustrate(ctx, run, &cause.Details[j].Loss, max(i, j) < mostIllustrated); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) causes(wanted func(*Class) bool) []Cause {
+	var causes []Cause
+	causeAt, detailAt := map[string]int{}, map[[3]string]int{}
+	details := l.failureLabels()
+	count := func(loss *Loss, class *Class) {
+		if loss.N == 0 {
+			loss.Examples = []Example{{key: class.first}}
+		}
+		loss.N += class.rows
+		loss.Points = 100 * float64(loss.N) / float64(len(l.Entries))
+	}
+	for _, class := range l.Classes {
+		if !wanted(class) {
+			continue
+		}
+		if _, seen := causeAt[class.Cause]; !seen {
+			causeAt[class.Cause] = len(causes)
+			causes = append(causes, Cause{Cause: class.Cause})
+		}
+		cause := &causes[causeAt[class.Cause]]
+		count(&cause.Loss, class)
+		for _, label := range slices.Sorted(maps.Keys(class.Labels)) {
+			if !details[label] {
+				continue
+			}
+			key := [3]string{class.Cause, label, class.Labels[label]}
+			if _, seen := detailAt[key]; !seen {
+				detailAt[key] = len(cause.Details)
+				cause.Details = append(cause.Details, Detail{Label: label, Value: class.Labels[label]})
+			}
+			count(&cause.Details[detailAt[key]].Loss, class)
+		}
+	}
+	for _, cause := range causes {
+		slices.SortStableFunc(cause.Details, func(a, b Detail) int { return cmp.Compare(b.N, a.N) })
+	}
+	slices.SortStableFunc(causes, func(a, b Cause) int { return cmp.Compare(b.N, a.N) })
+	return causes
+}
+
+func (l *Ledger) examplesOf(cause string) []Example {
+	const most = 50
+	var examples []Example
+	for _, entry := range l.Entries {
+		if entry.Class.Cause == cause && len(examples) < most {
+			examples = append(examples, Example{key: entry.Key})
+		}
+	}
+	return examples
+}
+
+// illustrate reads the texts of a loss's examples, or drops the examples.
+func (r *Result) illustrate(ctx context.Context, run *store.Run, loss *Loss, keep bool) error {
+	if !keep {
+		loss.Examples = nil
+	}
+	for i, example := range loss.Examples {
+		row, err := run.Row(ctx, r.Ledger.Task, example.key)
+		if err != nil {
+			return err
+		}
+		const longest = 400
+		loss.Examples[i] = Example{
+			ID: row.ID, Epoch: row.Key.Epoch, Answer: Abridge(row.Verdict.Answer, longest),
+			Target: Abridge(row.Sample.Target, longest), Explanation: Abridge(row.Verdict.Explanation, longest),
+		}
+		if row.Response != nil {
+			loss.Examples[i].Response = Abridge(row.Response.Text, longest)
+		}
+	}
+	return nil
+}

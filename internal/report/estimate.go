@@ -1,0 +1,94 @@
+package report
+
+import (
+	"github.com/steelyard-eval/steelyard/internal/stats"
+)
+
+// means holds a running mean for each group of each grouping.
+type means map[[2]string]*stats.Mean
+
+func (m means) of(grouping, group string) *stats.Mean {
+	key := [2]string{grouping, group}
+	if m[key] == nil {
+		m[key] = new(stats.Mean)
+	}
+	return m[key]
+}
+
+// finish turns each mean into its estimate.
+func finish[T any](m means, estimate func(*stats.Mean) T) map[string]map[string]T {
+	groupings := map[string]map[string]T{}
+	for key, mean := range m {
+		if groupings[key[0]] == nil {
+			groupings[key[0]] = map[string]T{}
+		}
+		groupings[key[0]][key[1]] = estimate(mean)
+	}
+	return groupings
+}
+
+// estimate fills in the headline and every score that stands beside it.
+func (r *Result) estimate() {
+	var (
+		headline       stats.Mean
+		groups, labels = means{}, means{}
+		details        = r.Ledger.failureLabels()
+		rules          = r.Ledger.Task.Scoring().Alternates
+		underRule      = make([]stats.Mean, len(rules))
+		reducers       = reducersFor(r.Ledger.Task.Reducers, r.Epochs)
+		reduced        = make([]stats.Mean, len(reducers))
+		passed         []bool
+		origins        originPairs
+	)
+	countsIn := map[*Class][]*stats.Mean{}
+	for _, class := range r.Ledger.Classes {
+		countsIn[class] = []*stats.Mean{&headline}
+		for grouping, group := range class.Groups {
+			countsIn[class] = append(countsIn[class], groups.of(grouping, group))
+		}
+		for label, value := range class.Labels {
+			if !details[label] {
+				countsIn[class] = append(countsIn[class], labels.of(label, value))
+			}
+		}
+	}
+
+	for epochs := range r.Ledger.samples() {
+		cluster := epochs[0].cluster
+		passed = passed[:0]
+		for _, entry := range epochs {
+			passed = append(passed, entry.Class.passed())
+			for _, mean := range countsIn[entry.Class] {
+				mean.Add(cluster, point(entry.Class.passed()))
+			}
+			for i, rule := range rules {
+				underRule[i].Add(cluster, point(entry.Class.PassedUnder(rule.Name)))
+			}
+		}
+		for i, reducer := range reducers {
+			if len(passed) == r.Epochs {
+				reduced[i].AddTrials(cluster, reducer.reduce(passed), r.Epochs)
+			}
+		}
+		origins.add(epochs)
+	}
+
+	r.Estimate = headline.Proportion()
+	r.Bounds = [2]float64{0, 1}
+	if n := float64(r.N); n > 0 {
+		r.Coverage = float64(r.Judged()) / n
+		r.Bounds = [2]float64{r.Score, float64(r.Outcomes.Correct+r.Outcomes.Error) / n}
+	}
+	r.Groups = finish(groups, (*stats.Mean).Proportion)
+	r.Diagnosis.Labels = finish(labels, (*stats.Mean).Proportion)
+	r.Diagnosis.Perturbations = origins.drops()
+	for i, rule := range rules {
+		r.addAlternate(rule, underRule[i].Proportion())
+	}
+	r.Reducers = map[string]stats.Estimate{}
+	for i, reducer := range reducers {
+		estimate := reduced[i].Proportion()
+		estimate.N = r.Samples
+		r.Reducers[reducer.name] = estimate
+	}
+}

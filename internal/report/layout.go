@@ -1,0 +1,189 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard/internal/stats"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// The most rows that a table shows; the JSON has them all.
+const (
+	mostGroups  = 40
+	mostCauses  = 12
+	mostDetails = 5
+)
+
+// Document lays the summary out.
+func (s Summary) Document() Document {
+	var d Document
+	for _, result := range s.Results {
+		d = append(d, result.document()...)
+	}
+	return append(d, title("Run "+s.Run), facts(s.Facts()), bullets(s.Caveats()))
+}
+
+func (r Result) document() Document {
+	d := Document{title(fmt.Sprintf("%s %s, protocol %s, model %s", r.Benchmark, r.Version, r.Method(), r.Model))}
+	if r.Maintenance {
+		d[0] = title(r.Benchmark + " " + r.Version + ": a check of the installation, not a benchmark result")
+	}
+	if r.Judged() == 0 {
+		return append(d, strong(r.Standing()), causeTable("not judged", r.Errors), facts(r.Facts()), bullets(r.Notes))
+	}
+	d = append(d, strong(r.headline()))
+	if r.Status != Complete {
+		d = append(d, strong(r.Standing()))
+	}
+	d = append(d, paragraph(r.Outcomes.String()))
+	if r.Maintenance {
+		return append(d, r.failedChecks(), facts(r.Facts()), bullets(r.Notes))
+	}
+	return append(d,
+		causeTable("not judged", r.Errors), r.scoreTable(), r.alternateTable(), r.perturbationTable(),
+		causeTable("points lost to", r.Diagnosis.Causes), bullets(r.Advice), r.scoringTable(), facts(r.Facts()), bullets(r.Notes))
+}
+
+func (r Result) headline() string {
+	line := fmt.Sprintf("%s %s (%s of %s)", r.Metric, Percent(r.Score), Count(r.Outcomes.Correct), Count(r.N))
+	if r.Maintenance {
+		return line
+	}
+	return fmt.Sprintf("%s, 95%% interval %s, standard error %.2f", line, Interval(r.CI95), 100*r.StdErr)
+}
+
+// Standing says how far an unfinished result has come, and where it could end.
+func (r Result) Standing() string {
+	switch {
+	case r.Status == Complete:
+		return ""
+	case r.Status == Unscored && r.Judged() == 0:
+		return "Not scored yet: " + plural(r.N, "reply is", "replies are") + " stored."
+	case r.Judged() == 0:
+		return fmt.Sprintf("No score: none of %s is judged.", Count(r.N))
+	}
+	return fmt.Sprintf("%s: %s of %s are judged (%.1f%%). The score can still end anywhere from %s to %s.",
+		strings.ToUpper(string(r.Status[:1]))+string(r.Status[1:]), Count(r.Judged()), Count(r.N),
+		100*r.Coverage, Percent(r.Bounds[0]), Percent(r.Bounds[1]))
+}
+
+func (o Outcomes) String() string {
+	var counts []string
+	for _, count := range o.All() {
+		counts = append(counts, string(count.Outcome)+" "+Count(count.N))
+	}
+	return strings.Join(counts, ", ")
+}
+
+// SortedKeys returns a map's keys in [NaturalOrder].
+func SortedKeys[V any](m map[string]V) []string { return slices.SortedFunc(maps.Keys(m), NaturalOrder) }
+
+func (r Result) scoreTable() *table {
+	t := newTable("lrrr", "group", "n", "score", "95% interval")
+	section := func(heading string, estimates map[string]stats.Estimate, name func(string) string) {
+		t.add(Words(heading), "", "", "")
+		for i, key := range SortedKeys(estimates) {
+			if i == mostGroups {
+				t.add(nested+Count(len(estimates)-i)+" more", "", "", "")
+				break
+			}
+			e := estimates[key]
+			t.add(nested+name(key), Count(e.N), Percent(e.Score), Interval(e.CI95))
+		}
+	}
+	for _, breakdowns := range []Breakdowns{r.Groups, r.Diagnosis.Labels} {
+		for _, grouping := range SortedKeys(breakdowns) {
+			section(grouping, breakdowns[grouping], func(group string) string { return cmp.Or(group, "(none)") })
+		}
+	}
+	if len(r.Reducers) > 0 {
+		section("over "+plural(r.Epochs, "epoch", "epochs"), r.Reducers, Words)
+	}
+	return t
+}
+
+func (r Result) alternateTable() *table {
+	t := newTable("lrrl", "other rule", "score", "points", "")
+	for _, a := range r.Diagnosis.Alternates {
+		t.add(Words(a.Name), Percent(a.Score), Points(a.Delta), a.Description)
+	}
+	return t
+}
+
+func (r Result) perturbationTable() *table {
+	t := newTable("lrrrrr", "rewritten as", "pairs", "original", "rewritten", "points", "95% interval")
+	for _, p := range r.Diagnosis.Perturbations {
+		t.add(p.Name, Count(p.N), Percent(p.Original), Percent(p.Perturbed), Points(p.Delta), PointsInterval(p.CI95))
+	}
+	return t
+}
+
+func causeTable(heading string, causes []Cause) *table {
+	t := newTable("lrrl", heading, "n", "points", "example")
+	add := func(name string, loss Loss, example string) {
+		t.add(name, Count(loss.N), fmt.Sprintf("%.2f", loss.Points), example)
+	}
+	for _, cause := range causes[:min(len(causes), mostCauses)] {
+		if len(cause.Details) == 0 {
+			add(Words(cause.Cause), cause.Loss, cause.exampleLine(cause.Cause))
+			continue
+		}
+		add(Words(cause.Cause), cause.Loss, "")
+		for _, detail := range cause.Details[:min(len(cause.Details), mostDetails)] {
+			add(nested+detail.Value, detail.Loss, detail.exampleLine(cause.Cause))
+		}
+	}
+	return t
+}
+
+func (l Loss) exampleLine(cause string) string {
+	if gist := l.Gist(cause); gist != "" {
+		return "id " + l.Examples[0].ID + ": " + gist
+	}
+	return ""
+}
+
+// Gist tells the first example in one line, or is empty if there is nothing to tell.
+func (l Loss) Gist(cause string) string {
+	if len(l.Examples) == 0 || cause == store.CauseNotRun || cause == store.CauseNotScored {
+		return ""
+	}
+	e := l.Examples[0]
+	if cause == formatCause {
+		written := strings.Join(strings.Fields(cmp.Or(e.Answer, e.Response)), " ")
+		return fmt.Sprintf("%q for %q", Abridge(written, 50), Abridge(e.Target, 30))
+	}
+	first, _, _ := strings.Cut(strings.TrimSpace(e.Explanation), "\n")
+	return first
+}
+
+func (r Result) failedChecks() bullets {
+	var lines bullets
+	for _, cause := range slices.Concat(r.Errors, r.Diagnosis.Causes) {
+		for _, example := range cause.Examples {
+			lines = append(lines, example.ID+": "+example.Explanation)
+		}
+	}
+	return lines
+}
+
+func (r Result) scoringTable() *table {
+	t := newTable("lllrl", "other scoring", "protocol", "version", "score", "")
+	for _, s := range r.OtherScorings {
+		t.add(strconv.Itoa(s.Scoring), s.Protocol, s.Version, Percent(s.Score), s.Remark())
+	}
+	return t
+}
+
+// Remark flags a scoring that was not finished.
+func (s OtherScoring) Remark() string {
+	if s.Errors == 0 {
+		return ""
+	}
+	return "incomplete: " + Count(s.Errors) + " not judged"
+}

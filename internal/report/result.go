@@ -1,0 +1,203 @@
+package report
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/stats"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// Result is one benchmark's score, and what it is made of.
+type Result struct {
+	Benchmark string   `json:"benchmark"`
+	Version   string   `json:"version"`
+	Protocol  string   `json:"protocol"`
+	Overrides []string `json:"overrides,omitempty"`
+	Model     string   `json:"model"`
+	Metric    string   `json:"metric"`
+	// Maintenance marks a check of the installation, which is no benchmark result.
+	Maintenance bool   `json:"maintenance,omitempty"`
+	Status      Status `json:"status"`
+
+	// Estimate counts every error as a miss.
+	stats.Estimate
+	Samples  int `json:"samples"`
+	Epochs   int `json:"epochs"`
+	Clusters int `json:"clusters"`
+	// Coverage is the share that is judged, and Bounds are the lowest and
+	// highest score that judging the rest could give.
+	Coverage float64    `json:"coverage"`
+	Bounds   [2]float64 `json:"bounds"`
+	Outcomes Outcomes   `json:"outcomes"`
+	Groups   Breakdowns `json:"groups"`
+	// Reducers holds pass@k and the other ways of combining a sample's epochs.
+	Reducers map[string]stats.Estimate `json:"reducers,omitempty"`
+
+	Errors    []Cause   `json:"errors,omitempty"`
+	Diagnosis Diagnosis `json:"diagnosis"`
+	Advice    []string  `json:"advice,omitempty"`
+	Notes     []string  `json:"notes,omitempty"`
+
+	Scoring       int            `json:"scoring"`
+	OtherScorings []OtherScoring `json:"other_scorings,omitempty"`
+
+	Params      steelyard.Params     `json:"params,omitempty"`
+	Generation  steelyard.Generation `json:"generation"`
+	Seed        int64                `json:"seed"`
+	ShuffleSeed *int64               `json:"shuffle_seed,omitempty"`
+	Source      steelyard.Source     `json:"source"`
+	Sandbox     *store.Sandbox       `json:"sandbox,omitempty"`
+	// Tokens is nil when no reply came with a count.
+	Tokens   *Tokens `json:"mean_tokens,omitempty"`
+	Latency  *Spread `json:"latency_seconds,omitempty"`
+	ExecTime *Spread `json:"exec_seconds,omitempty"`
+
+	// Ledger holds the rows behind these figures.
+	Ledger *Ledger `json:"-"`
+}
+
+// Outcomes counts rows by how they ended.
+type Outcomes struct {
+	Correct   int `json:"correct"`
+	Wrong     int `json:"wrong"`
+	Unparsed  int `json:"unparsed"`
+	Truncated int `json:"truncated"`
+	Refused   int `json:"refused"`
+	Timeout   int `json:"timeout"`
+	Error     int `json:"error"`
+}
+
+// OutcomeCount is one field of [Outcomes].
+type OutcomeCount struct {
+	Outcome steelyard.Outcome
+	N       int
+}
+
+// All lists the counts, in the order in which reports show them.
+func (o Outcomes) All() []OutcomeCount {
+	return []OutcomeCount{
+		{steelyard.Correct, o.Correct}, {steelyard.Wrong, o.Wrong}, {steelyard.Unparsed, o.Unparsed},
+		{steelyard.Truncated, o.Truncated}, {steelyard.Refused, o.Refused}, {steelyard.Timeout, o.Timeout},
+		{steelyard.Error, o.Error},
+	}
+}
+
+// Breakdowns holds scores by grouping ("library") and group ("Pandas").
+type Breakdowns map[string]map[string]stats.Estimate
+
+// OtherScoring is another judging of the same replies.
+type OtherScoring struct {
+	Scoring  int       `json:"scoring"`
+	Created  time.Time `json:"created"`
+	Version  string    `json:"version"`
+	Protocol string    `json:"protocol"`
+	Score    float64   `json:"score"`
+	Errors   int       `json:"errors"`
+}
+
+// Tokens is the mean over the replies that came with a count.
+type Tokens struct {
+	Input  float64 `json:"input"`
+	Output float64 `json:"output"`
+}
+
+// Spread describes durations, in seconds.
+type Spread struct {
+	Median float64 `json:"median"`
+	P95    float64 `json:"p95"`
+	Max    float64 `json:"max"`
+}
+
+// Method names the protocol with the settings that the user changed.
+func (r Result) Method() string { return method(r.Protocol, r.Overrides) }
+
+func method(protocol string, overrides []string) string {
+	if len(overrides) == 0 {
+		return protocol
+	}
+	return protocol + " (" + strings.Join(overrides, ", ") + ")"
+}
+
+// Judged returns how many rows have a verdict.
+func (r Result) Judged() int { return r.N - r.Outcomes.Error }
+
+func (r Result) errorsBy(cause string) int {
+	for _, c := range r.Errors {
+		if c.Cause == cause {
+			return c.N
+		}
+	}
+	return 0
+}
+
+func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model string) (Result, error) {
+	ledger, err := ReadLedger(ctx, run, task)
+	if err != nil {
+		return Result{}, err
+	}
+	scoring := task.Scoring()
+	r := Result{
+		Benchmark: task.Benchmark, Version: scoring.Version, Protocol: scoring.Protocol, Overrides: task.Overrides,
+		Model: model, Metric: scoring.Metric, Maintenance: task.Maintenance, Notes: task.Notes, Scoring: scoring.ID,
+		Samples: len(ledger.Entries) / max(1, task.Epochs), Epochs: task.Epochs, Clusters: ledger.clusters,
+		Params: task.Params, Generation: task.Generation, Seed: task.Seed, ShuffleSeed: task.ShuffleSeed,
+		Source: task.Source, Sandbox: scoring.Sandbox, Ledger: ledger,
+		Outcomes: ledger.outcomes(), Latency: spread(ledger.latencies), ExecTime: spread(ledger.execTime),
+	}
+	if len(scoring.Params) > 0 {
+		r.Params = scoring.Params
+	}
+	if n := float64(ledger.metered); n > 0 {
+		r.Tokens = &Tokens{float64(ledger.tokens.Input) / n, float64(ledger.tokens.Output) / n}
+	}
+	r.estimate()
+	if err := r.findCauses(ctx, run); err != nil {
+		return Result{}, err
+	}
+	if err := r.readOtherScorings(ctx, run); err != nil {
+		return Result{}, err
+	}
+	r.Advice = r.advise()
+	return r, nil
+}
+
+func (r *Result) readOtherScorings(ctx context.Context, run *store.Run) error {
+	task := r.Ledger.Task
+	for _, other := range task.Scorings {
+		if other.ID == r.Scoring || r.N == 0 {
+			continue
+		}
+		task.Current = other.ID
+		correct, judged, err := run.Tally(ctx, task)
+		if err != nil {
+			return err
+		}
+		r.OtherScorings = append(r.OtherScorings,
+			OtherScoring{other.ID, other.Created, other.Version, other.Protocol, float64(correct) / float64(r.N), r.N - judged})
+	}
+	return nil
+}
+
+func (l *Ledger) outcomes() Outcomes {
+	counts := map[steelyard.Outcome]int{}
+	for _, class := range l.Classes {
+		counts[class.Outcome] += class.rows
+	}
+	return Outcomes{
+		counts[steelyard.Correct], counts[steelyard.Wrong], counts[steelyard.Unparsed], counts[steelyard.Truncated],
+		counts[steelyard.Refused], counts[steelyard.Timeout], counts[steelyard.Error],
+	}
+}
+
+func spread(durations []time.Duration) *Spread {
+	if len(durations) == 0 {
+		return nil
+	}
+	slices.Sort(durations)
+	percentile := func(p int) float64 { return durations[(len(durations)*p+99)/100-1].Seconds() }
+	return &Spread{percentile(50), percentile(95), percentile(100)}
+}

@@ -1,0 +1,175 @@
+// Package report turns stored verdicts into scores, diagnoses and comparisons,
+// and lays them out for a terminal or in Markdown.
+package report
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// Status says whether a run's scores are final.
+type Status string
+
+// The statuses.
+const (
+	Complete   Status = "complete"
+	Incomplete Status = "incomplete"
+	Running    Status = "running"
+	// Unscored means that every reply was collected, and that was all that was asked.
+	Unscored Status = "unscored"
+)
+
+// Summary is a run's results. Its JSON is what --json prints.
+type Summary struct {
+	Run     string            `json:"run"`
+	Status  Status            `json:"status"`
+	Model   string            `json:"model"`
+	Tags    map[string]string `json:"tags,omitempty"`
+	Results []Result          `json:"results"`
+
+	Created      time.Time `json:"created"`
+	Tool         string    `json:"tool"`
+	ImportedFrom string    `json:"imported_from,omitempty"`
+	Endpoints    []string  `json:"endpoints,omitempty"`
+	Seconds      float64   `json:"elapsed_seconds"`
+	Usage        Usage     `json:"usage"`
+	Stopped      string    `json:"stopped,omitempty"`
+	Adjustments  []string  `json:"adjustments,omitempty"`
+	Warnings     []string  `json:"warnings,omitempty"`
+}
+
+// Usage sums every model call that the run has made.
+type Usage struct {
+	Calls  int   `json:"calls"`
+	Input  int64 `json:"input_tokens"`
+	Output int64 `json:"output_tokens"`
+	// Unreported counts the calls whose tokens are unknown, and so left out.
+	Unreported int `json:"unreported_calls"`
+	// Cost is nil when it is unknown.
+	Cost *float64 `json:"cost_usd"`
+}
+
+// Summarize reports a run under its current scorings.
+func Summarize(ctx context.Context, run *store.Run) (Summary, error) {
+	return SummarizeScoring(ctx, run, "")
+}
+
+// SummarizeScoring reports a run under the scoring that [Tasks] picks.
+func SummarizeScoring(ctx context.Context, run *store.Run, scoring string) (Summary, error) {
+	// Asked first: a run that ends meanwhile must not look abandoned.
+	running := run.Running()
+	meta, err := run.Meta(ctx)
+	if err != nil {
+		return Summary{}, err
+	}
+	summary := Summary{
+		Run: run.Dir(), Model: meta.Model, Tags: meta.Tags, Results: []Result{},
+		Created: meta.Created, Tool: meta.Tool, ImportedFrom: meta.ImportedFrom, Endpoints: meta.Endpoints,
+		Seconds: meta.Elapsed.Seconds(), Stopped: meta.Stopped, Adjustments: meta.Adjustments, Warnings: meta.Warnings,
+	}
+	tasks, err := Tasks(ctx, run, scoring)
+	if err != nil {
+		return Summary{}, err
+	}
+	for _, task := range tasks {
+		result, err := summarizeTask(ctx, run, task, meta.Model)
+		if err != nil {
+			return Summary{}, err
+		}
+		summary.Results = append(summary.Results, result)
+	}
+	summary.settle(running, meta.Unscored)
+	summary.Usage, err = readUsage(ctx, run, meta.Price)
+	return summary, err
+}
+
+// settle gives the run and each of its results a status.
+func (s *Summary) settle(running, unscored bool) {
+	status := func(n, errors, waiting int) Status {
+		switch {
+		case n > 0 && errors == 0:
+			return Complete
+		case running:
+			return Running
+		case n > 0 && unscored && errors == waiting:
+			return Unscored
+		default:
+			return Incomplete
+		}
+	}
+	var n, errors, waiting int
+	for i := range s.Results {
+		r := &s.Results[i]
+		r.Status = status(r.N, r.Outcomes.Error, r.errorsBy(store.CauseNotScored))
+		n, waiting = n+r.N, waiting+r.errorsBy(store.CauseNotScored)
+		errors += max(r.Outcomes.Error, 1-r.N) // a benchmark with no samples yet is unfinished
+	}
+	if s.Status = status(n, errors, waiting); running {
+		s.Status = Running
+	}
+}
+
+func readUsage(ctx context.Context, run *store.Run, price *store.Price) (Usage, error) {
+	spent, err := run.Spending(ctx)
+	usage := Usage{Calls: spent.Calls, Input: spent.Usage.Input, Output: spent.Usage.Output, Unreported: spent.Unreported}
+	if price != nil && spent.Unreported < spent.Calls {
+		usage.Cost = new(price.Cost(spent.Usage))
+	}
+	return usage, err
+}
+
+// Tasks returns a run's benchmarks, each set to the scoring with this number or
+// the latest under this protocol. One that has none such, or any if the choice
+// is empty, keeps its current scoring.
+func Tasks(ctx context.Context, run *store.Run, scoring string) ([]store.Task, error) {
+	tasks, err := run.Tasks(ctx)
+	if err != nil || scoring == "" {
+		return tasks, err
+	}
+	var valid []string
+	found := false
+	for i, task := range tasks {
+		for _, s := range task.Scorings {
+			valid = append(valid, fmt.Sprintf("%d (%s, %s)", s.ID, task.Benchmark, s.Protocol))
+			if scoring == strconv.Itoa(s.ID) || strings.EqualFold(scoring, s.Protocol) {
+				tasks[i].Current, found = s.ID, true
+			}
+		}
+	}
+	if !found {
+		return nil, steelyard.Invalidf("%s has no scoring %q; give the number or protocol of one of: %s", run.Dir(), scoring, strings.Join(valid, ", "))
+	}
+	return tasks, nil
+}
+
+// Shortfall returns nil for a complete run, and else says what is missing and
+// how to get it.
+func (s Summary) Shortfall() error {
+	var n, missing int
+	for _, result := range s.Results {
+		n, missing = n+result.N, missing+result.Outcomes.Error
+	}
+	switch s.Status {
+	case Complete:
+		return nil
+	case Running:
+		return fmt.Errorf("the run in %s is still going: %s of %s are judged", s.Run, Count(n-missing), Count(n))
+	case Unscored:
+		return fmt.Errorf("the run's replies are not scored yet; judge them with: steelyard resume %s", shellWord(s.Run))
+	default:
+		return fmt.Errorf("the run is incomplete: %s of %s are not judged; continue it with: steelyard resume %s", Count(missing), Count(n), shellWord(s.Run))
+	}
+}
+
+func shellWord(word string) string {
+	if strings.ContainsAny(word, " \t\n'\"$&;|<>()*?[]{}#!`") {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return word
+}

@@ -1,0 +1,64 @@
+package stats
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+)
+
+// Difference is the mean of paired differences, each from -1 to 1.
+type Difference struct {
+	N      int        `json:"n"`
+	Delta  float64    `json:"delta"`
+	StdErr float64    `json:"stderr"`
+	CI95   [2]float64 `json:"ci95"`
+	// PValue is two-sided, and under 0.05 just when CI95 leaves out zero.
+	PValue float64 `json:"p_value"`
+}
+
+// Difference tests whether the mean is zero, by a cluster-robust t-test.
+//
+// As in Bonett and Price's interval, one imaginary gain and one loss join the
+// data. They are lost in a large sample; in a small one they keep three losses
+// out of three, whose variance is zero, from looking certain.
+func (m *Mean) Difference() Difference {
+	observed := m.moments()
+	if observed.n == 0 {
+		return Difference{CI95: [2]float64{-1, 1}, PValue: 1}
+	}
+	padded := observed.with(1, 1).with(-1, 1)
+	delta, center, stderr := observed.mean(), padded.mean(), math.Sqrt(padded.variance())
+	freedom := padded.clusters - 1
+	half := t95(freedom) * stderr
+	return Difference{
+		N: int(observed.n), Delta: delta, StdErr: stderr,
+		CI95:   [2]float64{max(-1, min(delta, center-half)), min(1, max(delta, center+half))},
+		PValue: twoSidedP(center/stderr, freedom),
+	}
+}
+
+// Significant reports whether the difference is one at the 5% level.
+func (d Difference) Significant() bool { return d.PValue < 0.05 }
+
+// SamplesNeeded returns about how many pairs would show a true difference of
+// this size four times in five. It is 0 if there is nothing left to show.
+func (d Difference) SamplesNeeded() int {
+	const z80 = 0.8416212335729143
+	if d.Significant() || math.Abs(d.Delta) < 1e-9 {
+		return 0
+	}
+	needed := float64(d.N) * math.Pow((z95+z80)*d.StdErr/d.Delta, 2)
+	needed = max(needed, float64(2*d.N)) // a handful of pairs understates its own noise
+	step := math.Pow(10, max(0, math.Floor(math.Log10(needed))-1))
+	return int(math.Ceil(needed/step) * step)
+}
+
+func twoSidedP(t, freedom float64) float64 {
+	return mathext.RegIncBeta(freedom/2, 0.5, freedom/(freedom+t*t))
+}
+
+// t95 is Student's quantile of a two-sided 95% interval.
+func t95(freedom float64) float64 {
+	x := mathext.InvRegIncBeta(freedom/2, 0.5, 0.05)
+	return math.Sqrt(freedom * (1 - x) / x)
+}

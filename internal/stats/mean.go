@@ -1,0 +1,95 @@
+// Package stats estimates scores, and differences of scores, from samples that
+// come in clusters: questions on one chart tend to pass or fail together.
+package stats
+
+import "math"
+
+// z95 is the normal quantile of a two-sided 95% interval.
+const z95 = 1.959963984540054
+
+// Mean accumulates a mean and its cluster-robust variance in constant memory.
+// A cluster's values must be added one after another.
+type Mean struct {
+	cluster      int
+	total, count float64 // of the cluster being added
+	closed       moments
+}
+
+// moments are sums over clusters, of total y and count n.
+type moments struct{ clusters, y, n, yy, yn, nn float64 }
+
+func (m moments) with(y, n float64) moments {
+	if n == 0 {
+		return m
+	}
+	return moments{m.clusters + 1, m.y + y, m.n + n, m.yy + y*y, m.yn + y*n, m.nn + n*n}
+}
+
+func (m moments) mean() float64 { return m.y / m.n }
+
+// variance is that of the mean, by the CR1 sandwich estimator.
+func (m moments) variance() float64 {
+	if m.clusters < 2 {
+		return 0
+	}
+	mean := m.mean()
+	squares := max(0, m.yy-2*mean*m.yn+mean*mean*m.nn)
+	return m.clusters / (m.clusters - 1) * squares / (m.n * m.n)
+}
+
+// Add counts one value.
+func (m *Mean) Add(cluster int, value float64) { m.AddTrials(cluster, value, 1) }
+
+// AddTrials counts a value that sums up several trials, once for each.
+func (m *Mean) AddTrials(cluster int, value float64, trials int) {
+	if cluster != m.cluster {
+		*m = Mean{cluster: cluster, closed: m.moments()}
+	}
+	m.total += value * float64(trials)
+	m.count += float64(trials)
+}
+
+func (m *Mean) moments() moments { return m.closed.with(m.total, m.count) }
+
+// Clusters returns how many clusters were added.
+func (m *Mean) Clusters() int { return int(m.moments().clusters) }
+
+// Estimate is a score from 0 to 1 with its uncertainty.
+type Estimate struct {
+	N      int        `json:"n"`
+	Score  float64    `json:"score"`
+	StdErr float64    `json:"stderr"`
+	CI95   [2]float64 `json:"ci95"`
+}
+
+// Proportion estimates the mean of values from 0 to 1. The interval is Wilson's
+// at the effective sample size, so it keeps a width at 0% and 100%.
+func (m *Mean) Proportion() Estimate {
+	all := m.moments()
+	if all.n == 0 {
+		return Estimate{CI95: [2]float64{0, 1}}
+	}
+	p, variance := all.mean(), all.variance()
+	return Estimate{N: int(all.n), Score: p, StdErr: math.Sqrt(variance), CI95: wilson(p, all.effectiveSize())}
+}
+
+// effectiveSize is the number of independent trials that would be as precise.
+// It lies between the cases where a cluster's values always agree, which is
+// assumed when the data cannot tell, and where they are independent.
+func (m moments) effectiveSize() float64 {
+	least := m.n * m.n / m.nn
+	p := m.mean()
+	if m.clusters < 2 || p <= 0 || p >= 1 {
+		return least
+	}
+	designEffect := m.variance() / (p * (1 - p) / (m.n - 1))
+	return max(least, m.n/max(1, designEffect))
+}
+
+func wilson(p, n float64) [2]float64 {
+	pull := z95 * z95 / n
+	center := (p + pull/2) / (1 + pull)
+	half := math.Sqrt(pull*p*(1-p)+pull*pull/4) / (1 + pull)
+	// Rounding must not leave the score outside its own interval.
+	return [2]float64{max(0, min(p, center-half)), min(1, max(p, center+half))}
+}
