@@ -2,9 +2,81 @@ package cli
 
 import (
 	"context"
-	"errors"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/backend"
+	"github.com/steelyard-eval/steelyard/internal/cluster"
+	"github.com/steelyard-eval/steelyard/internal/sandbox"
 )
 
-type workerCmd struct{}
+type workerCmd struct {
+	Benchmarks []string `arg:"" optional:"" name:"benchmark" help:"The benchmarks whose environments to serve, by name or YAML file (default: the built-in ones)."`
 
-func (*workerCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }
+	temporalFlags `embed:""`
+	machineFlags  `embed:""`
+}
+
+func (*workerCmd) Help() string {
+	return `A worker needs no keys, data set or run folder. SIGTERM lets it finish what it holds.
+
+Examples:
+
+    steelyard worker --temporal localhost:7233
+    steelyard worker ds1000 my-benchmark.yaml --temporal localhost:7233 --sandbox podman`
+}
+
+func (c *workerCmd) Run(ctx context.Context, a *app) error {
+	environments, err := c.environments(ctx, a)
+	if err != nil {
+		return err
+	}
+	for _, env := range environments {
+		if err := c.backend(a, cluster.Settings{Environment: env}).Check(); err != nil {
+			return err
+		}
+	}
+	return cluster.Serve(ctx, cluster.WorkerConfig{
+		Server:       cluster.Server{Address: c.Temporal, Namespace: c.TemporalNamespace, TaskQueue: c.TemporalTaskQueue},
+		Environments: environments, Seed: 42, Getenv: a.getenv, Notify: a.notify,
+		OpenSandbox: func(ctx context.Context, settings cluster.Settings) (sandbox.Runner, error) {
+			return backend.Open(ctx, c.backend(a, settings))
+		},
+	})
+}
+
+// environments are the ones that the operator allows.
+func (c *workerCmd) environments(ctx context.Context, a *app) ([]steelyard.Environment, error) {
+	benchmarks, named := a.benchmarks, len(c.Benchmarks) > 0
+	if named {
+		benchmarks = nil
+	}
+	for _, name := range c.Benchmarks {
+		benchmark, err := a.benchmark(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		benchmarks = append(benchmarks, benchmark)
+	}
+	var environments []steelyard.Environment
+	for _, benchmark := range benchmarks {
+		task, err := a.configure(ctx, benchmark, dataFlags{})
+		switch {
+		case err != nil:
+			return nil, err
+		case task.Environment != nil:
+			environments = append(environments, *task.Environment)
+		case named:
+			return nil, steelyard.Invalidf("%s runs no programs, so it has no use for a worker; leave it out", benchmark.Name)
+		}
+	}
+	return environments, nil
+}
+
+func (c *workerCmd) backend(a *app, settings cluster.Settings) backend.Config {
+	return backend.Config{
+		Environment: settings.Environment, Limits: settings.Limits, Seed: settings.Seed,
+		Kind: c.Sandbox, Workers: c.SandboxWorkers, Python: c.Python,
+		Image: c.SandboxImage, BaseImage: c.SandboxBaseImage, RecipeDir: c.SandboxRecipe,
+		CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
+	}
+}
