@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard/internal/buildstep"
+	"github.com/steelyard-eval/steelyard/internal/download"
 )
 
 const (
@@ -71,19 +72,20 @@ func downloadMicromamba(ctx context.Context, cfg Config, pinned asset) (installe
 	if cfg.Getenv != nil && cfg.Getenv("STEELYARD_MICROMAMBA_MIRROR") != "" {
 		releases = strings.TrimRight(cfg.Getenv("STEELYARD_MICROMAMBA_MIRROR"), "/")
 	}
-	dir := filepath.Join(cfg.CacheDir, "micromamba")
-	path := filepath.Join(dir, micromambaVersion, pinned.platform, "micromamba")
-	if runtime.GOOS == "windows" {
-		path += ".exe"
+	file := download.FileRequest{
+		URL: releases + "/" + micromambaVersion + "/micromamba-" + pinned.platform, SHA256: pinned.sha256, Name: "micromamba",
 	}
-	url := releases + "/" + micromambaVersion + "/micromamba-" + pinned.platform
-	if err := fetch(ctx, cfg, url, pinned.sha256, path); err != nil {
+	if runtime.GOOS == "windows" {
+		file.Name += ".exe"
+	}
+	path, err := download.File(ctx, download.Config{CacheDir: cfg.CacheDir, Getenv: cfg.Getenv, Notify: cfg.Notify}, file)
+	if err != nil {
 		return installer{}, fmt.Errorf("download micromamba: %w; or put micromamba, mamba or conda on PATH", err)
 	}
 	tool := installer{name: "micromamba", path: path}
 	if os.Getenv("MAMBA_ROOT_PREFIX") == "" {
 		// Its package cache would otherwise land in the home folder.
-		tool.variables = []string{"MAMBA_ROOT_PREFIX=" + dir}
+		tool.variables = []string{"MAMBA_ROOT_PREFIX=" + filepath.Join(cfg.CacheDir, "micromamba")}
 	}
 	return tool, os.Chmod(path, 0o755)
 }

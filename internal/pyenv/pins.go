@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -31,7 +32,8 @@ func ParsePins(specs []string) ([]Pin, error) {
 	seen := map[string]string{}
 	for _, spec := range specs {
 		match := specForm().FindStringSubmatch(spec)
-		if match == nil {
+		// An installer would take a name with one of these endings for a file.
+		if match == nil || slices.Contains([]string{".conda", ".bz2", ".txt", ".yml", ".yaml"}, path.Ext(spec)) {
 			return nil, steelyard.Invalidf("package %.80q is not a conda-forge package with its version, such as numpy=1.26.4", spec)
 		}
 		name := strings.ToLower(match[1])

@@ -1,0 +1,69 @@
+package ds1000
+
+import (
+	"fmt"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/sandboxcheck"
+)
+
+// SandboxCheck returns ds1000_sandbox_check, the maintenance task that certifies
+// a sandbox for DS-1000.
+func SandboxCheck() steelyard.Benchmark {
+	centre := fixtureProblem("Numpy", "Subtract each column's mean from the array a, with no loop.", `
+import numpy as np
+
+def make_case():
+    return {"np": np, "a": np.array([[1.0, 10.0], [3.0, 30.0]])}, [[-1.0, -10.0], [1.0, 10.0]]
+
+def matches(result, expected):
+    return np.array_equal(result, expected)
+
+def test_string(solution):
+    assert "for" not in solution.split()
+`)
+	total := fixtureProblem("Pandas", "Sum the column kg of df for each crop.", `
+import pandas as pd
+
+def make_case():
+    df = pd.DataFrame({"crop": ["rye", "oat", "rye"], "kg": [2, 5, 7]})
+    return {"pd": pd, "df": df}, pd.Series({"oat": 5, "rye": 9})
+
+def matches(result, expected):
+    return result.equals(expected)
+`)
+	return sandboxcheck.New(sandboxcheck.Config{Benchmark: Benchmark(), Fixtures: []sandboxcheck.Fixture{
+		{
+			Name: "numpy_correct", Sample: centre, Outcome: steelyard.Correct,
+			Response: "<code>\nresult = a - a.mean(axis=0)\n</code>",
+		},
+		{
+			Name: "numpy_wrong", Sample: centre, Outcome: steelyard.Wrong, Cause: "wrong_result",
+			Response: "<code>\nresult = a - a.mean()\n</code>",
+		},
+		{
+			Name: "unparseable", Sample: centre, Outcome: steelyard.Wrong, Cause: "syntax",
+			Response: "Take the mean of each column (and subtract it.",
+		},
+		{
+			Name: "pandas_correct", Sample: total, Outcome: steelyard.Correct,
+			Response: "```python\nresult = df.groupby('crop')['kg'].sum()\n```",
+		},
+	}})
+}
+
+// fixtureProblem makes a problem in DS-1000's form from Python that defines
+// make_case and matches.
+func fixtureProblem(library, question, definitions string) steelyard.Sample {
+	const harness = `%s
+def test_execution(solution):
+    variables, expected = make_case()
+    exec(solution, variables)
+    assert matches(variables["result"], expected)
+`
+	return steelyard.Sample{
+		Question: question,
+		Groups:   map[string]string{libraryGroup: library},
+		Metadata: map[string]string{contextKey: fmt.Sprintf(harness, definitions)},
+	}
+}

@@ -1,0 +1,133 @@
+// Package ds1000 is the DS-1000 benchmark: 1,000 data-science problems from
+// Stack Overflow, judged by running each answer against the problem's tests.
+//
+// Lai et al., "DS-1000: A Natural and Reliable Benchmark for Data Science Code
+// Generation", 2022. https://arxiv.org/abs/2211.11501
+package ds1000
+
+import (
+	"context"
+	_ "embed" // for the package list
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/sandboxcheck"
+)
+
+//go:embed packages.txt
+var packageList string
+
+const torchNote = "PyTorch is 2.3.1 here and 2.2.0 in the authors' environment; conda-forge has no 2.2.0. The other libraries are at the authors' versions."
+
+const description = `Each of the 1,000 problems asks for a few lines of Python that use Pandas, NumPy, Matplotlib, TensorFlow, SciPy, ` +
+	`scikit-learn or PyTorch. 452 are original; the others are perturbed, so that a memorised answer does not help. ` +
+	`An answer is correct when the problem's unit tests finish and, in the 159 problems that have one, its surface-form ` +
+	`constraint holds (no loop, say). Intervals are clustered by original problem.
+
+The inspect protocol follows inspect_evals, task version 3-A: no sampling settings, and 180 s a problem. It takes the code ` +
+	`from a fence or from <code> tags, and finds none if prose comes before the fence or a closing tag comes first. ` +
+	`The official protocol follows the authors' repository, and is the one behind their tables: temperature 0, 1,024 tokens, ` +
+	`two stop sequences, and 120 s. Both send GPT-4o models a different system message. Under both, an answer that exits ` +
+	`before its tests end has failed, although inspect_evals would take exit status 0 for a pass.
+
+Fifteen problems load one of seaborn's tips, planets, penguins and exercise tables, or the California housing data. ` +
+	`Steelyard fetches those files, or takes them from the --data folder (seaborn-data/NAME.csv and cal_housing.csv), ` +
+	`and hands them to the sandbox, so the problems pass with no network. Under inspect_evals, whose container has ` +
+	`no network, they cannot pass.
+
+` + torchNote
+
+// Benchmark returns DS-1000.
+func Benchmark() steelyard.Benchmark {
+	return steelyard.Benchmark{
+		Name:    "ds1000",
+		Version: "1-A",
+		Card: steelyard.Card{
+			Title:       "DS-1000",
+			Description: description,
+			Paper:       "Lai et al., 2022. DS-1000: A Natural and Reliable Benchmark for Data Science Code Generation. https://arxiv.org/abs/2211.11501",
+			License:     "CC-BY-SA-4.0",
+			Source:      repository,
+			Revision:    revision,
+			Split:       "test",
+			Tags:        []string{"coding", "data-science", "python"},
+			Changes:     []string{"1-A: the inspect and official protocols."},
+		},
+		Params: []steelyard.Param{
+			{
+				Name: "protocol", Default: "inspect", Choices: []string{"inspect", "official"},
+				Description: "whose prompt, sampling, extraction and time limit to use",
+			},
+			{
+				Name: "library", Kind: steelyard.ListParam, Free: true,
+				Choices:     []string{"Pandas", "Numpy", "Matplotlib", "Tensorflow", "Scipy", "Sklearn", "Pytorch"},
+				Description: "keep only these libraries' problems",
+			},
+			{
+				Name: "perturbation", Kind: steelyard.ListParam, Free: true,
+				Choices:     []string{"Origin", "Surface", "Semantic", "Difficult-Rewrite"},
+				Description: "keep only problems with these perturbations; Origin is none",
+			},
+			{
+				Name: "shuffle", Kind: steelyard.BoolParam, Default: "true", Free: true,
+				Description: "shuffle by the run's seed, so that a limit draws from every library",
+			},
+			sandboxcheck.DockerHandling(),
+		},
+		Configure: configure,
+	}
+}
+
+func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Task, error) {
+	chosen, other := inspectProtocol(req.Model), officialProtocol(req.Model)
+	if req.Params["protocol"] == other.name {
+		chosen, other = other, chosen
+	}
+	files := newDataFiles(req)
+	return steelyard.Task{
+		Protocol: chosen.name,
+		Metric:   "accuracy",
+		Notes:    []string{torchNote},
+		Load:     func(ctx context.Context) (steelyard.Data, error) { return load(ctx, req) },
+		Prefetch: files.prefetch,
+		Shuffle:  req.Params.Bool("shuffle"),
+		Prompt: func(sample steelyard.Sample) []steelyard.Message {
+			return []steelyard.Message{
+				steelyard.NewMessage(steelyard.RoleSystem, chosen.system),
+				steelyard.NewMessage(steelyard.RoleUser, sample.Question),
+			}
+		},
+		PromptTemplate: "System: " + chosen.system + "\nUser: {prompt}",
+		Generation:     chosen.generation,
+		Scorer:         scorer{chosen: chosen, other: other, files: files},
+		// White space is part of an answer, so the tags add none.
+		Reference: func(sample steelyard.Sample) string { return "<code>" + sample.Target + "</code>" },
+		Alternates: []steelyard.Alternate{{
+			Name:        otherExtraction,
+			Description: "correct as scored, or with the code that the " + other.name + " protocol would extract",
+		}},
+		Environment: environment(),
+	}, nil
+}
+
+func environment() *steelyard.Environment {
+	var packages []string
+	for line := range strings.Lines(packageList) {
+		if !strings.HasPrefix(line, "#") {
+			packages = append(packages, strings.Fields(line)...)
+		}
+	}
+	return &steelyard.Environment{
+		Name:     "ds1000",
+		Packages: packages,
+		Variables: map[string]string{
+			"MPLBACKEND":           "Agg",
+			"CUDA_VISIBLE_DEVICES": "-1",
+			"TF_CPP_MIN_LOG_LEVEL": "3",
+			// Answers run side by side, one a core.
+			"TF_NUM_INTRAOP_THREADS": "1",
+			"TF_NUM_INTEROP_THREADS": "1",
+		},
+		Warmups: warmups(),
+	}
+}

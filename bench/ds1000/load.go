@@ -1,0 +1,133 @@
+package ds1000
+
+import (
+	"context"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/dataset"
+)
+
+const (
+	repository = "xlangai/DS-1000"
+	revision   = "4416080ac5cb80bdf7576aefb8f9a0b4d5426a44"
+	// problemsDigest was computed from data/ds1000.jsonl.gz in the authors'
+	// repository, at commit b39aab71da6d23ef8d3cac59a7c5f834516ab334.
+	problemsDigest = "sha256:ad399875d7ee8141375ec24876831279facfdb33bb7e04028e3630edbdc8b0e5"
+)
+
+// The keys of a sample's Groups, which are also the names of the filters, and of its Metadata.
+const (
+	libraryGroup      = "library"
+	perturbationGroup = "perturbation"
+	contextKey        = "code_context"
+)
+
+func load(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.Data, error) {
+	paths, source, err := locate(ctx, req)
+	if err != nil {
+		return steelyard.Data{}, err
+	}
+	table, err := dataset.Open(ctx, dataset.OpenRequest{Paths: paths, Required: []string{
+		"prompt", "reference_code", "code_context",
+		"metadata.problem_id", "metadata.library", "metadata.perturbation_type", "metadata.perturbation_origin_id",
+	}})
+	if err != nil {
+		return steelyard.Data{}, err
+	}
+	source.Digest, err = dataset.Verify(ctx, dataset.VerifyRequest{
+		Samples: problems(table, nil), Want: problemsDigest, Name: "DS-1000", Notify: req.Notify,
+	})
+	if err != nil {
+		table.Close()
+		return steelyard.Data{}, err
+	}
+	return steelyard.Data{Samples: problems(table, req.Params), Source: source, Close: table.Close}, nil
+}
+
+func locate(ctx context.Context, req steelyard.ConfigureRequest) ([]string, steelyard.Source, error) {
+	if req.DataPath == "" {
+		files := []string{"test.jsonl"}
+		got, err := dataset.Fetch(ctx, dataset.FetchRequest{Settings: req, Repos: []dataset.Repo{
+			{Hub: dataset.HuggingFace, ID: repository, Revision: revision, Files: files},
+			{Hub: dataset.ModelScope, ID: repository, Files: files},
+		}})
+		return got.Paths, got.Source, err
+	}
+	source := steelyard.Source{Location: req.DataPath}
+	if !isDir(req.DataPath) {
+		return []string{req.DataPath}, source, nil
+	}
+	// The authors' file, the hub's file, and the hub's conversion of it.
+	names := []string{"ds1000.jsonl.gz", "ds1000.jsonl", "test.jsonl", "test-00000-of-00001.parquet"}
+	for _, folder := range []string{".", "data"} {
+		for _, name := range names {
+			if path := filepath.Join(req.DataPath, folder, name); exists(path) {
+				return []string{path}, source, nil
+			}
+		}
+	}
+	return nil, source, steelyard.Invalidf("%s holds none of %s; give --data the file of problems itself",
+		req.DataPath, strings.Join(names, ", "))
+}
+
+func problems(table *dataset.Table, filters steelyard.Params) iter.Seq2[steelyard.Sample, error] {
+	return func(yield func(steelyard.Sample, error) bool) {
+		for row, err := range table.Rows() {
+			var sample steelyard.Sample
+			if err == nil {
+				sample, err = problem(row)
+			}
+			if err != nil {
+				yield(steelyard.Sample{}, err)
+				return
+			}
+			if selected(sample, filters) && !yield(sample, nil) {
+				return
+			}
+		}
+	}
+}
+
+func problem(row *dataset.Row) (steelyard.Sample, error) {
+	library := row.Text("metadata.library")
+	sample := steelyard.Sample{
+		ID:       row.Text("metadata.problem_id"),
+		Question: row.Text("prompt"),
+		Target:   row.Text("reference_code"),
+		Groups:   map[string]string{libraryGroup: library, perturbationGroup: row.Text("metadata.perturbation_type")},
+		Cluster:  library + "/" + row.Text("metadata.perturbation_origin_id"),
+		Metadata: map[string]string{contextKey: row.Text("code_context"), "language": "python"},
+	}
+	if err := row.Err(); err != nil {
+		return sample, err
+	}
+	if !strings.Contains(sample.Metadata[contextKey], "test_execution") {
+		return sample, steelyard.Invalidf("%s: code_context does not define test_execution", row.Where())
+	}
+	return sample, nil
+}
+
+func selected(sample steelyard.Sample, filters steelyard.Params) bool {
+	for group, value := range sample.Groups {
+		wanted := filters.List(group)
+		if len(wanted) > 0 && !slices.ContainsFunc(wanted, func(w string) bool { return strings.EqualFold(w, value) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

@@ -1,0 +1,86 @@
+package ds1000
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/steelyard-eval/steelyard/internal/testenv"
+)
+
+func TestExtraction(t *testing.T) {
+	for _, c := range []struct{ name, reply, inspect, official string }{
+		{"bare", "x = 1\n", "x = 1\n", "x = 1\n"},
+		{"tags keep white space", "<code>\n    x = 1\n</code>", "\n    x = 1\n", "\n    x = 1\n"},
+		{"cut by the stop sequence", "<code>\nx = 1\n", "\nx = 1\n", "\nx = 1\n"},
+		{"fence", "```python\nx = 1\n```\nDone.", "x = 1", "\nx = 1\n"},
+		{"plain fence", "```\nx = 1\n```", "x = 1", ""},
+		{"short prose before a fence", "So:\n```python\nx = 1\n```", "x = 1", "So:\n\nx = 1\n"},
+		{"long prose before a fence", "You can do this:\n```python\nx = 1\n```", "", "You can do this:\n\nx = 1\n"},
+		{"the offset counts characters", "你可以这样做：\n```python\nx = 1\n```", "x = 1", "你可以这样做：\n\nx = 1\n"},
+		{"closed with an opening tag", "x = 1\n<code>", "", "x = 1\n"},
+		{"closing tag first", "x = 100\n</code>\n<code>\nprint(x)\n</code>", "", "x = 100\n"},
+		{"end marker", "x = 1\nEND SOLUTION\nmore", "x = 1", "x = 1"},
+		{"commented end marker", "x = 1\n### END SOLUTION\nmore", "x = 1", "x = 1\n### END SOLUTION\nmore"},
+		{"empty", "", "", ""},
+	} {
+		if got := extractInspect(c.reply); got != c.inspect {
+			t.Errorf("%s: inspect extracts %q, want %q", c.name, got, c.inspect)
+		}
+		if got := extractOfficial(c.reply); got != c.official {
+			t.Errorf("%s: official extracts %q, want %q", c.name, got, c.official)
+		}
+	}
+}
+
+// markedUp draws replies that are dense in the markers that the extractors look for.
+func markedUp() *rapid.Generator[string] {
+	pieces := rapid.SampledFrom([]string{
+		"```python\n", "```", "\n", "<code>", "</code>", "END SOLUTION", "### ", "x = 1", " ", "é", "汉字", "🙂", "python",
+	})
+	return rapid.Map(rapid.SliceOfN(pieces, 0, 14), func(parts []string) string { return strings.Join(parts, "") })
+}
+
+func TestExtractionIsAPartOfTheReply(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		reply := markedUp().Draw(t, "reply")
+		code := extractInspect(reply)
+		if !strings.Contains(reply, code) || strings.Contains(code, "</code>") || strings.ToValidUTF8(code, "") != code {
+			t.Errorf("inspect extracts %q", code)
+		}
+	})
+}
+
+// mapInPython applies a Python function, named f by the given source, to each text.
+func mapInPython(t *testing.T, python, source string, texts []string) (results []string) {
+	t.Helper()
+	input, _ := json.Marshal(texts)
+	cmd := exec.Command(python, "-c", source+"\nimport json, sys; json.dump([f(x) for x in json.load(sys.stdin.buffer)], sys.stdout)")
+	cmd.Stdin = strings.NewReader(string(input))
+	output, err := cmd.Output()
+	if err != nil || json.Unmarshal(output, &results) != nil || len(results) != len(texts) {
+		t.Fatalf("%v: %.200s", err, output)
+	}
+	return results
+}
+
+func TestPythonReadsTheLiteralBack(t *testing.T) {
+	texts := []string{"", `\`, `"""`, "\x00\r\n\t\x7f", "\xff\xc3", "\ufffd\u2028"}
+	for seed := range 200 {
+		texts = append(texts, rapid.String().Example(seed), string(rapid.SliceOf(rapid.Byte()).Example(seed)))
+	}
+	literals := make([]string, len(texts))
+	for i, text := range texts {
+		literals[i] = pythonString(text)
+	}
+	const toHex = "import ast; f = lambda x: ast.literal_eval(x).encode('utf-8', 'surrogateescape').hex()"
+	for i, got := range mapInPython(t, testenv.Program(t, "python3"), toHex, literals) {
+		if got != hex.EncodeToString([]byte(texts[i])) {
+			t.Errorf("%q as %s reads back as %s", texts[i], literals[i], got)
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package ds1000
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+const (
+	otherExtraction = "other_extraction"
+	// A diagnosis is not worth waiting out an endless loop for.
+	otherExtractionTimeout = 30 * time.Second
+)
+
+// The steps of a program.
+const (
+	contextStep    = "context"
+	testsStep      = "tests"
+	constraintStep = "constraint"
+)
+
+type scorer struct {
+	chosen, other protocol
+	files         *dataFiles
+}
+
+// Score runs even an empty extraction, as both protocols do: a few tests pass with no code.
+func (s scorer) Score(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
+	code := s.chosen.extract(req.Response)
+	execution, err := s.run(ctx, req, code, s.chosen.timeout)
+	if err != nil {
+		return steelyard.Score{}, err
+	}
+	score := judge(code, execution)
+	score.Alternates = map[string]bool{otherExtraction: score.Outcome == steelyard.Correct}
+
+	otherCode := s.other.extract(req.Response)
+	failed := score.Outcome == steelyard.Wrong || score.Outcome == steelyard.Unparsed
+	if !failed || isBlank(otherCode) || strings.Trim(otherCode, "\n") == strings.Trim(code, "\n") {
+		return score, nil
+	}
+	// The verdict stands even if the diagnosis cannot be made.
+	execution, err = s.run(ctx, req, otherCode, otherExtractionTimeout)
+	if ctx.Err() != nil || errors.Is(err, steelyard.ErrFatal) {
+		return steelyard.Score{}, errors.Join(err, ctx.Err())
+	}
+	if err == nil && execution.Status == steelyard.Finished {
+		score.Alternates[otherExtraction] = true
+		score.Explanation += "\n\nThe code that the " + s.other.name + " protocol extracts from this reply passes."
+	}
+	return score, nil
+}
+
+func (s scorer) run(ctx context.Context, req steelyard.ScoreRequest, code string, timeout time.Duration) (steelyard.Execution, error) {
+	tests := req.Sample.Metadata[contextKey]
+	if tests == "" {
+		return steelyard.Execution{}, fmt.Errorf("problem %s has no %s to test an answer with", req.Sample.ID, contextKey)
+	}
+	program := steelyard.Program{
+		Steps: []steelyard.Step{
+			{Name: contextStep, Source: tests},
+			{Name: testsStep, Source: "solution = " + pythonString(code) + "\ntest_execution(solution)\n"},
+		},
+		Warmup:  warmupFor(req.Sample.Groups[libraryGroup], tests),
+		Timeout: timeout,
+	}
+	if strings.Contains(tests, "test_string(") {
+		program.Steps = append(program.Steps, steelyard.Step{Name: constraintStep, Source: "test_string(solution)\n"})
+	}
+	if err := s.files.attach(ctx, &program, tests+"\n"+code); err != nil {
+		return steelyard.Execution{}, err
+	}
+	execution, err := req.Sandbox.Run(ctx, program)
+	if err == nil && execution.Status != steelyard.Finished && execution.Step == contextStep {
+		err = fmt.Errorf("the problem's own set-up failed before the answer ran: %s", execution.Reason)
+	}
+	return execution, err
+}
+
+// pythonString writes text as an ASCII literal. A byte that is not UTF-8 becomes
+// a lone surrogate, which Python refuses to compile.
+func pythonString(text string) string {
+	var literal strings.Builder
+	literal.WriteByte('"')
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		switch {
+		case r == utf8.RuneError && size == 1:
+			fmt.Fprintf(&literal, `\udc%02x`, text[0])
+		case r == '\n':
+			literal.WriteString(`\n`)
+		case r == '"' || r == '\\':
+			literal.WriteString(`\` + text[:1])
+		case r < ' ' || r > '~':
+			fmt.Fprintf(&literal, `\U%08x`, r)
+		default:
+			literal.WriteRune(r)
+		}
+		text = text[size:]
+	}
+	literal.WriteByte('"')
+	return literal.String()
+}
+
+func isBlank(code string) bool { return strings.TrimSpace(code) == "" }
