@@ -3,8 +3,108 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/backend"
+	"github.com/steelyard-eval/steelyard/internal/container"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
 )
 
-type doctorCmd struct{}
+type doctorCmd struct {
+	Benchmarks  []string `arg:"" optional:"" name:"benchmark" help:"Whose environments to look at (default: the built-in ones)."`
+	Python      string   `placeholder:"PATH" xor:"python" help:"Check your own interpreter against the pins."`
+	JSON        bool     `name:"json" xor:"json" help:"Print the findings as JSON."`
+	WriteRecipe string   `placeholder:"DIR" xor:"python,json" help:"Only write the environment's Dockerfile and package list, to edit for --sandbox-recipe."`
+}
 
-func (*doctorCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }
+func (*doctorCmd) Help() string {
+	return `It builds and downloads nothing, and exits with 1 if no sandbox works.
+
+Examples:
+  steelyard doctor
+  steelyard doctor ds1000 --python .venv/bin/python
+  steelyard doctor ds1000 --write-recipe recipe`
+}
+
+func (c *doctorCmd) Run(ctx context.Context, app *app) error {
+	environments, err := c.environments(ctx, app)
+	if err != nil {
+		return err
+	}
+	if c.WriteRecipe != "" {
+		return c.writeRecipe(app, environments)
+	}
+	diagnosis, err := backend.Diagnose(ctx, backend.DiagnoseRequest{Environments: environments, Python: c.Python, CacheDir: app.cacheDir})
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		err = app.printJSON(diagnosis)
+	} else {
+		err = printDiagnosis(app, diagnosis)
+	}
+	if err == nil && diagnosis.Auto == "" {
+		err = errors.New("no sandbox works here, so code cannot be scored. Start Podman or Docker, " +
+			"or collect replies with --no-score and resume the run on another machine")
+	}
+	return err
+}
+
+func (c *doctorCmd) environments(ctx context.Context, app *app) ([]steelyard.Environment, error) {
+	var benchmarks []steelyard.Benchmark
+	for _, name := range c.Benchmarks {
+		benchmark, err := app.benchmark(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		benchmarks = append(benchmarks, benchmark)
+	}
+	if benchmarks == nil {
+		benchmarks = app.benchmarks
+	}
+	var environments []steelyard.Environment
+	for _, benchmark := range benchmarks {
+		task, err := app.configure(ctx, benchmark, dataFlags{})
+		if err != nil {
+			return nil, err
+		}
+		if task.Environment != nil && !slices.ContainsFunc(environments, func(e steelyard.Environment) bool { return e.Name == task.Environment.Name }) {
+			environments = append(environments, *task.Environment)
+		}
+	}
+	return environments, nil
+}
+
+func (c *doctorCmd) writeRecipe(app *app, environments []steelyard.Environment) error {
+	if len(environments) != 1 {
+		return steelyard.Invalidf("--write-recipe needs one benchmark that runs code, such as ds1000")
+	}
+	if err := container.NewRecipe(environments[0].Packages).Write(c.WriteRecipe); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(app.stdout, "Wrote the %s recipe. Edit it, then pass --sandbox-recipe %s\n",
+		termtext.Line(environments[0].Name, 0), termtext.Line(c.WriteRecipe, 0))
+	return err
+}
+
+func printDiagnosis(app *app, diagnosis backend.Diagnosis) error {
+	table := tabwriter.NewWriter(app.stdout, 0, 0, 2, ' ', 0)
+	section := func(title string, findings []backend.Finding) {
+		if len(findings) > 0 {
+			fmt.Fprintln(table, title)
+		}
+		for _, f := range findings {
+			fmt.Fprintf(table, "  %-10s\t%s\t%s\n", termtext.Line(f.Name, 0), f.State, termtext.Line(f.Detail, 0))
+		}
+	}
+	section("Sandboxes", diagnosis.Sandboxes)
+	if diagnosis.Auto != "" {
+		fmt.Fprintf(table, "  --sandbox auto takes %s.\n", diagnosis.Auto)
+	}
+	section("\nCache", diagnosis.Cache)
+	section("\nEnvironments", diagnosis.Environments)
+	return table.Flush()
+}

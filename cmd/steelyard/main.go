@@ -5,9 +5,14 @@ import (
 	"context"
 	"os"
 
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/ds1000"
 	"github.com/steelyard-eval/steelyard/cli"
 )
 
 func main() {
-	os.Exit(cli.Main(context.Background(), cli.Config{}))
+	os.Exit(cli.Main(context.Background(), cli.Config{Benchmarks: []steelyard.Benchmark{
+		ds1000.Benchmark(),
+		ds1000.SandboxCheck(),
+	}}))
 }

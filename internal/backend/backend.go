@@ -5,6 +5,7 @@ package backend
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"runtime"
@@ -84,7 +85,7 @@ func Open(ctx context.Context, cfg Config) (sandbox.Runner, error) {
 	var nativeFailure error
 	if p.native {
 		runner, err := p.openNative(ctx)
-		if len(p.engines) == 0 || !isRefusal(err) {
+		if len(p.engines) == 0 || !errors.Is(err, sandbox.ErrNoIsolation) {
 			return runner, err
 		}
 		nativeFailure = err
@@ -140,7 +141,7 @@ func (c Config) plan() (plan, error) {
 			return plan{}, steelyard.Invalidf("--python names an interpreter on this machine, which --sandbox %s cannot use; keep one", kind)
 		}
 		p.engines = []string{kind}
-	case kind == native || slices.Contains(levelNames(), kind):
+	case kind == native || slices.Contains(sandbox.Levels(), kind):
 		if needsContainer != "" {
 			return plan{}, steelyard.Invalidf("%s selects a container, and --sandbox %s uses none; keep one", needsContainer, kind)
 		}
@@ -149,7 +150,7 @@ func (c Config) plan() (plan, error) {
 			p.level = kind
 		}
 	default:
-		return plan{}, steelyard.Unknown("sandbox", c.Kind, slices.Concat([]string{auto, native}, levelNames(), container.Names()))
+		return plan{}, steelyard.Unknown("sandbox", c.Kind, slices.Concat([]string{auto, native}, sandbox.Levels(), container.Names()))
 	}
 	if p.native && runtime.GOOS != "linux" {
 		return plan{}, steelyard.Invalidf("the native sandbox and --python need Linux; on %s, use --sandbox podman or --sandbox docker", runtime.GOOS)
@@ -214,7 +215,7 @@ func (p plan) warnOfDifferences(what string, inventory pyenv.Inventory) {
 
 // explainBuild adds the likeliest cause of a failed build on an Arm machine.
 func explainBuild(err error, arch string) error {
-	if err == nil || (arch != "arm64" && arch != "aarch64") {
+	if errors.Is(err, steelyard.ErrInvalid) || (arch != "arm64" && arch != "aarch64") {
 		return err
 	}
 	return fmt.Errorf("%w\nconda-forge lacks some packages for Arm. If one is named above, write the recipe with "+

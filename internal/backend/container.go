@@ -1,12 +1,15 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"runtime"
 
 	"github.com/steelyard-eval/steelyard/internal/container"
+	"github.com/steelyard-eval/steelyard/internal/pyenv"
 	"github.com/steelyard-eval/steelyard/internal/sandbox"
 )
 
@@ -37,5 +40,26 @@ func (p plan) imageRequest() container.Request {
 }
 
 func (p plan) openContainer(ctx context.Context, engine container.Engine) (sandbox.Runner, error) {
-	return nil, errors.ErrUnsupported
+	image, err := engine.Resolve(ctx, p.imageRequest())
+	if err != nil {
+		return nil, explainBuild(err, engine.Arch)
+	}
+	cfg := p.sandboxConfig()
+	// An engine's default seccomp profile refuses namespaces inside a container.
+	cfg.Level, cfg.Where, cfg.Image = sandbox.Landlock, engine.Name, image.Reference
+	cfg.Launcher = func(args ...string) *exec.Cmd { return engine.Python(image, args...) }
+	if cfg.Workers == 0 && runtime.GOOS != "linux" {
+		cfg.Workers = engine.CPUs
+	}
+	runner, err := sandbox.Open(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	// Nothing ties an image to the pins but a look inside.
+	inventory, err := pyenv.InspectSandbox(ctx, runner, p.Environment.Packages)
+	if err != nil {
+		return nil, errors.Join(err, runner.Close())
+	}
+	p.warnOfDifferences("Image "+cmp.Or(p.Image, image.Reference), inventory)
+	return runner, nil
 }

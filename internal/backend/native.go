@@ -45,7 +45,3 @@ func (c Config) environmentConfig() pyenv.Config {
 		CacheDir: c.CacheDir, Getenv: c.Getenv, Notify: c.Notify,
 	}
 }
-
-func levelNames() []string { return []string{"namespaces", "landlock"} }
-
-func isRefusal(error) bool { return false }
