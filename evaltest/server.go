@@ -127,7 +127,12 @@ func formatOf(path string) wireFormat {
 		return nil
 	case strings.HasSuffix(path, "/chat/completions"):
 		return chatFormat{}
-		//FORMATS
+	case strings.HasSuffix(path, "/responses"):
+		return responsesFormat{}
+	case strings.HasSuffix(path, "/messages"):
+		return anthropicFormat{}
+	case strings.HasSuffix(path, ":generateContent") || strings.HasSuffix(path, ":streamGenerateContent"):
+		return geminiFormat{}
 	}
 	return nil
 }
@@ -243,8 +248,11 @@ func halves(text string) []string {
 	return []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
 }
 
-// imagePart decodes base64, with or without the start of a data URL.
-func imagePart(encoded string) (steelyard.Part, error) {
+// newPart returns the image, which is base64 or a data URL, or else the text.
+func newPart(text, encoded string) (steelyard.Part, error) {
+	if encoded == "" {
+		return steelyard.Part{Text: text}, nil
+	}
 	if _, after, isURL := strings.Cut(encoded, ";base64,"); isURL {
 		encoded = after
 	}
@@ -253,6 +261,29 @@ func imagePart(encoded string) (steelyard.Part, error) {
 		data, err = base64.URLEncoding.DecodeString(encoded)
 	}
 	return steelyard.Part{Image: &steelyard.Image{Read: func() ([]byte, error) { return data, nil }}}, err
+}
+
+// arguments returns a call's arguments for a format that holds them as an object.
+// Such a format cannot carry malformed ones, which become no arguments.
+func arguments(call steelyard.ToolCall) json.RawMessage {
+	if json.Valid([]byte(call.Arguments)) {
+		return json.RawMessage(call.Arguments)
+	}
+	return json.RawMessage("{}")
+}
+
+// signature stands for what providers attach to reasoning and want back.
+const signature = "c2lnbmVk"
+
+// add appends a message unless it is empty.
+func (r *Request) add(m steelyard.Message) {
+	if len(m.Parts)+len(m.ToolCalls) > 0 {
+		r.Messages = append(r.Messages, m)
+	}
+}
+
+func toolResult(callID, text string) steelyard.Message {
+	return steelyard.Message{Role: steelyard.RoleTool, ToolCallID: callID, Parts: []steelyard.Part{{Text: text}}}
 }
 
 // content is a list of parts, or a string that stands for one part of text.

@@ -21,7 +21,7 @@ func (chatFormat) parse(req *Request) error {
 			Role    steelyard.Role
 			Content content[struct {
 				Text     string
-				ImageURL *struct{ URL string } `json:"image_url"`
+				ImageURL struct{ URL string } `json:"image_url"`
 			}]
 			ReasoningContent string `json:"reasoning_content"`
 			ToolCallID       string `json:"tool_call_id"`
@@ -42,12 +42,9 @@ func (chatFormat) parse(req *Request) error {
 	for _, m := range body.Messages {
 		message := steelyard.Message{Role: m.Role, Reasoning: m.ReasoningContent, ToolCallID: m.ToolCallID}
 		for _, p := range m.Content {
-			part := steelyard.Part{Text: p.Text}
-			if p.ImageURL != nil {
-				var err error
-				if part, err = imagePart(p.ImageURL.URL); err != nil {
-					return err
-				}
+			part, err := newPart(p.Text, p.ImageURL.URL)
+			if err != nil {
+				return err
 			}
 			message.Parts = append(message.Parts, part)
 		}

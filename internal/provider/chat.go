@@ -7,7 +7,6 @@ import (
 	"iter"
 	"maps"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
@@ -32,8 +31,8 @@ func (chatFormat) settings() []setting {
 		},
 		setting{name: settingEffort, words: []string{"reasoning_effort", "reasoningeffort", "thinking"}},
 		setting{name: settingStreamUsage, words: []string{"stream_options", "include_usage"}},
-		setting{name: settingStream, words: []string{"stream", "streaming"}},
-		setting{name: settingSystem, words: []string{"system"}, forms: [2]string{"", "the start of the user's message"}, essential: true},
+		streamSetting(),
+		systemSetting("system"),
 	)
 }
 
@@ -68,8 +67,7 @@ func (chatFormat) encode(d *draft) object {
 
 func chatMessages(d *draft) []object {
 	messages := d.Messages
-	if system, rest := d.splitSystem(); len(rest) > 0 && d.use(settingSystem, system != "") == alternative {
-		rest[0].Parts = append([]steelyard.Part{{Text: system + "\n\n"}}, rest[0].Parts...)
+	if system, rest := d.placeSystem(); system == "" {
 		messages = rest
 	}
 	return each(messages, func(m steelyard.Message) object {
@@ -163,14 +161,14 @@ func (c *chatContent) UnmarshalJSON(data []byte) error {
 // chatReply gathers a reply from one completion or from many chunks.
 type chatReply struct {
 	text, reasoning, refusal strings.Builder
-	// reasoningField is the field that the reasoning came in, if it must go back.
-	reasoningField string
-	details        []json.RawMessage
-	calls          []*chatCall
-	byIndex        map[int]*chatCall
-	finish         string
-	usage          *steelyard.Usage
-	hasMessage     bool
+	// asContent is set if the reasoning came in reasoning_content.
+	asContent  bool
+	details    []json.RawMessage
+	calls      []*chatCall
+	byIndex    map[int]*chatCall
+	finish     string
+	usage      *steelyard.Usage
+	hasMessage bool
 }
 
 type chatCall struct {
@@ -180,8 +178,8 @@ type chatCall struct {
 
 func (r *chatReply) add(data []byte) error {
 	var completion chatCompletion
-	if err := json.Unmarshal(data, &completion); err != nil {
-		return fmt.Errorf("bad JSON in the reply: %w", err)
+	if err := unmarshal(data, &completion); err != nil {
+		return err
 	}
 	if present(completion.Error) || completion.Object == "error" {
 		return errorInside200(data)
@@ -210,9 +208,7 @@ func (r *chatReply) addMessage(m *chatMessage, isDelta bool) {
 	r.text.WriteString(m.Content.text)
 	r.refusal.WriteString(m.Refusal)
 	r.reasoning.WriteString(cmp.Or(m.ReasoningContent, string(m.Reasoning), m.Content.thinking))
-	if m.ReasoningContent != "" {
-		r.reasoningField = "reasoning_content"
-	}
+	r.asContent = r.asContent || m.ReasoningContent != ""
 	r.details = append(r.details, m.ReasoningDetails...)
 	for _, piece := range m.ToolCalls {
 		index := *cmp.Or(piece.Index, new(int))
@@ -228,11 +224,7 @@ func (r *chatReply) addMessage(m *chatMessage, isDelta bool) {
 }
 
 func (r *chatReply) reply() (steelyard.Reply, error) {
-	text, reasoning := r.text.String(), r.reasoning.String()
-	if reasoning == "" {
-		text, reasoning = splitThinking(text)
-	}
-	reply := newReply(cmp.Or(r.refusal.String(), text), reasoning)
+	reply := newReply(cmp.Or(r.refusal.String(), r.text.String()), r.reasoning.String())
 	reply.RawStop, reply.Usage = r.finish, r.usage
 	switch r.finish {
 	case "stop", "eos", "eos_token", "end_turn", "stop_sequence":
@@ -244,7 +236,7 @@ func (r *chatReply) reply() (steelyard.Reply, error) {
 	case "content_filter":
 		reply.Stop = steelyard.StopFiltered
 	case "abort", "error", "insufficient_system_resource":
-		return reply, fmt.Errorf("the server abandoned the reply (finish_reason %q)", r.finish)
+		return reply, fmt.Errorf("%w (finish_reason %q)", errAbandoned, r.finish)
 	default:
 		reply.Stop = steelyard.StopUnknown
 	}
@@ -259,8 +251,8 @@ func (r *chatReply) reply() (steelyard.Reply, error) {
 	case len(r.calls) == 0:
 	case len(r.details) > 0:
 		reply.Message.ProviderState = keepState(chatName, object{"reasoning_details": r.details})
-	case r.reasoningField != "":
-		reply.Message.ProviderState = keepState(chatName, object{r.reasoningField: reasoning})
+	case r.asContent:
+		reply.Message.ProviderState = keepState(chatName, object{"reasoning_content": r.reasoning.String()})
 	}
 	return reply, nil
 }
@@ -279,7 +271,7 @@ func (chatFormat) decode(body []byte) (steelyard.Reply, error) {
 func (chatFormat) decodeStream(events iter.Seq[[]byte]) (steelyard.Reply, error) {
 	r := chatReply{byIndex: map[int]*chatCall{}}
 	for data := range events {
-		if slices.Equal(data, []byte("[DONE]")) {
+		if string(data) == "[DONE]" {
 			break
 		}
 		if err := r.add(data); err != nil {

@@ -35,6 +35,7 @@ type object = map[string]any
 
 var (
 	errCutStream = errors.New("the stream ended before the reply did")
+	errAbandoned = errors.New("the server abandoned the reply")
 	errNoReply   = errors.New("the answer holds no reply")
 )
 
@@ -51,9 +52,12 @@ func (c *Client) finish(reply steelyard.Reply, sent *request) steelyard.Reply {
 			}
 		}
 	}
-	message.Role = steelyard.RoleAssistant
+	reply.RawStop = c.secrets.quote(reply.RawStop)
 	message.Parts = []steelyard.Part{{Text: c.secrets.hide(text, shortestRealKey)}}
 	message.Reasoning = c.secrets.hide(message.Reasoning, shortestRealKey)
+	if state := string(message.ProviderState); !sent.hasTools || c.secrets.hide(state, shortestRealKey) != state {
+		message.ProviderState = nil
+	}
 	for i := range message.ToolCalls {
 		call := &message.ToolCalls[i]
 		call.Arguments = c.secrets.hide(call.Arguments, shortestRealKey)
@@ -70,7 +74,11 @@ func (c *Client) finish(reply steelyard.Reply, sent *request) steelyard.Reply {
 // madeUpID starts the id of a tool call that came with none.
 const madeUpID = "call_at_"
 
+// newReply takes reasoning out of the text, unless the server has sent it apart.
 func newReply(text, reasoning string) steelyard.Reply {
+	if reasoning == "" {
+		text, reasoning = splitThinking(text)
+	}
 	message := steelyard.NewMessage(steelyard.RoleAssistant, text)
 	message.Reasoning = reasoning
 	return steelyard.Reply{Message: message}
@@ -130,6 +138,13 @@ func (l *loose) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+func unmarshal(data []byte, into any) error {
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("bad JSON in the reply: %w", err)
+	}
+	return nil
+}
+
 func present(raw json.RawMessage) bool {
 	switch string(raw) {
 	case "", "null", "{}", `""`, "false":
@@ -152,6 +167,41 @@ func describeTool(tool steelyard.Tool, schemaField string) object {
 		schema = json.RawMessage(`{"type":"object","properties":{}}`)
 	}
 	return object{"name": tool.Name, "description": tool.Description, schemaField: schema}
+}
+
+// alternate builds a conversation for the APIs in which two roles take turns,
+// and tool results are the user's. Field names the list of a turn's pieces.
+func alternate(messages []steelyard.Message, modelRole, field string, pieces func(steelyard.Message) []any) []object {
+	var turns []object
+	for _, m := range messages {
+		role := "user"
+		if m.Role == steelyard.RoleAssistant {
+			role = modelRole
+		}
+		switch content, last := pieces(m), len(turns)-1; {
+		case len(content) == 0:
+		case last >= 0 && turns[last]["role"] == role:
+			turns[last][field] = append(turns[last][field].([]any), content...)
+		default:
+			turns = append(turns, object{"role": role, field: content})
+		}
+	}
+	return turns
+}
+
+// thinkingBudget is an effort in tokens, for models that take only a number.
+func thinkingBudget(effort string) int {
+	switch effort {
+	case "minimal":
+		return 1024
+	case "low":
+		return 4096
+	case "medium":
+		return 10000
+	case "high":
+		return 16000
+	}
+	return 24000
 }
 
 func hasImage(m steelyard.Message) bool {

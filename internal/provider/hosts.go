@@ -33,7 +33,14 @@ func hosts() []host {
 	}
 	return []host{
 		compatible(openAIPrefix, "https://api.openai.com/v1"),
-		//FORMATS
+		{
+			prefix: "anthropic", format: anthropicFormat{}, url: "https://api.anthropic.com",
+			keyVars: []string{"ANTHROPIC_API_KEY"}, urlVars: []string{"ANTHROPIC_BASE_URL"},
+		},
+		{
+			prefix: "google", format: geminiFormat{}, url: "https://generativelanguage.googleapis.com",
+			keyVars: []string{"GOOGLE_API_KEY", "GEMINI_API_KEY"}, urlVars: []string{"GOOGLE_BASE_URL", "GOOGLE_GEMINI_BASE_URL"},
+		},
 		{
 			prefix: azurePrefix, format: chatFormat{},
 			keyVars: []string{"AZUREAI_OPENAI_API_KEY", "AZURE_OPENAI_API_KEY"},

@@ -40,7 +40,9 @@ func (c *Client) failure(ctx context.Context, sent *request, header http.Header,
 		return c.denied(sent, said)
 	case e.isOverflow():
 		return fmt.Errorf("the prompt does not fit the model's context: %w", said)
-	//SWITCH
+	case sent.dialect.format == (chatFormat{}) && status/100 == 4 && strings.Contains(e.text(), "v1/responses"):
+		c.lessons.change(sent, "the Responses API is used", c.secrets.quote(e.message), func(d *dialect) { d.format = responsesFormat{} })
+		return corrected(said)
 	case e.isUnknownModel():
 		return steelyard.Fatalf("the server does not know model %q%s: %w", c.target.model, c.servedModels(ctx, sent), said)
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
@@ -79,7 +81,10 @@ func corrected(said error) error { return &throttle.Fault{Kind: throttle.Correct
 // rejected handles a request that the server calls bad.
 func (c *Client) rejected(sent *request, e *apiError, said error) error {
 	const mostBeforeAnyReply = 25
-	//CAP
+	if limit := e.outputCap(); limit > 0 && !slices.Contains(sent.used, settingMaxTokens) && limit != sent.dialect.outputCap {
+		c.lessons.change(sent, fmt.Sprintf("max_tokens is %d", limit), c.secrets.quote(e.message), func(d *dialect) { d.outputCap = limit })
+		return corrected(said)
+	}
 	if s, found := blamed(sent, e); found && e.status < 500 {
 		if refusesSetting(s, e) && c.lessons.adjust(sent, s, c.secrets.quote(e.message)) {
 			return corrected(said)
@@ -207,6 +212,15 @@ func (e *apiError) isUnknownModel() bool {
 		return strings.Contains(text, "model")
 	}
 	return strings.Contains(text, "model") && containsAny(text, "does not exist", "not found")
+}
+
+// outputCap reads the limit in Anthropic's "max_tokens: 32000 > 8192, which is...".
+func (e *apiError) outputCap() int {
+	var sent, limit int
+	if _, err := fmt.Sscanf(e.message, "max_tokens: %d > %d", &sent, &limit); err != nil || sent != anthropicCap {
+		return 0
+	}
+	return limit
 }
 
 // lacksFeature recognises a text-only model, and a server started without tools.

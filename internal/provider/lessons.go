@@ -54,6 +54,14 @@ func samplingSettings() []setting {
 	}
 }
 
+func streamSetting() setting {
+	return setting{name: settingStream, words: []string{"stream", "streaming"}}
+}
+
+func systemSetting(word string) setting {
+	return setting{name: settingSystem, words: []string{word}, forms: [2]string{"", "the start of the user's message"}, essential: true}
+}
+
 // dialect is how one server wants to be spoken to. It is never modified: a
 // lesson makes a new one, so a request knows whether it is out of date.
 type dialect struct {
@@ -94,6 +102,13 @@ func (l *lessons) learn(sent *dialect, change func(*dialect)) bool {
 	next.forms, next.changed = maps.Clone(sent.forms), maps.Clone(sent.changed)
 	change(&next)
 	return l.dialect.CompareAndSwap(sent, &next)
+}
+
+// change learns something that the user must be told.
+func (l *lessons) change(sent *request, what, because string, change func(*dialect)) {
+	if l.learn(sent.dialect, change) {
+		l.note(fmt.Sprintf("%s, because the server said: %s", what, because))
+	}
 }
 
 func (l *lessons) note(text string) {
@@ -142,7 +157,8 @@ func refusesSetting(s setting, e *apiError) bool {
 	}
 	return containsAny(text,
 		"unsupported", "not support", "n't support", "unknown", "unrecognized", "unexpected", "extra_forbidden", "not permitted",
-		"not allowed", "not enabled", "deprecated", "only the default", "may only be", "is allowed for this model", "cannot both", "must be verified")
+		"not allowed", "not enabled", "deprecated", "only the default", "may only be", "is allowed for this model", "cannot both", "must be verified",
+		"does not match any")
 }
 
 // adjust gives a refused setting its next form, and reports whether it has one.
@@ -157,9 +173,7 @@ func (l *lessons) adjust(sent *request, s setting, because string) bool {
 	if s.name == settingStop {
 		what += ", and replies are cut at it here"
 	}
-	if l.learn(sent.dialect, func(d *dialect) { d.forms[s.name], d.changed[s.name] = next, true }) {
-		l.note(fmt.Sprintf("%s %s, because the server said: %s", s.name, what, because))
-	}
+	l.change(sent, s.name+" "+what, because, func(d *dialect) { d.forms[s.name], d.changed[s.name] = next, true })
 	return true
 }
 

@@ -28,6 +28,7 @@ type request struct {
 	// unsentStops are stop sequences that the client applies itself.
 	unsentStops []string
 	turn        int
+	hasTools    bool
 }
 
 // draft is a call on its way to being a body.
@@ -98,6 +99,17 @@ func (d *draft) splitSystem() (string, []steelyard.Message) {
 	return strings.Join(system, "\n\n"), rest
 }
 
+// placeSystem is splitSystem for a model that may have no system role, in which
+// case the text opens the first message instead.
+func (d *draft) placeSystem() (string, []steelyard.Message) {
+	system, rest := d.splitSystem()
+	if len(rest) == 0 || d.use(settingSystem, system != "") != alternative {
+		return system, rest
+	}
+	rest[0].Parts = append([]steelyard.Part{{Text: system + "\n\n"}}, rest[0].Parts...)
+	return "", rest
+}
+
 func (c *Client) compose(req steelyard.GenerateRequest, dialect *dialect) (*draft, object) {
 	d := &draft{GenerateRequest: req, model: c.target.model, dialect: dialect}
 	d.stream = d.use(settingStream, c.config.Stream) != dropped
@@ -116,7 +128,7 @@ func (c *Client) build(req steelyard.GenerateRequest, dialect *dialect) (*reques
 	for _, image := range d.images {
 		room += base64.StdEncoding.EncodedLen(len(image))
 	}
-	r := &request{dialect: dialect, url: c.target.route(dialect, d.stream), used: d.used, turn: len(req.Messages)}
+	r := &request{dialect: dialect, url: c.target.route(dialect, d.stream), used: d.used, turn: len(req.Messages), hasTools: len(req.Tools) > 0}
 	r.body = d.splice(text, room, base64.StdEncoding.AppendEncode)
 	if len(req.Generation.Stop) > 0 && !slices.Contains(d.used, settingStop) {
 		r.unsentStops = req.Generation.Stop

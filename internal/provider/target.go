@@ -2,6 +2,7 @@ package provider
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -64,7 +65,7 @@ func resolveAddressed(config Config) (target, error) {
 		}
 	}
 	t.findKey(config)
-	if t.base.User == nil {
+	if t.base.User == nil && !hasCredential(config.Headers) {
 		t.key = cmp.Or(t.key, placeholderKey)
 	}
 	return t, nil
@@ -140,9 +141,11 @@ func (t *target) setBase(source, address string) error {
 		return steelyard.Invalidf("%s is not an HTTP address like http://localhost:8000/v1", source)
 	}
 	u.Path, u.RawPath, u.Fragment = strings.TrimRight(u.Path, "/"), "", ""
-	//RESPONSES
-	for _, route := range []string{"/chat/completions", "/completions", "/messages"} {
-		u.Path = strings.TrimSuffix(u.Path, route)
+	for route, format := range map[string]format{"/chat/completions": chatFormat{}, "/responses": responsesFormat{}, "/messages": anthropicFormat{}} {
+		if path, found := strings.CutSuffix(u.Path, route); found {
+			u.Path, t.host.format = path, format
+			break
+		}
 	}
 	t.base, t.identity = u, strings.TrimSuffix(public(u), "/v1")
 	return nil
@@ -156,9 +159,31 @@ func (t *target) findKey(config Config) {
 
 // applyArgs reads the -M settings.
 func (t *target) applyArgs(config Config) error {
-	//ARGS
-	_, err := steelyard.ResolveParams(nil, config.Args)
-	return err
+	formats := map[string]format{chatName: chatFormat{}, responsesName: responsesFormat{}, anthropicName: anthropicFormat{}, geminiName: geminiFormat{}}
+	declared := []steelyard.Param{{Name: "api", Choices: []string{chatName, responsesName, anthropicName, geminiName}}}
+	if t.host.format == (chatFormat{}) || t.host.format == (responsesFormat{}) {
+		declared = append(declared, steelyard.Param{Name: "responses_api", Kind: steelyard.BoolParam})
+	}
+	if t.host.prefix == azurePrefix {
+		version, _ := firstSet(config.Getenv, []string{"AZUREAI_OPENAI_API_VERSION", "OPENAI_API_VERSION"})
+		declared = append(declared, steelyard.Param{Name: "api_version", Default: cmp.Or(t.base.Query().Get("api-version"), version)})
+	}
+	args, err := steelyard.ResolveParams(declared, config.Args)
+	if err != nil {
+		return fmt.Errorf("-M: %w", err)
+	}
+	switch {
+	case args["api"] != "" && args["responses_api"] != "":
+		return steelyard.Invalidf("-M api and -M responses_api both choose the wire format; keep one")
+	case args["api"] != "":
+		t.host.format = formats[args["api"]]
+	case args.Bool("responses_api"):
+		t.host.format = responsesFormat{}
+	case args["responses_api"] != "":
+		t.host.format = chatFormat{}
+	}
+	t.apiVersion = args["api_version"]
+	return nil
 }
 
 // route returns the address of a request.
