@@ -109,6 +109,11 @@ func (w *Writer) PutVerdict(scoring int, key Key, v Verdict) {
 		v.ExecTime.Microseconds(), v.Where, v.Answer, v.Explanation)
 }
 
+// ClearVerdict removes a verdict that no longer applies.
+func (w *Writer) ClearVerdict(scoring int, key Key) {
+	w.putRow(`DELETE FROM score WHERE scoring = ? AND sample = ? AND epoch = ?`, scoring, key.Sample, key.Epoch)
+}
+
 func tokens(usage *steelyard.Usage) (input, output any) {
 	if usage == nil {
 		return nil, nil

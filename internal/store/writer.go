@@ -127,6 +127,14 @@ func (w *Writer) Close() error {
 	return errors.Join(w.Err(), w.Run.Close(), w.lock.Close())
 }
 
+// Discard closes a run that was never begun, and removes what it can of it.
+func (w *Writer) Discard() {
+	_ = w.Close()
+	for _, name := range []string{FileName, FileName + "-journal", lockName, ""} {
+		_ = os.Remove(filepath.Join(w.dir, name))
+	}
+}
+
 func (w *Writer) commitAll() {
 	defer close(w.stopped)
 	for first := range w.queue {

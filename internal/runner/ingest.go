@@ -1,0 +1,139 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// Images holds, by sample key, the readers of images that are still in the data
+// set. It is all that stays in memory of a sample until its turn comes.
+type Images map[int64][]func() ([]byte, error)
+
+// Ingestion is a task's selected samples, on their way into a run.
+type Ingestion struct {
+	Store    *store.Writer
+	TaskID   int
+	Data     steelyard.Data
+	Selected Selected
+	Prompt   func(steelyard.Sample) []steelyard.Message
+}
+
+// Ingest stores the selected samples that the run lacks, and returns all their
+// keys in order. It refuses a sample that changed after a model was asked about it.
+func Ingest(ctx context.Context, in Ingestion) ([]int64, Images, error) {
+	all, err := in.Store.Samples(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var lastKey int64
+	known := map[string]*store.Known{}
+	for i, sample := range all {
+		lastKey = sample.Key
+		if sample.Task == in.TaskID {
+			known[sample.ID] = &all[i]
+		}
+	}
+
+	keys, images := make([]int64, len(in.Selected.Indexes)), Images{}
+	err = in.Selected.Each(ctx, in.Data, func(position int, sample steelyard.Sample) error {
+		prompt := in.Prompt(sample)
+		earlier := known[sample.ID]
+		if earlier != nil {
+			keys[position] = earlier.Key
+		} else {
+			lastKey++
+			keys[position] = lastKey
+		}
+		if earlier == nil || !earlier.Asked {
+			in.Store.PutSample(in.TaskID, keys[position], sample, prompt)
+		} else if err := checkUnchanged(*earlier, sample, prompt); err != nil {
+			return err
+		}
+		for _, image := range sample.Images {
+			images[keys[position]] = append(images[keys[position]], image.Read)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return keys, images, in.Store.Flush()
+}
+
+// Each visits the selected samples in the data's order, each with its position
+// in the run, and with a name on every image.
+func (s Selected) Each(ctx context.Context, data steelyard.Data, visit func(position int, sample steelyard.Sample) error) error {
+	positions := make(map[int]int, len(s.Indexes))
+	for position, index := range s.Indexes {
+		positions[index] = position
+	}
+	index, left := -1, len(s.Indexes)
+	for sample, err := range data.Samples {
+		if err != nil {
+			return err
+		}
+		index++
+		position, selected := positions[index]
+		if !selected {
+			continue
+		}
+		if err := visit(position, nameImages(sample)); err != nil {
+			return err
+		}
+		if left--; left == 0 || ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	return steelyard.Invalidf("%s changed while it was being read; run the command again", data.Source.Location)
+}
+
+// nameImages lets a stored prompt refer to the sample's images.
+func nameImages(sample steelyard.Sample) steelyard.Sample {
+	sample.Images = slices.Clone(sample.Images)
+	for i := range sample.Images {
+		if sample.Images[i].Name == "" {
+			sample.Images[i].Name = fmt.Sprintf("image %d", i+1)
+		}
+	}
+	return sample
+}
+
+func checkUnchanged(earlier store.Known, sample steelyard.Sample, prompt []steelyard.Message) error {
+	digest := store.DigestOf(sample)
+	if earlier.Digest.Images != "" {
+		// An image that has gone missing is no change: the run has its copy.
+		if images, err := readImages(sample.Images); err == nil {
+			digest.Images = store.ImagesDigest(images)
+		}
+	}
+	var what string
+	switch {
+	case digest.Text != earlier.Digest.Text:
+		what = "question or target"
+	case !digest.Same(earlier.Digest):
+		what = "image or metadata"
+	case store.PromptDigest(prompt) != earlier.PromptDigest:
+		what = "prompt"
+	default:
+		return nil
+	}
+	return steelyard.Invalidf("the %s of sample %s is not the one that this run's reply answers; use the earlier data, or a new --out", what, sample.ID)
+}
+
+func readImages(images []steelyard.Image) ([][]byte, error) {
+	contents := make([][]byte, len(images))
+	for i, image := range images {
+		if image.Read == nil {
+			return nil, fmt.Errorf("the image %s has no content", image.Name)
+		}
+		var err error
+		if contents[i], err = image.Read(); err != nil {
+			return nil, err
+		}
+	}
+	return contents, nil
+}

@@ -1,0 +1,161 @@
+package runner
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"math/bits"
+	"path"
+	"slices"
+
+	"gonum.org/v1/gonum/mathext/prng"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// Selection picks samples: by id, then the shuffle, then the limit in each subset.
+type Selection struct {
+	// IDs are ids or glob patterns; none means all.
+	IDs []string
+	// Shuffle is the seed, or nil to keep the data's order.
+	Shuffle *int64
+	Skip    int
+	// Limit and Fraction are 0 for no limit.
+	Limit    int
+	Fraction float64
+}
+
+// Selected is the outcome of a [Selection].
+type Selected struct {
+	// Indexes count the data's samples from 0, in the order of the run.
+	Indexes []int
+	// Digest covers the text of all the data, selected or not.
+	Digest string
+}
+
+// Select reads the data once, checks it, and applies the selection.
+func Select(ctx context.Context, data steelyard.Data, selection Selection) (Selected, error) {
+	catalog, err := readCatalog(ctx, data)
+	if err != nil {
+		return Selected{}, err
+	}
+	indexes, err := catalog.matching(selection.IDs)
+	if err != nil {
+		return Selected{}, err
+	}
+	if selection.Shuffle != nil {
+		Shuffle(indexes, *selection.Shuffle)
+	}
+	matched := len(indexes)
+	if indexes = catalog.limit(indexes, selection); len(indexes) > 0 {
+		return Selected{Indexes: indexes, Digest: catalog.digest}, nil
+	}
+	if matched == 0 {
+		return Selected{}, steelyard.Invalidf("no sample in %s passes the filters; loosen the -T parameters, or check --data", data.Source.Location)
+	}
+	return Selected{}, steelyard.Invalidf("--limit selects none of the %d samples; it counts within each subset", matched)
+}
+
+type catalog struct {
+	ids, subsets []string
+	digest       string
+}
+
+func readCatalog(ctx context.Context, data steelyard.Data) (catalog, error) {
+	var c catalog
+	seen := map[string]bool{}
+	content := sha256.New()
+	for sample, err := range data.Samples {
+		switch {
+		case err != nil:
+			return c, err
+		case ctx.Err() != nil:
+			return c, ctx.Err()
+		case sample.ID == "":
+			return c, steelyard.Invalidf("sample %d of %s has no id", len(c.ids)+1, data.Source.Location)
+		case seen[sample.ID]:
+			return c, steelyard.Invalidf("two samples of %s have the id %q; ids must be unique", data.Source.Location, sample.ID)
+		}
+		seen[sample.ID] = true
+		c.ids, c.subsets = append(c.ids, sample.ID), append(c.subsets, sample.Subset)
+		if data.Source.Digest == "" {
+			digest := store.DigestOf(sample)
+			_, _ = io.WriteString(content, sample.ID+"\x00"+digest.Text+digest.Metadata)
+		}
+	}
+	if c.digest = data.Source.Digest; c.digest == "" {
+		c.digest = hex.EncodeToString(content.Sum(nil))
+	}
+	return c, nil
+}
+
+func (c catalog) matching(patterns []string) ([]int, error) {
+	wanted := make([]bool, len(c.ids))
+	for _, pattern := range patterns {
+		if i := slices.Index(c.ids, pattern); i >= 0 {
+			wanted[i] = true
+			continue
+		}
+		found := false
+		for i, id := range c.ids {
+			if matches, _ := path.Match(pattern, id); matches {
+				wanted[i], found = true, true
+			}
+		}
+		if !found && len(c.ids) > 0 {
+			return nil, steelyard.Unknown("sample id", pattern, c.ids)
+		}
+	}
+	var indexes []int
+	for i := range c.ids {
+		if wanted[i] || len(patterns) == 0 {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes, nil
+}
+
+func (c catalog) limit(indexes []int, selection Selection) []int {
+	size, seen := map[string]int{}, map[string]int{}
+	for _, i := range indexes {
+		size[c.subsets[i]]++
+	}
+	return slices.DeleteFunc(indexes, func(i int) bool {
+		subset := c.subsets[i]
+		rank := seen[subset] - selection.Skip
+		seen[subset]++
+		switch {
+		case rank < 0:
+			return true
+		case selection.Fraction > 0:
+			return rank >= int(selection.Fraction*float64(size[subset]))
+		default:
+			return selection.Limit > 0 && rank >= selection.Limit
+		}
+	})
+}
+
+// Shuffle puts items in the order of Python's random.Random(seed).shuffle, so
+// that a seed picks the same samples here as in Python harnesses.
+func Shuffle[T any](items []T, seed int64) {
+	magnitude := uint64(seed)
+	if seed < 0 {
+		magnitude = -magnitude
+	}
+	key := []uint32{uint32(magnitude)}
+	if high := uint32(magnitude >> 32); high > 0 {
+		key = append(key, high)
+	}
+	twister := prng.NewMT19937()
+	twister.SeedFromKeys(key)
+	for i := len(items) - 1; i > 0; i-- {
+		unused := 32 - bits.Len(uint(i+1))
+		j := i + 1
+		for j > i {
+			j = int(twister.Uint32() >> unused)
+		}
+		items[i], items[j] = items[j], items[i]
+	}
+}

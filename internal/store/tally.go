@@ -1,0 +1,28 @@
+package store
+
+import "context"
+
+// Tally says how far a task's rows have come under its current scoring.
+type Tally struct {
+	Total    int
+	Answered int
+	// Judged rows have an outcome other than error, and Correct are among them.
+	Judged  int
+	Correct int
+	// Errors is for a runner to count its own. Stored errors are tried again,
+	// so Count leaves it 0.
+	Errors int
+}
+
+// Count tallies a task's selected rows.
+func (r *Run) Count(ctx context.Context, task Task) (Tally, error) {
+	var c Tally
+	err := r.db.QueryRowContext(ctx, `SELECT count(*), count(r.sample),
+			count(*) FILTER (WHERE v.outcome != 'error'), count(*) FILTER (WHERE v.outcome = 'correct')
+		FROM sample s CROSS JOIN epoch e
+		LEFT JOIN response r ON r.sample = s.key AND r.epoch = e.n
+		LEFT JOIN score v ON v.scoring = ? AND v.sample = s.key AND v.epoch = e.n
+		WHERE s.task = ? AND e.n <= ? AND s.position IS NOT NULL`,
+		task.Current, task.ID, task.Epochs).Scan(&c.Total, &c.Answered, &c.Judged, &c.Correct)
+	return c, r.explain(err)
+}

@@ -1,0 +1,96 @@
+// Package verdictcache remembers how programs ended, across runs.
+//
+// Each verdict is a small file that appears by a rename, so many processes share
+// the cache with no lock, on a network file system too. The cache only saves
+// time: where it cannot be read or written, programs simply run.
+package verdictcache
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// Cache holds the verdicts of one sandbox. A nil Cache holds nothing.
+type Cache struct {
+	dir         string
+	fingerprint string
+}
+
+// New returns the cache, under cacheDir, of the sandbox with this fingerprint.
+func New(cacheDir, fingerprint string) *Cache {
+	return &Cache{dir: filepath.Join(cacheDir, "verdicts"), fingerprint: fingerprint}
+}
+
+// Key covers the sandbox and all of a program: source, files, seed and time limit.
+type Key [sha256.Size]byte
+
+// Key returns a program's key.
+func (c *Cache) Key(program steelyard.Program) Key {
+	if c == nil {
+		return Key{}
+	}
+	hash := sha256.New()
+	for _, file := range program.Files {
+		fmt.Fprintf(hash, "%q %x\n", file.Name, sha256.Sum256(file.Data))
+	}
+	program.Files = nil
+	// Go syntax, unlike JSON, tells apart sources that are not valid UTF-8.
+	fmt.Fprintf(hash, "%q %#v", c.fingerprint, program)
+	return Key(hash.Sum(nil))
+}
+
+func (c *Cache) path(key Key) string {
+	name := hex.EncodeToString(key[:])
+	return filepath.Join(c.dir, name[:2], name[2:]+".json")
+}
+
+// Get returns a remembered execution.
+func (c *Cache) Get(key Key) (steelyard.Execution, bool) {
+	var execution steelyard.Execution
+	if c == nil {
+		return execution, false
+	}
+	data, err := os.ReadFile(c.path(key))
+	found := err == nil && json.Unmarshal(data, &execution) == nil && repeatable(execution.Status)
+	return execution, found
+}
+
+// Put remembers an execution, unless the machine's load may have decided it.
+func (c *Cache) Put(key Key, execution steelyard.Execution) {
+	if c != nil && repeatable(execution.Status) {
+		_ = writeAtomically(c.path(key), execution)
+	}
+}
+
+func repeatable(status steelyard.Status) bool {
+	return status == steelyard.Finished || status == steelyard.Raised || status == steelyard.Exited
+}
+
+func writeAtomically(path string, execution steelyard.Execution) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	if err := json.NewEncoder(file).Encode(execution); err != nil {
+		return err
+	}
+	// Other users' jobs may share the cache.
+	if err := file.Chmod(0o644); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
