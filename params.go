@@ -109,8 +109,8 @@ func (p Param) canonical(value string) (string, error) {
 
 func (p Param) canonicalList(value string) (string, error) {
 	var items []string
-	for item := range strings.SplitSeq(strings.Trim(value, "[] "), ",") {
-		if item = strings.Trim(item, `"' `); item == "" {
+	for item := range strings.SplitSeq(value, ",") {
+		if item = strings.Trim(item, `[]"' `); item == "" {
 			continue
 		}
 		item, err := p.choose(item)

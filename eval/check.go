@@ -1,0 +1,119 @@
+package eval
+
+import (
+	"cmp"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/userenv"
+)
+
+const (
+	defaultSeed = 42
+	maxEpochs   = 10_000
+)
+
+// withDefaults fills in what was left out, and makes paths mean the same from
+// any folder, since a run may be resumed from another.
+func (c Config) withDefaults() (Config, error) {
+	var err error
+	if c.Getenv == nil {
+		if c.Getenv, err = userenv.Load(); err != nil {
+			return c, err
+		}
+	}
+	if c.CacheDir == "" {
+		if c.CacheDir, err = userenv.CacheDir(c.Getenv); err != nil {
+			return c, err
+		}
+	}
+	c.Seed = cmp.Or(c.Seed, new(int64(defaultSeed)))
+	c.Epochs = cmp.Or(c.Epochs, 1)
+	c.RunsDir = cmp.Or(c.RunsDir, "runs")
+	c.Model.Name = cmp.Or(c.Model.Name, c.Getenv("STEELYARD_MODEL"), c.Getenv("INSPECT_EVAL_MODEL"))
+	c.Model.APIKey = cmp.Or(c.Model.APIKey, c.Getenv("STEELYARD_API_KEY"))
+	c.Selection.Shuffle = c.Selection.Shuffle || c.Selection.ShuffleSeed != nil
+
+	c.Tasks = slices.Clone(c.Tasks)
+	for i := range c.Tasks {
+		c.Tasks[i].Data = absolute(c.Tasks[i].Data)
+	}
+	c.Sandbox.RecipeDir = absolute(c.Sandbox.RecipeDir)
+	if filepath.Base(c.Sandbox.Python) != c.Sandbox.Python { // a bare name is sought on PATH
+		c.Sandbox.Python = absolute(c.Sandbox.Python)
+	}
+	return c, nil
+}
+
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil && path != "" {
+		return full
+	}
+	return path
+}
+
+// check refuses settings that are out of range or contradict each other.
+func (c Config) check() error {
+	b, s, g := c.Budget, c.Selection, c.Generation
+	for _, rule := range []struct {
+		broken  bool
+		problem string
+	}{
+		{len(c.Tasks) == 0, "no benchmark was named"},
+		{c.Mode != Start && c.Out == "", "resuming or scoring again needs the run's folder (--out)"},
+		{c.Mode == Rescore && (c.NoScore || c.DryRun != nil), "scoring again cannot be combined with --no-score or --dry-run"},
+		{c.Epochs < 1 || c.Epochs > maxEpochs, "--epochs must be from 1 to 10000"},
+		{s.Fraction >= 1, "a fractional --limit must be below 1"},
+		{s.Fraction > 0 && s.Limit > 0, "--limit is either a count or a fraction, not both"},
+		{g.TopP != nil && *g.TopP > 1, "--top-p must be from 0 to 1"},
+		{(b.InputPrice == nil) != (b.OutputPrice == nil), "give both --price-input and --price-output, in dollars for a million tokens"},
+		{b.MaxCost > 0 && b.InputPrice == nil, "--max-cost needs the model's price: add --price-input and --price-output"},
+		{c.Model.APIURL != "" && c.Model.BaseURL != "", "give --api-url (an OpenAI-compatible server) or --base-url (a prefixed provider's), not both"},
+		{c.Solver.Custom != nil && c.Solver.Name == "", "a custom solver needs a name, which becomes part of the result's"},
+	} {
+		if rule.broken {
+			return steelyard.Invalidf("%s", rule.problem)
+		}
+	}
+	if err := c.checkNotNegative(); err != nil {
+		return err
+	}
+	for i, task := range c.Tasks {
+		name := task.Benchmark.Name
+		if name == "" || task.Benchmark.Configure == nil {
+			return steelyard.Invalidf("benchmark %d needs a Name and a Configure function", i+1)
+		}
+		if slices.ContainsFunc(c.Tasks[:i], func(t Task) bool { return t.Benchmark.Name == name }) {
+			return steelyard.Invalidf("%s is named twice; a run holds each benchmark once", name)
+		}
+	}
+	return report.CheckReducers(c.Reducers, c.Epochs)
+}
+
+func (c Config) checkNotNegative() error {
+	optional := func(value *float64) float64 { return *cmp.Or(value, new(0.0)) }
+	for flag, value := range map[string]float64{
+		"--limit":            min(float64(c.Selection.Limit), float64(c.Selection.Skip), c.Selection.Fraction),
+		"--temperature":      optional(c.Generation.Temperature),
+		"--top-p":            optional(c.Generation.TopP),
+		"--max-tokens":       float64(c.Generation.MaxTokens),
+		"--max-connections":  float64(c.Model.MaxConnections),
+		"--rpm":              float64(c.Model.RPM),
+		"--max-retries":      float64(*cmp.Or(c.Model.MaxRetries, new(0))),
+		"--sandbox-workers":  float64(c.Sandbox.Workers),
+		"--exec-processes":   float64(c.Sandbox.Processes),
+		"--fail-on-error":    c.FailOnError,
+		"--price-input":      optional(c.Budget.InputPrice),
+		"--price-output":     optional(c.Budget.OutputPrice),
+		"--max-cost":         c.Budget.MaxCost,
+		"--max-total-tokens": float64(c.Budget.MaxTokens),
+	} {
+		if value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
+			return steelyard.Invalidf("%s must be a number that is not negative, not %v", flag, value)
+		}
+	}
+	return nil
+}

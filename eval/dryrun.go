@@ -1,0 +1,82 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
+)
+
+// describe prints each task's size and first request, and sends nothing.
+func (a *attempt) describe(ctx context.Context) error {
+	for _, p := range a.plans {
+		var first steelyard.Sample
+		characters, images := 0, 0
+		err := p.selected.Each(ctx, p.data, func(position int, sample steelyard.Sample) error {
+			if position == 0 {
+				first = sample
+			}
+			for _, message := range p.prompt(sample) {
+				for _, part := range message.Parts {
+					if characters += len([]rune(part.Text)); part.Image != nil {
+						images++
+					}
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		request, err := a.firstRequest(ctx, p, first)
+		if err != nil {
+			return err
+		}
+		samples, epochs := len(p.selected.Indexes), p.record.Epochs
+		text := fmt.Sprintf("%s (%s): %d samples x %d epochs = %d prompts, with %d characters and %d images in all\nFirst request (sample %s):\n%s\n\n",
+			p.record.Benchmark, p.record.Scoring().Protocol, samples, epochs, samples*epochs, characters*epochs, images*epochs, first.ID, request)
+		if _, err := fmt.Fprint(a.config.DryRun, termtext.Block(text)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *attempt) firstRequest(ctx context.Context, p *plan, sample steelyard.Sample) (string, error) {
+	if p.benchmark.Maintenance {
+		return "none: this task calls no model", nil
+	}
+	request := steelyard.GenerateRequest{Messages: p.prompt(sample), Generation: p.record.Generation}
+	if a.solver.Solver != nil {
+		_, err := a.solver.Solve(ctx, steelyard.SolveRequest{Messages: request.Messages, Generation: request.Generation, Model: intercept{&request}})
+		if err != nil && !errors.Is(err, errIntercepted) {
+			return "", err
+		}
+	}
+	if a.model.client != nil {
+		return a.model.client.Preview(request)
+	}
+	var lines []string
+	for _, message := range request.Messages {
+		lines = append(lines, fmt.Sprintf("[%s]\n%s", message.Role, message.Text()))
+		for _, part := range message.Parts {
+			if part.Image != nil {
+				lines = append(lines, fmt.Sprintf("(image: %s)", part.Image.Name))
+			}
+		}
+	}
+	return strings.Join(lines, "\n"), nil
+}
+
+var errIntercepted = errors.New("dry run")
+
+// intercept is a model that notes a solver's first request and answers nothing.
+type intercept struct{ request *steelyard.GenerateRequest }
+
+func (i intercept) Generate(_ context.Context, req steelyard.GenerateRequest) (steelyard.Reply, error) {
+	*i.request = req
+	return steelyard.Reply{}, errIntercepted
+}

@@ -1,0 +1,167 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
+)
+
+// checkSameRun refuses to mix into a run the replies of another model, prompt or
+// sampling setting.
+func (a *attempt) checkSameRun(ctx context.Context) error {
+	if a.earlier == nil || a.config.Mode == Rescore {
+		return nil
+	}
+	before, now := a.earlier.settings, a.settings()
+	found := differences(describeConfig(before.Config), describeConfig(now.Config))
+	for i, stored := range a.earlier.tasks {
+		p := a.plans[i]
+		for _, change := range differences(describeTask(p, stored, p.record.Scoring().Version), describeTask(p, p.record, p.benchmark.Version)) {
+			found = append(found, stored.Benchmark+": "+change)
+		}
+	}
+	if len(found) > 0 {
+		return a.refuse(found)
+	}
+	if a.model == nil {
+		return nil
+	}
+	if err := a.checkSameServer(before, now); err != nil {
+		return err
+	}
+	return a.checkSameReplay(ctx)
+}
+
+func (a *attempt) refuse(differences []string) error {
+	return steelyard.Invalidf("the run in %s was made with other settings:\n  %s\nUse the earlier ones to continue it, or a new --out",
+		a.store.Dir(), strings.Join(differences, "\n  "))
+}
+
+// checkSameServer accepts a new address only when a resume names it: people serve
+// many checkpoints under one model name.
+func (a *attempt) checkSameServer(before, now settings) error {
+	dir, was, is := a.store.Dir(), before.Config.Model, now.Config.Model
+	renamed := was.APIURL != is.APIURL || was.BaseURL != is.BaseURL
+	if before.SecretURL && !now.SecretURL && !renamed {
+		return steelyard.Invalidf("the server's address held credentials, which a run does not store; give it again: steelyard resume %s --api-url URL", dir)
+	}
+	if len(before.Headers) > 0 && len(now.Headers) == 0 {
+		return steelyard.Invalidf("the run in %s sent the headers %s, whose values it does not store; give them again with --header",
+			dir, strings.Join(before.Headers, ", "))
+	}
+	earlier, endpoint := last(a.earlier.meta.Endpoints), a.model.endpoint()
+	if earlier == "" || earlier == endpoint || renamed && a.config.Mode == Resume {
+		return nil
+	}
+	return steelyard.Invalidf("the run in %s was answered by the server %s, not %s, which may hold another checkpoint under the same name.\n"+
+		"If it is the same model, say so with: steelyard resume %s --api-url URL", dir, earlier, endpoint, dir)
+}
+
+// checkSameReplay refuses a replay file that now says something else, since its
+// stored replies would be scored in place of the new ones.
+func (a *attempt) checkSameReplay(ctx context.Context) error {
+	if a.model.replies == nil || a.solver.Solver != nil {
+		return nil
+	}
+	for _, task := range a.earlier.tasks {
+		for row, err := range a.store.Rows(ctx, store.Query{Task: task, Full: true}) {
+			if err != nil {
+				return err
+			}
+			text, found, err := a.model.replies.Reply(task.Benchmark, row.ID, row.Key.Epoch)
+			if err != nil {
+				return err
+			}
+			if found && row.Response != nil && text != row.Response.Text {
+				return a.refuse([]string{difference("the replay file's reply to sample "+row.ID, row.Response.Text, text)})
+			}
+		}
+	}
+	return nil
+}
+
+// setting is a named value that must not change within a run. It is empty if unset.
+type setting struct{ name, value string }
+
+func describeConfig(c Config) []setting {
+	solver, _ := newSolver(c.Solver)
+	return []setting{
+		{"the model", c.Model.Name},
+		{"-M", asJSON(c.Model.Args)},
+		{"--extra-body", asJSON(c.Model.ExtraBody)},
+		{"--system-message", c.SystemMessage},
+		{"--solver", solver.name},
+		{"-S", asJSON(solver.params)},
+		{"--seed", asJSON(c.Seed)},
+	}
+}
+
+func describeTask(p *plan, task store.Task, version string) []setting {
+	settings := append(describeParams(p.benchmark, task.Params), describeGeneration(task.Generation)...)
+	return append(settings, setting{"the version (steelyard score judges stored replies under a new one)", versionNumber(version)})
+}
+
+func describeParams(benchmark steelyard.Benchmark, params steelyard.Params) []setting {
+	var settings []setting
+	for _, param := range benchmark.Params {
+		value, known := params[param.Name]
+		if !known { // declared after the run was made
+			value = param.Default
+		}
+		if !param.Free {
+			settings = append(settings, setting{param.Name, value})
+		}
+	}
+	return settings
+}
+
+func describeGeneration(g steelyard.Generation) []setting {
+	settings := []setting{
+		{"temperature", asJSON(g.Temperature)},
+		{"top-p", asJSON(g.TopP)},
+		{"stop", asJSON(g.Stop)},
+		{"reasoning-effort", g.ReasoningEffort},
+		{name: "max-tokens"},
+	}
+	if g.MaxTokens > 0 {
+		settings[len(settings)-1].value = fmt.Sprint(g.MaxTokens)
+	}
+	return settings
+}
+
+func differences(before, now []setting) []string {
+	var found []string
+	for i := range before {
+		if before[i] != now[i] {
+			found = append(found, difference(before[i].name, before[i].value, now[i].value))
+		}
+	}
+	return found
+}
+
+func difference(name, before, now string) string {
+	show := func(value string) string { return cmp.Or(termtext.Line(value, 120), "unset") }
+	return fmt.Sprintf("%s: %s in the run, %s now", name, show(before), show(now))
+}
+
+// asJSON gives a value's canonical text, which is empty if the value is.
+func asJSON(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return fmt.Sprint(value)
+	}
+	switch encoded := strings.TrimSpace(text.String()); encoded {
+	case "null", "{}", "[]":
+		return ""
+	default:
+		return encoded
+	}
+}

@@ -1,0 +1,157 @@
+package eval
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/agent"
+	"github.com/steelyard-eval/steelyard/internal/backend"
+	"github.com/steelyard-eval/steelyard/internal/cluster"
+	"github.com/steelyard-eval/steelyard/internal/runner"
+	"github.com/steelyard-eval/steelyard/internal/sandbox"
+	"github.com/steelyard-eval/steelyard/internal/store"
+	"github.com/steelyard-eval/steelyard/internal/verdictcache"
+)
+
+// dockerHandling is the one benchmark parameter that the harness reads: Inspect's
+// users choose a container with it.
+const dockerHandling = "docker_handling"
+
+func (a *attempt) backendConfig(p *plan) backend.Config {
+	c, s := a.config, a.config.Sandbox
+	config := backend.Config{
+		Kind: s.Kind, Python: s.Python, Image: s.Image, BaseImage: s.BaseImage, RecipeDir: s.RecipeDir,
+		BuildImage: p.record.Scoring().Params[dockerHandling] == "build_locally",
+		Workers:    s.Workers, Seed: p.record.Seed, CacheDir: c.CacheDir, Getenv: c.Getenv, Notify: a.notify,
+		Limits: sandbox.Limits{MemoryBytes: s.MemoryBytes, Processes: s.Processes, DiskBytes: s.DiskBytes, OutputBytes: s.OutputBytes},
+	}
+	if c.Mode != Rescore {
+		config.BuildImage = p.record.Params[dockerHandling] == "build_locally"
+	}
+	if config.Environment = agent.Environment(); p.scoring.Environment != nil {
+		config.Environment = *p.scoring.Environment
+	}
+	if earlier := p.record.Scoring().Sandbox; earlier != nil {
+		config.HeldImage = earlier.Image
+	}
+	return config
+}
+
+func (a *attempt) checkSandboxSettings() error {
+	s := a.config.Sandbox
+	if s.Temporal == "" && (s.TemporalNamespace != "" || s.TemporalTaskQueue != "") {
+		return steelyard.Invalidf("--temporal-namespace and --temporal-task-queue need --temporal HOST:PORT")
+	}
+	for _, p := range a.plans {
+		config := a.backendConfig(p)
+		local := config.Python != "" || config.Image != "" || config.BaseImage != "" || config.RecipeDir != "" || config.BuildImage || config.Workers > 0
+		if s.Temporal != "" && local {
+			return steelyard.Invalidf("with --temporal, each worker has its own interpreter, image and number of slots; give those flags to steelyard worker")
+		}
+		if err := config.Check(); err != nil {
+			return err
+		}
+	}
+	runsCode := slices.ContainsFunc(a.plans, func(p *plan) bool { return p.scoring.Environment != nil })
+	if s != (Sandbox{Kind: s.Kind}) && !runsCode && a.solver.Solver == nil {
+		a.infof("the sandbox settings have no effect, because this run executes no code")
+	}
+	return nil
+}
+
+func (a *attempt) startSandbox(ctx context.Context, config backend.Config) (sandbox.Runner, error) {
+	s := a.config.Sandbox
+	if s.Temporal == "" {
+		return backend.Open(ctx, config)
+	}
+	return cluster.Open(ctx, cluster.Config{
+		Address: s.Temporal, Namespace: s.TemporalNamespace, TaskQueue: s.TemporalTaskQueue,
+		Environment: config.Environment, Isolation: s.Kind, Limits: config.Limits, Seed: config.Seed,
+		RunID: a.updateMeta(func(*store.Meta) {}).ID, Getenv: config.Getenv, Notify: config.Notify,
+	})
+}
+
+// openSandbox opens the sandbox that a task's scorer needs, and records it.
+func (a *attempt) openSandbox(ctx context.Context, p *plan) error {
+	config := a.backendConfig(p)
+	if p.scoring.Environment == nil || a.config.NoScore || p.settled {
+		p.tools = &lazySandbox{open: func() (sandbox.Runner, error) { return a.startSandbox(ctx, config) }}
+		return nil
+	}
+	opened, err := a.startSandbox(ctx, config)
+	if err != nil {
+		return err
+	}
+	p.sandbox = opened
+	info, scoring := opened.Info(), p.record.Scoring()
+	if earlier := scoring.Sandbox; earlier != nil && earlier.Fingerprint != info.Fingerprint {
+		steelyard.Notify(a.notify).Warnf("%s: the sandbox (now %s, %s) or its limits changed during the run (before: %s, %s); steelyard score judges every reply in one",
+			p.record.Benchmark, info.Isolation, info.Environment, earlier.Isolation, earlier.Environment)
+	}
+	scoring.Sandbox = &store.Sandbox{
+		Isolation: info.Isolation, Environment: info.Environment, Image: info.Image, Workers: info.Workers, Fingerprint: info.Fingerprint,
+	}
+	return nil
+}
+
+func (a *attempt) judge(p *plan) *runner.Judge {
+	if a.config.NoScore || p.settled {
+		return nil
+	}
+	judge := &runner.Judge{Scorer: p.scoring.Scorer, Backlog: func() int { return 4 * runtime.GOMAXPROCS(0) }}
+	if p.sandbox == nil {
+		return judge
+	}
+	judge.Backlog = p.sandbox.Backlog
+	judge.Sandbox = a.executor(p, p.sandbox)
+	// A check of the installation must look at it every time.
+	if !p.benchmark.Maintenance {
+		judge.Reference, judge.NoCache = p.scoring.Reference, a.config.NoCache
+		judge.Sandbox.Cache = verdictcache.New(a.config.CacheDir, p.sandbox.Info().Fingerprint)
+	}
+	return judge
+}
+
+func (a *attempt) solverSandbox(p *plan) *runner.Executor {
+	if p.sandbox != nil {
+		return a.executor(p, p.sandbox)
+	}
+	return a.executor(p, p.tools)
+}
+
+func (a *attempt) executor(p *plan, in steelyard.Sandbox) *runner.Executor {
+	return &runner.Executor{Sandbox: in, Seed: p.record.Seed, Timeout: a.config.Sandbox.Timeout}
+}
+
+func (p *plan) sandboxStatus() string {
+	if p.sandbox == nil {
+		return ""
+	}
+	return p.sandbox.Status()
+}
+
+// lazySandbox opens when a solver first runs a program, which many never do.
+type lazySandbox struct {
+	open   func() (sandbox.Runner, error)
+	once   sync.Once
+	runner sandbox.Runner
+	err    error
+}
+
+func (l *lazySandbox) Run(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
+	l.once.Do(func() { l.runner, l.err = l.open() })
+	if l.err != nil {
+		return steelyard.Execution{}, steelyard.Fatalf("open a sandbox for the solver's programs: %w", l.err)
+	}
+	return l.runner.Run(ctx, program)
+}
+
+func (l *lazySandbox) close() error {
+	if l.runner == nil || l.err != nil {
+		return nil
+	}
+	return l.runner.Close()
+}

@@ -1,0 +1,48 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/agent"
+)
+
+// solver is a checked choice of solver. Its Solver is nil for one plain call.
+type solver struct {
+	steelyard.Solver
+	name   string
+	params steelyard.Params
+}
+
+func newSolver(config Solver) (solver, error) {
+	s := solver{Solver: config.Custom, name: cmp.Or(config.Name, "generate"), params: config.Params}
+	if config.Custom != nil {
+		return s, nil
+	}
+	var err error
+	switch name := strings.ToLower(s.name); name {
+	case "generate":
+		if s.name = name; len(config.Params) > 0 {
+			err = steelyard.Invalidf("-S sets a solver's parameters, and the default solver has none; add --solver react")
+		}
+	case "react":
+		s.name = name
+		if s.params, err = steelyard.ResolveParams(agent.Params(), config.Params); err != nil {
+			return s, fmt.Errorf("-S for react: %w", err)
+		}
+		s.Solver, err = agent.React(s.params)
+	default:
+		err = steelyard.Unknown("solver", s.name, []string{"generate", "react"})
+	}
+	return s, err
+}
+
+// silence is the solver of maintenance tasks, which call no model.
+type silence struct{}
+
+func (silence) Solve(context.Context, steelyard.SolveRequest) (steelyard.Solution, error) {
+	return steelyard.Solution{Stop: steelyard.StopFinished}, nil
+}
