@@ -3,8 +3,53 @@ package cli
 import (
 	"context"
 	"errors"
+
+	"github.com/steelyard-eval/steelyard/eval"
 )
 
-type resumeCmd struct{}
+type resumeCmd struct {
+	Dir string `arg:"" name:"run" help:"The run's folder."`
 
-func (*resumeCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }
+	APIURL     string          `name:"api-url" group:"Model" placeholder:"URL" help:"The server's new address, if the same model has moved."`
+	Connection connectionFlags `embed:"" group:"Model"`
+	Data       []string        `group:"Data and selection" sep:"none" placeholder:"PATH" help:"Where the data set is now. With several benchmarks: NAME=PATH."`
+	Limit      *limit          `group:"Data and selection" placeholder:"N" help:"A new limit for each subset; 0 is all."`
+	Spending   spendingFlags   `embed:"" group:"Spending"`
+	Judging    judgingFlags    `embed:"" group:"Sandbox"`
+
+	NoScore  bool         `group:"Output" help:"Collect replies only."`
+	Summary  summaryFlags `embed:"" group:"Output"`
+	Progress progressFlag `embed:"" group:"Output"`
+}
+
+func (*resumeCmd) Help() string {
+	return `The run keeps its settings; keys and headers, which are never stored, come from the variables or flags again.
+
+Examples:
+
+  steelyard resume runs/my-run
+  steelyard resume runs/my-run --api-url http://node2:8000/v1
+  steelyard resume runs/my-run --max-cost 20`
+}
+
+func (c *resumeCmd) Run(ctx context.Context, a *app) error {
+	config, err := eval.StoredConfig(ctx, eval.StoredRequest{Dir: c.Dir, Lookup: a.benchmark})
+	if err != nil {
+		return err
+	}
+	config.NoScore = c.NoScore
+	if config.Model.APIURL != "" {
+		set(&config.Model.APIURL, c.APIURL)
+	} else { // a prefixed model keeps its provider
+		set(&config.Model.BaseURL, c.APIURL)
+	}
+	if c.Limit != nil {
+		c.Limit.apply(&config.Selection)
+	}
+	c.Spending.apply(&config)
+	c.Judging.apply(&config)
+	if err := errors.Join(dataFlags{Data: c.Data}.apply(&config), c.Connection.apply(&config)); err != nil {
+		return err
+	}
+	return a.evaluate(ctx, config, c.Summary, c.Progress)
+}

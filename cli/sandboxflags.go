@@ -22,9 +22,9 @@ type machineFlags struct {
 type limitFlags struct {
 	ExecTimeout   duration `placeholder:"DURATION" help:"Time for one answer (default: the protocol's limit)."`
 	ExecMemory    byteSize `placeholder:"SIZE" help:"Memory for one answer (default: 4GB)."`
-	ExecProcesses int      `placeholder:"N" help:"Processes and threads for one answer."`
-	ExecDisk      byteSize `placeholder:"SIZE" help:"Disk for one answer."`
-	ExecOutput    byteSize `placeholder:"SIZE" help:"Printed output for one answer."`
+	ExecProcesses int      `placeholder:"N" help:"Processes and threads for one answer (default: 64)."`
+	ExecDisk      byteSize `placeholder:"SIZE" help:"Disk for one answer (default: 1GB)."`
+	ExecOutput    byteSize `placeholder:"SIZE" help:"Printed output for one answer (default: 16MB)."`
 }
 
 // temporalFlags name a Temporal server.

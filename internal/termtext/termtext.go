@@ -28,3 +28,14 @@ func Line(text string, limit int) string {
 	}
 	return string(line)
 }
+
+// ShellWord quotes a word, if need be, for a command that a user will paste.
+func ShellWord(word string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_./:+@=-", r)
+	}
+	if word != "" && !strings.ContainsFunc(word, special) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,196 @@
+package cli
+
+import (
+	"encoding/json"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/eval"
+)
+
+// Each group of flags has a method apply that changes only what the user gave,
+// so that it serves a new Config and a stored one alike.
+
+// set assigns a flag's value if the flag was given.
+func set[T comparable](field *T, value T) {
+	var unset T
+	if value != unset {
+		*field = value
+	}
+}
+
+// setFrom is set for a flag whose zero is a value of its own.
+func setFrom[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}
+
+type modelFlags struct {
+	Model   string   `placeholder:"NAME" help:"openai/NAME, anthropic/NAME, google/NAME and others; any name with --api-url; or mockllm/model, reference, replay:FILE (default: STEELYARD_MODEL)."`
+	APIURL  string   `name:"api-url" placeholder:"URL" help:"An OpenAI-compatible server, which is sent the name as typed."`
+	BaseURL string   `name:"base-url" placeholder:"URL" help:"Another address for a prefixed model's provider."`
+	Args    []string `name:"model-arg" short:"M" sep:"none" placeholder:"KEY=VALUE" help:"A setting of the provider, such as output=TEXT for mockllm."`
+}
+
+func (f modelFlags) apply(config *eval.Config) (err error) {
+	config.Model.Name, config.Model.APIURL, config.Model.BaseURL = f.Model, f.APIURL, f.BaseURL
+	config.Model.Args, err = pairs("-M", f.Args)
+	return err
+}
+
+type connectionFlags struct {
+	APIKey         string   `name:"api-key" placeholder:"KEY" help:"The server's key (default: STEELYARD_API_KEY or the provider's variable). Never stored."`
+	Header         []string `sep:"none" placeholder:"'NAME: VALUE'" help:"An extra HTTP header. Never stored."`
+	Stream         bool     `help:"Stream replies."`
+	MaxConnections int      `placeholder:"N" help:"Model calls at once (default: find the server's limit)."`
+	RPM            int      `name:"rpm" placeholder:"N" help:"Requests a minute, at most."`
+	MaxRetries     *int     `placeholder:"N" help:"Retries of one call."`
+	Timeout        duration `placeholder:"DURATION" help:"Time for one call with its retries."`
+	AttemptTimeout duration `placeholder:"DURATION" help:"Time for one try."`
+	WaitForServer  duration `placeholder:"DURATION" help:"Wait this long for a server that is still loading."`
+	FailOnError    *float64 `placeholder:"N|FRACTION" help:"Stop at this many errors, or this share of the samples (default: never)."`
+}
+
+func (f connectionFlags) apply(config *eval.Config) error {
+	model := &config.Model
+	set(&model.APIKey, f.APIKey)
+	set(&model.Stream, f.Stream)
+	set(&model.MaxConnections, f.MaxConnections)
+	set(&model.RPM, f.RPM)
+	set(&model.MaxRetries, f.MaxRetries)
+	set(&model.Timeout, time.Duration(f.Timeout))
+	set(&model.AttemptTimeout, time.Duration(f.AttemptTimeout))
+	set(&model.WaitForServer, time.Duration(f.WaitForServer))
+	if setFrom(&config.FailOnError, f.FailOnError); f.FailOnError != nil && *f.FailOnError == 0 {
+		config.FailOnError = 1 // no error is tolerated
+	}
+	model.Headers = map[string]string{}
+	for _, header := range f.Header {
+		split := strings.IndexAny(header, ":=")
+		if split < 1 { // the text is left out, as it may be a key
+			return steelyard.Invalidf("--header takes 'NAME: VALUE'")
+		}
+		model.Headers[strings.TrimSpace(header[:split])] = strings.TrimSpace(header[split+1:])
+	}
+	return nil
+}
+
+type generationFlags struct {
+	Temperature     *float64 `placeholder:"T" help:"Sampling temperature (default: the protocol's, as for the next three)."`
+	TopP            *float64 `placeholder:"P" help:"Nucleus sampling mass."`
+	MaxTokens       int      `placeholder:"N" help:"The cap on a reply's tokens."`
+	Stop            []string `sep:"none" placeholder:"TEXT" help:"A stop sequence; repeat for several."`
+	ReasoningEffort string   `enum:",none,minimal,low,medium,high,xhigh,max" default:"" placeholder:"LEVEL" help:"none, minimal, low, medium, high, xhigh or max."`
+	SystemMessage   string   `placeholder:"TEXT" help:"A system message, in place of the protocol's."`
+	ExtraBody       []string `sep:"none" placeholder:"JSON" help:"A JSON object of further fields for each request."`
+	Solver          string   `placeholder:"NAME" help:"generate (one call) or react (an agent with tools)."`
+	SolverArgs      []string `name:"solver-arg" short:"S" sep:"none" placeholder:"KEY=VALUE" help:"A setting of the solver, such as answer_only=true."`
+}
+
+func (f generationFlags) apply(config *eval.Config) (err error) {
+	config.Generation = steelyard.Generation{
+		Temperature: f.Temperature, TopP: f.TopP, MaxTokens: f.MaxTokens, Stop: f.Stop, ReasoningEffort: f.ReasoningEffort,
+	}
+	config.SystemMessage, config.Solver.Name = f.SystemMessage, f.Solver
+	for _, object := range f.ExtraBody {
+		if err := json.Unmarshal([]byte(object), &config.Model.ExtraBody); err != nil {
+			return steelyard.Invalidf(`--extra-body takes a JSON object, such as '{"top_k": 20}': %w`, err)
+		}
+	}
+	config.Solver.Params, err = pairs("-S", f.SolverArgs)
+	return err
+}
+
+type selectionFlags struct {
+	Limit         limit        `placeholder:"N" help:"Samples of each subset: a count, a range A-B from 1, or a fraction."`
+	SampleID      []string     `name:"sample-id" placeholder:"A,B" help:"Only these samples; * and ? match."`
+	SampleShuffle optionalSeed `placeholder:"[SEED]" help:"Shuffle before the limit; with no seed, draw one and record it."`
+	Epochs        *int         `placeholder:"N" help:"Times to ask each sample (default: 1)."`
+	Reducer       []string     `placeholder:"A,B" help:"Further ways to combine epochs: mean, max, majority, pass_at_K."`
+	Seed          *int64       `placeholder:"N" help:"Seeds shuffles, generated data and tests; not sent to the model (default: 42)."`
+}
+
+func (f selectionFlags) apply(config *eval.Config) {
+	config.Selection = eval.Selection{Shuffle: f.SampleShuffle.given, ShuffleSeed: f.SampleShuffle.seed}
+	for _, id := range f.SampleID {
+		config.Selection.IDs = append(config.Selection.IDs, strings.TrimSpace(id))
+	}
+	f.Limit.apply(&config.Selection)
+	if setFrom(&config.Epochs, f.Epochs); f.Epochs != nil && *f.Epochs == 0 {
+		config.Epochs = -1 // refused, where the Config's own 0 means the default
+	}
+	config.Reducers, config.Seed = f.Reducer, f.Seed
+}
+
+type spendingFlags struct {
+	PriceInput     *float64 `placeholder:"USD" help:"The price of a million input tokens."`
+	PriceOutput    *float64 `placeholder:"USD" help:"The price of a million output tokens."`
+	MaxCost        *float64 `placeholder:"USD" help:"Stop, resumable, once the run has cost this much."`
+	MaxTotalTokens *int64   `placeholder:"N" help:"Stop, resumable, once the run has used this many tokens."`
+}
+
+func (f spendingFlags) apply(config *eval.Config) {
+	set(&config.Budget.InputPrice, f.PriceInput)
+	set(&config.Budget.OutputPrice, f.PriceOutput)
+	setFrom(&config.Budget.MaxCost, f.MaxCost)
+	setFrom(&config.Budget.MaxTokens, f.MaxTotalTokens)
+}
+
+type judgingFlags struct {
+	Machine  machineFlags  `embed:""`
+	Limits   limitFlags    `embed:""`
+	Temporal temporalFlags `embed:""`
+	NoCache  bool          `help:"Reuse no verdict from another run."`
+}
+
+func (f judgingFlags) apply(config *eval.Config) {
+	s, m := &config.Sandbox, f.Machine
+	s.Workers, m.SandboxWorkers = m.SandboxWorkers, 0
+	// These go together, so naming one drops the stored others.
+	if m != (machineFlags{}) || f.Temporal.Temporal != "" {
+		s.Kind, s.Python, s.Image, s.BaseImage, s.RecipeDir = m.Sandbox, m.Python, m.SandboxImage, m.SandboxBaseImage, m.SandboxRecipe
+	}
+	set(&s.Timeout, time.Duration(f.Limits.ExecTimeout))
+	set(&s.MemoryBytes, int64(f.Limits.ExecMemory))
+	set(&s.Processes, f.Limits.ExecProcesses)
+	set(&s.DiskBytes, int64(f.Limits.ExecDisk))
+	set(&s.OutputBytes, int64(f.Limits.ExecOutput))
+	s.Temporal, s.TemporalNamespace, s.TemporalTaskQueue = f.Temporal.Temporal, f.Temporal.TemporalNamespace, f.Temporal.TemporalTaskQueue
+	set(&config.NoCache, f.NoCache)
+}
+
+func (f dataFlags) apply(config *eval.Config) error {
+	benchmarks := make([]steelyard.Benchmark, len(config.Tasks))
+	for i, task := range config.Tasks {
+		benchmarks[i] = task.Benchmark
+	}
+	targets, err := f.address(benchmarks)
+	if err != nil {
+		return err
+	}
+	set(&config.Hub, f.Hub)
+	for i, target := range targets {
+		task := &config.Tasks[i]
+		set(&task.Data, target.DataPath)
+		// Stored parameters stay, unless one is given again in any spelling.
+		for key, value := range task.Params {
+			if !hasParam(target.Params, key) {
+				target.Params[key] = value
+			}
+		}
+		task.Params = target.Params
+	}
+	return nil
+}
+
+func hasParam(params map[string]string, name string) bool {
+	for key := range maps.Keys(params) {
+		if strings.EqualFold(strings.ReplaceAll(key, "-", "_"), strings.ReplaceAll(name, "-", "_")) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/steelyard-eval/steelyard/eval"
+	"github.com/steelyard-eval/steelyard/internal/progress"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
+)
+
+type progressFlag struct {
+	Progress string `enum:"auto,plain,none" default:"auto" placeholder:"STYLE" help:"auto (live on a terminal), plain or none."`
+}
+
+// evaluate carries out a run and prints its summary, for eval, resume and score.
+func (a *app) evaluate(ctx context.Context, config eval.Config, summary summaryFlags, style progressFlag) error {
+	config.Getenv, config.CacheDir, config.Notify = a.getenv, a.cacheDir, a.notify
+	if style.Progress == "plain" {
+		a.display.UsePlainLines()
+	}
+	if style.Progress != "none" {
+		config.Progress = func(p eval.Progress) { a.display.Update(progress.State(p)) }
+	}
+	result, stopped := eval.Run(ctx, config)
+	if result.Dir == "" {
+		return stopped
+	}
+
+	summary.allowUnscored = config.NoScore
+	err := a.showRun(context.WithoutCancel(ctx), result.Dir, summary)
+	if stopped != nil || err == nil && !result.Complete {
+		a.display.Printf("To continue: steelyard resume %s", termtext.ShellWord(result.Dir))
+	}
+	if stopped != nil {
+		// Whatever its cause, a run that had begun did not end in a usage error.
+		return fmt.Errorf("the run stopped: %s", stopped.Error())
+	}
+	return err
+}

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/eval"
+)
+
+// words takes every value up to the next flag, as in --datasets a b.
+type words []string
+
+func (w *words) Decode(ctx *kong.DecodeContext) error {
+	before := len(*w)
+	for ctx.Scan.Peek().IsValue() {
+		*w = append(*w, strings.Split(fmt.Sprint(ctx.Scan.Pop().Value), ",")...)
+	}
+	if len(*w) == before {
+		return steelyard.Invalidf("name at least one benchmark")
+	}
+	return nil
+}
+
+// optionalSeed takes the next value only if it is a number, so that a benchmark's
+// name may follow a bare --sample-shuffle.
+type optionalSeed struct {
+	given bool
+	seed  *int64
+}
+
+func (o *optionalSeed) Decode(ctx *kong.DecodeContext) error {
+	o.given = true
+	next := ctx.Scan.Peek()
+	seed, err := strconv.ParseInt(fmt.Sprint(next.Value), 10, 64)
+	switch {
+	case err == nil:
+		ctx.Scan.Pop()
+		o.seed = &seed
+	case next.Type == kong.FlagValueToken:
+		return steelyard.Invalidf("the seed must be a whole number, not %q", next.Value)
+	}
+	return nil
+}
+
+// limit is N, an inclusive range A-B that counts from 1, or a fraction.
+type limit struct {
+	skip, count int
+	fraction    float64
+}
+
+func (l *limit) UnmarshalText(text []byte) error {
+	if count, err := strconv.Atoi(string(text)); err == nil && count >= 0 {
+		*l = limit{count: count}
+		return nil
+	}
+	if fraction, err := strconv.ParseFloat(string(text), 64); err == nil && fraction > 0 && fraction < 1 {
+		*l = limit{fraction: fraction}
+		return nil
+	}
+	from, to, _ := strings.Cut(string(text), "-")
+	first, badFirst := strconv.Atoi(from)
+	final, badFinal := strconv.Atoi(to)
+	if badFirst != nil || badFinal != nil || first < 1 || final < first {
+		return steelyard.Invalidf("%q is not a count (10), a range from 1 (11-20) or a fraction below 1 (0.1)", text)
+	}
+	*l = limit{skip: first - 1, count: final - first + 1}
+	return nil
+}
+
+func (l limit) apply(selection *eval.Selection) {
+	selection.Skip, selection.Limit, selection.Fraction = l.skip, l.count, l.fraction
+}
