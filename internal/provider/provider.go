@@ -2,9 +2,7 @@
 package provider
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"os"
 	"sync/atomic"
@@ -87,6 +85,9 @@ func Open(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if target.local != nil {
+		config = config.withLocalLimits(target.local)
+	}
 	return &Client{
 		config:  config,
 		target:  target,
@@ -94,7 +95,7 @@ func Open(config Config) (*Client, error) {
 		http:    newHTTPClient(max(config.MaxConnections, throttle.MostConnections)),
 		lessons: newLessons(target, config.Notify),
 		throttle: throttle.New(throttle.Config{
-			MaxConnections: cmp.Or(config.MaxConnections, target.connections),
+			MaxConnections: config.MaxConnections,
 			FirstGuess:     target.host.firstGuess,
 			RPM:            config.RPM,
 			MaxRetries:     config.MaxRetries,
@@ -130,11 +131,17 @@ func (c Config) check() error {
 
 // Generate makes one call, retrying faults that pass.
 func (c *Client) Generate(ctx context.Context, req steelyard.GenerateRequest) (steelyard.Reply, error) {
+	if err := c.awaitLocal(ctx); err != nil {
+		return steelyard.Reply{}, err
+	}
 	var (
 		reply steelyard.Reply
 		sent  *request
 	)
 	err := c.throttle.Do(ctx, "sample "+termtext.Line(req.SampleID, 40), func(ctx context.Context, alive func()) (err error) {
+		if err := c.awaitLocal(ctx); err != nil {
+			return err
+		}
 		// Built only now, so that calls in the queue hold no image.
 		if dialect := c.lessons.current(); sent == nil || sent.dialect != dialect {
 			if sent, err = c.build(req, dialect); err != nil {
@@ -165,8 +172,8 @@ func (c *Client) Status() Status {
 // Close stops anything that the client started.
 func (c *Client) Close() error {
 	c.http.CloseIdleConnections()
+	if c.target.local != nil {
+		c.target.local.Close()
+	}
 	return nil
 }
-
-// String keeps the key out of any log that prints a Client.
-func (c *Client) String() string { return fmt.Sprintf("%s at %s", c.config.Model, c.Endpoint()) }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/llamacpp"
 )
 
 // target is where requests go, and as whom.
@@ -24,8 +25,8 @@ type target struct {
 	keySource string
 	// apiVersion selects Azure's dated routes.
 	apiVersion string
-	// connections, if set, is all that the server can use.
-	connections int
+	// local is set if the client serves the model itself.
+	local *llamacpp.Server
 }
 
 // placeholderKey is what servers that check no key are customarily sent.
@@ -37,6 +38,9 @@ func resolve(config Config) (target, error) {
 	}
 	if config.APIURL != "" && config.BaseURL != "" {
 		return target{}, steelyard.Invalidf("--api-url and --base-url both name the server; keep one")
+	}
+	if model, found := strings.CutPrefix(config.Model, localPrefix+"/"); found && config.APIURL == "" {
+		return resolveLocal(config, model)
 	}
 	find := resolvePrefixed
 	if config.APIURL != "" {
