@@ -119,5 +119,5 @@ func (r Repo) choose(entries []entry) (chosen []entry, err error) {
 
 func matches(pattern, name string) bool {
 	matched, _ := path.Match(pattern, name)
-	return matched || pattern == name || strings.HasSuffix(pattern, "/") && strings.HasPrefix(name, pattern)
+	return matched || pattern == name || pattern == "./" || strings.HasSuffix(pattern, "/") && strings.HasPrefix(name, pattern)
 }

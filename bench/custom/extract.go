@@ -1,0 +1,125 @@
+package custom
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
+// The extractors.
+const (
+	wholeReply = "whole"
+	answerLine = "answer_line"
+	lastLine   = "last_line"
+	codeBlock  = "code"
+	byRegex    = "regex"
+)
+
+// extractor finds the answer in a reply.
+type extractor struct {
+	name    string
+	extract func(reply string) string
+	// reply is its inverse, for the reference answer.
+	reply func(target string) string
+}
+
+func (d *definition) extractor(fallback string) (extractor, error) {
+	if d.Extractor.Pattern != "" {
+		fallback = byRegex
+	}
+	name, err := d.oneOf("extractor", cmp.Or(d.Extractor.Type, fallback), wholeReply, answerLine, lastLine, codeBlock, byRegex)
+	if err != nil {
+		return extractor{}, err
+	}
+	e := extractor{name: name, extract: strings.TrimSpace, reply: func(target string) string { return target }}
+	switch name {
+	case byRegex:
+		return d.regexExtractor()
+	case answerLine:
+		e.extract, e.reply = afterLastMarker(), func(target string) string { return "ANSWER: " + target }
+	case lastLine:
+		e.extract = func(reply string) string {
+			reply = strings.TrimSpace(reply)
+			return strings.TrimSpace(reply[strings.LastIndex(reply, "\n")+1:])
+		}
+	case codeBlock:
+		e.extract, e.reply = extractCode, func(code string) string { return "````python\n" + strings.TrimSuffix(code, "\n") + "\n````" }
+	}
+	return e, d.refuse("with the "+name+" extractor", "extractor.pattern", "extractor.example")
+}
+
+func afterLastMarker() func(string) string {
+	marker := regexp.MustCompile(`(?i)\banswer\** *:[*\s]*`)
+	return func(reply string) string {
+		found := marker.FindAllStringIndex(reply, -1)
+		if found == nil {
+			return ""
+		}
+		line, _, _ := strings.Cut(reply[found[len(found)-1][1]:], "\n")
+		return strings.Trim(line, "* \t\r")
+	}
+}
+
+func (d *definition) regexExtractor() (extractor, error) {
+	pattern, err := regexp.Compile(d.Extractor.Pattern)
+	switch {
+	case d.Extractor.Pattern == "":
+		return extractor{}, d.errorf("extractor.pattern", "the regex extractor needs one")
+	case err != nil:
+		return extractor{}, d.errorf("extractor.pattern", "%w (the syntax is RE2's, with no look-around)", err)
+	case pattern.NumSubexp() > 1:
+		return extractor{}, d.errorf("extractor.pattern", "it has %d groups; keep one round the answer, and write the others as (?:...)", pattern.NumSubexp())
+	}
+	extract := func(reply string) string {
+		found := pattern.FindAllStringSubmatch(reply, -1)
+		if found == nil {
+			return ""
+		}
+		return strings.TrimSpace(found[len(found)-1][pattern.NumSubexp()])
+	}
+	if d.Extractor.Example != "" && !strings.Contains(d.Extractor.Example, "{target}") {
+		return extractor{}, d.errorf("extractor.example", "it lacks {target}, which stands for the answer")
+	}
+	reply := func(target string) string {
+		if d.Extractor.Example != "" {
+			return strings.ReplaceAll(d.Extractor.Example, "{target}", target)
+		}
+		if extract(target) != strings.TrimSpace(target) {
+			return ""
+		}
+		return target
+	}
+	return extractor{byRegex, extract, reply}, nil
+}
+
+// extractCode returns the first fenced block that is Python or unlabelled, else
+// what <code> tags hold, else the reply. A block may lack its end.
+func extractCode(reply string) string {
+	var fence, indent string
+	var code strings.Builder
+	wanted := false
+	for line := range strings.Lines(reply) {
+		bare := strings.TrimSpace(line)
+		switch {
+		case fence == "" && strings.HasPrefix(bare, "```"):
+			language := strings.TrimLeft(bare, "`")
+			fence, indent = strings.TrimSuffix(bare, language), line[:strings.Index(line, "`")]
+			language = strings.ToLower(strings.TrimSpace(language))
+			wanted = language == "" || strings.HasPrefix(language, "py")
+		case fence != "" && strings.HasPrefix(bare, fence) && strings.Trim(bare, "`") == "":
+			if wanted {
+				return code.String()
+			}
+			fence = ""
+		case wanted:
+			code.WriteString(strings.TrimPrefix(line, indent))
+		}
+	}
+	if wanted {
+		return code.String()
+	}
+	if _, after, tagged := strings.Cut(reply, "<code>"); tagged {
+		reply, _, _ = strings.Cut(after, "</code>")
+	}
+	return reply
+}

@@ -1,0 +1,177 @@
+package custom
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/dataset"
+)
+
+// needs is what a protocol asks of the data.
+type needs struct {
+	// fields are the columns that templates name.
+	fields []reference
+	// choices makes each row a multiple-choice question, whose target is written
+	// in this way.
+	choices string
+	// checkTarget, if set, refuses a target that the scorer could not use.
+	checkTarget                                      func(string) error
+	optionalTarget, keepSpace, numeric, expectImages bool
+}
+
+// reference is a column, and the key of the definition that names it.
+type reference struct {
+	key, column string
+	required    bool
+}
+
+// loader opens the data under one choice of settings.
+type loader struct {
+	*definition
+	needs
+	settings steelyard.ConfigureRequest
+}
+
+func (l *loader) load(ctx context.Context) (steelyard.Data, error) {
+	found, err := l.locate(ctx)
+	if err != nil {
+		return steelyard.Data{}, err
+	}
+	r, err := l.open(ctx, found)
+	if err != nil {
+		return steelyard.Data{}, err
+	}
+	keep, digest, err := l.survey(ctx, r)
+	if err != nil {
+		r.table.Close()
+		return steelyard.Data{}, err
+	}
+	found.source.Digest = digest
+	return steelyard.Data{Source: found.source, Close: r.table.Close, Samples: r.samples(keep)}, nil
+}
+
+// open looks at the table twice: first for the columns that were left to their
+// defaults, and then knowing all that it must hold.
+func (l *loader) open(ctx context.Context, found located) (*reader, error) {
+	request := dataset.OpenRequest{Paths: found.paths[:1], Required: []string{cmp.Or(l.Columns.Question, "question")}}
+	first, err := dataset.Open(ctx, request)
+	if err != nil {
+		// Without the requirement, a missing column is told from a bad file.
+		if first, err = dataset.Open(ctx, dataset.OpenRequest{Paths: request.Paths}); err != nil {
+			return nil, err
+		}
+	}
+	defer first.Close()
+	r := &reader{loader: l, columns: l.withDefaults(first)}
+	if l.expectImages && len(r.columns.Image)+len(r.columns.OptionalImages) == 0 {
+		l.settings.Notify.Warnf("%s has no image column, so the model sees only the questions; name one under columns.image", found.paths[0])
+	}
+
+	request = dataset.OpenRequest{Paths: found.paths, ImageDir: found.imageDir, Decimal: l.Source.Decimal}
+	for _, ref := range r.references() {
+		if !first.Has(ref.column) {
+			return nil, l.errorf(ref.key, "in %s: %w", found.paths[0], steelyard.Unknown("column", ref.column, first.Columns()))
+		}
+		if ref.required {
+			request.Required = append(request.Required, ref.column)
+		}
+	}
+	if l.numeric {
+		request.Numeric = append([]string{r.columns.Target}, r.columns.AlsoAccepted...)
+	}
+	r.table, err = dataset.Open(ctx, request)
+	return r, err
+}
+
+func (l *loader) withDefaults(table *dataset.Table) columns {
+	present := func(names ...string) []string {
+		names = slices.DeleteFunc(names, func(name string) bool { return !table.Has(name) })
+		return names[:min(len(names), 1)]
+	}
+	c := l.Columns
+	c.Question = cmp.Or(c.Question, "question")
+	c.Target = cmp.Or(c.Target, cmp.Or(present("target", "answer")...))
+	if !l.optionalTarget {
+		c.Target = cmp.Or(c.Target, "answer")
+	}
+	// A key with no value turns its default off.
+	if l.lines["columns.id"] == 0 {
+		c.ID = cmp.Or(present("id")...)
+	}
+	if l.lines["columns.image"] == 0 && len(c.OptionalImages) == 0 {
+		c.Image = present("image", "images")
+	}
+	if l.choices != "" && len(c.Choices) == 0 {
+		c.Choices = []string{"choices"}
+	}
+	return c
+}
+
+// survey reads every row once, so that a bad one is met before any model call.
+// It returns the filter that the parameters ask for, and the samples' digest.
+func (l *loader) survey(ctx context.Context, r *reader) (func(steelyard.Sample, *dataset.Row) bool, string, error) {
+	filters := l.filters()
+	ids := map[string]bool{}
+	repeated := false
+	samples := r.samples(func(sample steelyard.Sample, row *dataset.Row) bool {
+		if ids[sample.ID] && !repeated {
+			repeated = true
+			l.settings.Notify.Warnf("%s: the id %.80q is used twice", row.Where(), sample.ID)
+		}
+		ids[sample.ID] = true
+		for _, f := range filters {
+			f.seen[strings.ToLower(f.value(sample))] = f.value(sample)
+		}
+		return true
+	})
+	digest, err := dataset.Verify(ctx, dataset.VerifyRequest{Name: l.Name, Samples: samples, Want: l.Source.Digest, Notify: l.settings.Notify})
+	if err != nil {
+		return nil, "", err
+	}
+	if len(ids) == 0 {
+		return nil, "", l.errorf("source", "the data has no rows")
+	}
+	for _, f := range filters {
+		for _, wanted := range f.wanted {
+			if _, ok := f.seen[strings.ToLower(wanted)]; !ok {
+				return nil, "", steelyard.Unknown(f.name, wanted, slices.Sorted(maps.Values(f.seen)))
+			}
+		}
+	}
+	return func(sample steelyard.Sample, _ *dataset.Row) bool {
+		return !slices.ContainsFunc(filters, func(f filter) bool { return !f.keeps(sample) })
+	}, digest, nil
+}
+
+// filter keeps the samples of some subsets, or of some values of a group.
+type filter struct {
+	name   string
+	wanted []string
+	// seen holds the data's values, by their lower case.
+	seen map[string]string
+}
+
+func (l *loader) filters() []filter {
+	var filters []filter
+	for _, group := range append(pairs{{name: subsetParam}}, l.Groups...) {
+		if wanted := l.settings.Params.List(group.name); len(wanted) > 0 {
+			filters = append(filters, filter{group.name, wanted, map[string]string{}})
+		}
+	}
+	return filters
+}
+
+func (f filter) value(sample steelyard.Sample) string {
+	if f.name == subsetParam {
+		return sample.Subset
+	}
+	return sample.Groups[f.name]
+}
+
+func (f filter) keeps(sample steelyard.Sample) bool {
+	return slices.ContainsFunc(f.wanted, func(wanted string) bool { return strings.EqualFold(wanted, f.value(sample)) })
+}

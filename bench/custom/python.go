@@ -1,0 +1,108 @@
+package custom
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// The steps of a program.
+const (
+	setupStep  = "setup"
+	answerStep = "answer"
+	testsStep  = "tests"
+)
+
+// callTestFunctions runs the tests that are written for pytest or unittest, which
+// would otherwise be only defined, and so pass every answer.
+const callTestFunctions = `
+def _run_tests(defined: dict) -> None:
+    import sys
+    unittest = sys.modules.get("unittest")
+    for name, item in defined.items():
+        code = getattr(item, "__code__", None)
+        if code and name.startswith("test") and code.co_filename == "<tests>" and not code.co_argcount:
+            item()
+        elif unittest and isinstance(item, type) and issubclass(item, unittest.TestCase):
+            unittest.defaultTestLoader.loadTestsFromTestCase(item).debug()
+
+_run_tests(dict(globals()))
+`
+
+func (d *definition) addPython(p *protocol) error {
+	spec := d.Scorer
+	timeout, err := time.ParseDuration(cmp.Or(spec.Timeout, "30s"))
+	if err != nil {
+		timeout, err = time.ParseDuration(spec.Timeout + "s")
+	}
+	if err != nil || timeout <= 0 {
+		return d.errorf("scorer.timeout", "%q is not a time above zero, such as 30s", spec.Timeout)
+	}
+	setup, tests := template(spec.Setup), template(cmp.Or(spec.Tests, "{tests}"))
+	d.addFields(p, "scorer.setup", setup, false)
+	d.addFields(p, "scorer.tests", tests, true)
+	p.needs.keepSpace, p.needs.optionalTarget = true, true
+	p.prompt, p.extractor = "{question}\n\nGive the complete Python code in one fenced block.", codeBlock
+
+	p.task.Environment = &steelyard.Environment{Name: d.Name, Packages: withPython(spec.Packages)}
+	warmup := ""
+	if len(spec.Preload) > 0 {
+		warmup = "preload"
+		p.task.Environment.Warmups = map[string]steelyard.Warmup{warmup: {Imports: spec.Preload}}
+	}
+	p.judge = func(ctx context.Context, req steelyard.ScoreRequest, code string) (steelyard.Score, error) {
+		testSource := tests.render(req.Sample)
+		if isBlank(testSource) {
+			return steelyard.Score{}, fmt.Errorf("sample %s has no tests", req.Sample.ID)
+		}
+		execution, err := req.Sandbox.Run(ctx, steelyard.Program{Warmup: warmup, Timeout: timeout, Steps: []steelyard.Step{
+			{Name: setupStep, Source: setup.render(req.Sample)},
+			{Name: answerStep, Source: code},
+			{Name: testsStep, Source: testSource},
+			{Name: "test runner", Source: callTestFunctions},
+		}})
+		if err != nil {
+			return steelyard.Score{}, err
+		}
+		return judgeExecution(execution)
+	}
+	return nil
+}
+
+func withPython(packages []string) []string {
+	if slices.ContainsFunc(packages, func(spec string) bool {
+		rest, ok := strings.CutPrefix(strings.ToLower(spec), "python")
+		return ok && (rest == "" || strings.ContainsAny(rest[:1], "=<>!~"))
+	}) {
+		return packages
+	}
+	return append([]string{"python=3.12"}, packages...)
+}
+
+func judgeExecution(e steelyard.Execution) (steelyard.Score, error) {
+	score := steelyard.Score{Outcome: steelyard.Wrong}
+	switch {
+	case e.Status == steelyard.Finished:
+		return steelyard.Score{Outcome: steelyard.Correct, Explanation: "The answer passed the tests."}, nil
+	case e.Step == setupStep:
+		return steelyard.Score{}, fmt.Errorf("the benchmark's setup failed before the answer ran: %s", e.Reason)
+	case e.Status == steelyard.TimeLimit:
+		score.Outcome, score.Cause, score.Explanation = steelyard.Timeout, "timeout", "The answer did not finish: "
+	case e.Status != steelyard.Raised:
+		score.Cause, score.Explanation = string(e.Status), "The answer ended before its tests did: "
+	case slices.Contains(e.Frames, "<"+answerStep+">"):
+		score.Cause, score.Explanation = "raised", "The answer raised "
+		score.Labels = map[string]string{"exception": e.Exception}
+	case e.Step == answerStep:
+		score.Cause, score.Explanation = "syntax", "The answer failed to parse: "
+	default:
+		score.Cause, score.Explanation = "wrong_result", "The answer failed a test: "
+	}
+	score.Explanation = strings.TrimSpace(score.Explanation + e.Reason + "\n\n" + e.Traceback)
+	return score, nil
+}

@@ -1,0 +1,182 @@
+package custom
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/dataset"
+)
+
+// reader turns a table's rows into samples.
+type reader struct {
+	*loader
+	columns columns
+	table   *dataset.Table
+}
+
+func (r *reader) references() []reference {
+	var refs []reference
+	add := func(key string, required bool, columns ...string) {
+		for _, column := range columns {
+			if column != "" {
+				refs = append(refs, reference{key, column, required})
+			}
+		}
+	}
+	c := r.columns
+	add("columns.question", true, c.Question)
+	add("columns.target", !r.optionalTarget, c.Target)
+	add("columns.id", true, c.ID)
+	add("columns.image", true, c.Image...)
+	add("columns.subset", true, c.Subset)
+	add("columns.also_accepted", false, c.AlsoAccepted...)
+	add("columns.optional_images", false, c.OptionalImages...)
+	add("columns.choices", false, c.Choices...)
+	add("columns.cluster", false, c.Cluster)
+	for _, p := range c.Metadata {
+		add("columns.metadata."+p.name, false, cmp.Or(p.value, p.name))
+	}
+	for _, p := range r.Groups {
+		add("groups."+p.name, false, cmp.Or(p.value, p.name))
+	}
+	return append(refs, r.fields...)
+}
+
+func (r *reader) samples(keep func(steelyard.Sample, *dataset.Row) bool) iter.Seq2[steelyard.Sample, error] {
+	return func(yield func(steelyard.Sample, error) bool) {
+		for row, err := range r.table.Rows() {
+			if err != nil {
+				yield(steelyard.Sample{}, err)
+				return
+			}
+			sample, err := r.sample(row)
+			if err != nil {
+				err = steelyard.Invalidf("%s: %w", row.Where(), err)
+			}
+			if err = cmp.Or(row.Err(), err); err != nil {
+				yield(steelyard.Sample{}, err)
+				return
+			}
+			if keep(sample, row) && !yield(sample, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (r *reader) sample(row *dataset.Row) (steelyard.Sample, error) {
+	label := func(column string) string {
+		if column == "" {
+			return ""
+		}
+		return strings.TrimSpace(row.Text(column))
+	}
+	c := r.columns
+	sample := steelyard.Sample{
+		ID: cmp.Or(label(c.ID), strconv.Itoa(row.Index())), Question: row.Text(c.Question), Subset: label(c.Subset), Cluster: label(c.Cluster),
+		Groups: map[string]string{}, Metadata: map[string]string{},
+	}
+	if !r.keepSpace {
+		sample.Question = strings.TrimSpace(sample.Question)
+	}
+	for _, column := range slices.Concat(c.Image, c.OptionalImages) {
+		sample.Images = append(sample.Images, row.Images(column)...)
+	}
+	for _, p := range r.Groups {
+		sample.Groups[p.name] = cmp.Or(label(cmp.Or(p.value, p.name)), "(none)")
+	}
+	for _, p := range c.Metadata {
+		sample.Metadata[p.name] = strings.Join(row.List(cmp.Or(p.value, p.name)), "\n")
+	}
+	for _, field := range r.fields {
+		sample.Metadata[field.column] = strings.Join(row.List(field.column), "\n")
+	}
+	targets, err := r.targets(row, sample.Metadata)
+	if len(targets) > 0 {
+		sample.Target = targets[0]
+	}
+	if len(targets) > 1 {
+		sample.AlsoAccepted = targets[1:]
+	}
+	if isBlank(sample.Question) {
+		return sample, errors.New("the question is empty; fill it in, or remove the row")
+	}
+	return sample, err
+}
+
+// targets returns the accepted answers, the main one first.
+func (r *reader) targets(row *dataset.Row, metadata map[string]string) (targets []string, err error) {
+	if r.columns.Target != "" {
+		targets = row.List(r.columns.Target)
+	}
+	targets = slices.DeleteFunc(append(targets, r.items(row, r.columns.AlsoAccepted)...), isBlank)
+	if len(targets) == 0 && !r.optionalTarget {
+		return nil, errors.New("the target is empty; fill it in, or remove the row")
+	}
+	var options []string
+	if r.choices != "" {
+		options = r.items(row, r.columns.Choices)
+		if err := storeChoices(metadata, options); err != nil {
+			return nil, err
+		}
+	}
+	for i := range targets {
+		if !r.keepSpace {
+			targets[i] = strings.TrimSpace(targets[i])
+		}
+		if r.choices != "" {
+			targets[i], err = targetLetter(targets[i], options, r.choices)
+		} else if r.checkTarget != nil {
+			err = r.checkTarget(targets[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return targets, nil
+}
+
+// items gathers a list from one column that holds it, or from a column an item.
+func (r *reader) items(row *dataset.Row, columns []string) []string {
+	var items []string
+	for _, column := range columns {
+		values := row.List(column)
+		switch {
+		case len(columns) > 1 && len(values) == 0:
+			values = []string{""} // the items after it keep their places
+		case len(columns) == 1 && len(values) == 1 && r.checkTarget == nil && !r.keepSpace:
+			values = splitCell(values[0])
+		}
+		items = append(items, values...)
+	}
+	for len(items) > 0 && isBlank(items[len(items)-1]) {
+		items = items[:len(items)-1]
+	}
+	return items
+}
+
+// splitCell reads a list that a table had to keep in one cell: a|b, or in
+// brackets as JSON and Python write it, which is also YAML.
+func splitCell(cell string) []string {
+	var list struct{ Items yaml.Node }
+	if cell = strings.TrimSpace(cell); !strings.HasPrefix(cell, "[") || yaml.Unmarshal([]byte("items: "+cell), &list) != nil {
+		return strings.Split(cell, "|")
+	}
+	var items []string
+	for _, item := range list.Items.Content {
+		if item.Kind != yaml.ScalarNode {
+			return []string{cell}
+		}
+		items = append(items, item.Value)
+	}
+	return items
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

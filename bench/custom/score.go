@@ -1,0 +1,128 @@
+package custom
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// scorerKind is one value of scorer.type.
+type scorerKind struct {
+	name string
+	// keys are the settings that only some kinds take.
+	keys []string
+	add  func(*protocol) error
+}
+
+func (d *definition) addScorer(p *protocol) error {
+	kinds := []scorerKind{
+		{"exact", []string{"scorer.ignore_case"}, d.addExact},
+		{"relaxed", []string{"scorer.tolerance"}, d.addRelaxed},
+		{"regex", []string{"scorer.ignore_case"}, d.addRegex},
+		{"multiple_choice", []string{"scorer.targets", "columns.choices"}, d.addMultipleChoice},
+		{"python", []string{"scorer.packages", "scorer.preload", "scorer.setup", "scorer.tests", "scorer.timeout"}, d.addPython},
+	}
+	var names, keys []string
+	for _, kind := range kinds {
+		names, keys = append(names, kind.name), append(keys, kind.keys...)
+	}
+	if d.Scorer.Type == "" {
+		return d.errorf("scorer", "name one of %s, or extend a benchmark", strings.Join(names, ", "))
+	}
+	name, err := d.oneOf("scorer", d.Scorer.Type, names...)
+	if err != nil {
+		return err
+	}
+	kind := kinds[slices.Index(names, name)]
+	keys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(kind.keys, key) })
+	return cmp.Or(d.refuse("with the "+name+" scorer", keys...), kind.add(p))
+}
+
+// judgeBy makes p accept an answer that passes against any of a sample's targets.
+func (p *protocol) judgeBy(verb string, passes func(answer, target string) bool) {
+	p.judge = func(_ context.Context, req steelyard.ScoreRequest, answer string) (steelyard.Score, error) {
+		return verdict(req.Sample, answer, verb, passes), nil
+	}
+}
+
+func verdict(sample steelyard.Sample, answer, verb string, passes func(answer, target string) bool) steelyard.Score {
+	targets := append([]string{sample.Target}, sample.AlsoAccepted...)
+	for _, target := range targets {
+		if passes(answer, target) {
+			return steelyard.Score{Outcome: steelyard.Correct, Answer: answer, Explanation: fmt.Sprintf("%.200q is %s %q", answer, verb, target)}
+		}
+	}
+	for i := range targets {
+		targets[i] = strconv.Quote(targets[i])
+	}
+	explanation := fmt.Sprintf("%.200q is not %s %s", answer, verb, strings.Join(targets, " or "))
+	return steelyard.Score{Outcome: steelyard.Wrong, Answer: answer, Cause: "wrong_answer", Explanation: explanation}
+}
+
+func (d *definition) ignoreCase() (bool, error) {
+	word, err := d.oneOf("scorer.ignore_case", cmp.Or(d.Scorer.IgnoreCase, "false"), "true", "false", "yes", "no")
+	return word == "true" || word == "yes", err
+}
+
+func (d *definition) addExact(p *protocol) error {
+	ignoreCase, err := d.ignoreCase()
+	p.needs.numeric = true
+	p.judgeBy("the same as", func(answer, target string) bool {
+		return answer == target || ignoreCase && strings.EqualFold(answer, target)
+	})
+	return err
+}
+
+func (d *definition) addRelaxed(p *protocol) error {
+	tolerance, err := d.number("scorer.tolerance", cmp.Or(d.Scorer.Tolerance, "5%"), 1)
+	if err != nil {
+		return err
+	}
+	p.task.Metric, p.needs.numeric = "relaxed_acc", true
+	p.judgeBy("close enough to", func(answer, target string) bool {
+		got, answerIsNumber := parseNumber(answer)
+		want, targetIsNumber := parseNumber(target)
+		if answerIsNumber && targetIsNumber {
+			return got == want || math.Abs(got-want)/math.Abs(want) <= *tolerance
+		}
+		return strings.EqualFold(answer, target)
+	})
+	return nil
+}
+
+// parseNumber reads plain decimal notation, which a percent sign divides by 100.
+func parseNumber(text string) (float64, bool) {
+	digits, percent := strings.CutSuffix(text, "%")
+	digits = strings.TrimSpace(digits)
+	n, err := strconv.ParseFloat(digits, 64)
+	if percent {
+		n /= 100
+	}
+	return n, err == nil && strings.Trim(digits, "0123456789+-.eE") == ""
+}
+
+func (d *definition) addRegex(p *protocol) error {
+	ignoreCase, err := d.ignoreCase()
+	flags := ""
+	if ignoreCase {
+		flags = "i"
+	}
+	p.needs.checkTarget = func(target string) error {
+		if _, err := regexp.Compile(target); err != nil {
+			return fmt.Errorf("the target: %w (the syntax is RE2's, with no look-around)", err)
+		}
+		return nil
+	}
+	p.judgeBy("matched by", func(answer, target string) bool {
+		matched, _ := regexp.MatchString(`^(?`+flags+`:`+target+`)$`, answer)
+		return matched
+	})
+	return err
+}
