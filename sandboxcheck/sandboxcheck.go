@@ -37,6 +37,7 @@ type Fixture struct {
 func DockerHandling() steelyard.Param {
 	return steelyard.Param{
 		Name: "docker_handling", Default: "default", Choices: []string{"default", "build_locally"}, Free: true,
+		Aliases:     map[string]string{"force_build": "build_locally"},
 		Description: "build_locally runs answers in a container, and builds its image even if one is present",
 	}
 }

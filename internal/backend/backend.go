@@ -40,12 +40,14 @@ type Config struct {
 	BuildImage bool
 	// HeldImage is the image that a run resolved when it began, if it continues.
 	HeldImage string
-	Workers   int
-	Limits    sandbox.Limits
-	Seed      int64
-	CacheDir  string
-	Getenv    func(string) string
-	Notify    steelyard.Notify
+	// Exact refuses packages that differ from the pins, in place of a warning.
+	Exact    bool
+	Workers  int
+	Limits   sandbox.Limits
+	Seed     int64
+	CacheDir string
+	Getenv   func(string) string
+	Notify   steelyard.Notify
 }
 
 // Check refuses settings that contradict each other, without starting anything.
@@ -79,8 +81,8 @@ func Open(ctx context.Context, cfg Config) (sandbox.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.edits != "" {
-		p.Notify.Warnf("The recipe in %s is not the benchmark's, so verdicts may differ: %s", p.RecipeDir, p.edits)
+	if err := p.differs("The recipe in "+p.RecipeDir, p.edits); err != nil {
+		return nil, err
 	}
 	var nativeFailure error
 	if p.native {
@@ -207,10 +209,15 @@ func (p plan) sandboxConfig() sandbox.Config {
 	}
 }
 
-func (p plan) warnOfDifferences(what string, inventory pyenv.Inventory) {
-	if len(inventory.Differences) > 0 {
-		p.Notify.Warnf("%s differs from the pinned environment, so verdicts may too: %s", what, inventory.Differences)
+// differs warns of differences from the pinned environment, if there are any, or refuses them.
+func (p plan) differs(what, differences string) error {
+	switch {
+	case differences != "" && p.Exact:
+		return steelyard.Invalidf("%s differs from the pinned environment: %s", what, differences)
+	case differences != "":
+		p.Notify.Warnf("%s differs from the pinned environment, so verdicts may too: %s", what, differences)
 	}
+	return nil
 }
 
 // explainBuild adds the likeliest cause of a failed build on an Arm machine.

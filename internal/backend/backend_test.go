@@ -10,6 +10,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/backend"
+	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
 func folderWith(t *testing.T, files map[string]string) string {
@@ -85,5 +86,23 @@ mkdir -p "$4/conda-meta" "$4/bin" && touch "$4/conda-meta/python-3-0.json" && cp
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
+	}
+}
+
+func TestOtherVersionsAreAWarningUnlessTheyMustBeExact(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("an own interpreter needs Linux")
+	}
+	var warning string
+	cfg := backend.Config{
+		Environment: steelyard.Environment{Packages: []string{"python=2.7"}}, Python: testenv.Program(t, "python3"),
+		Notify: func(n steelyard.Notice) { warning = n.Text },
+	}
+	if _, err := backend.Prepare(t.Context(), cfg); err != nil || !strings.Contains(warning, "(pinned: 2.7)") {
+		t.Errorf("got %v, with %q", err, warning)
+	}
+	cfg.Exact = true
+	if _, err := backend.Prepare(t.Context(), cfg); !errors.Is(err, steelyard.ErrInvalid) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -57,9 +57,11 @@ func (p plan) openContainer(ctx context.Context, engine container.Engine) (sandb
 	}
 	// Nothing ties an image to the pins but a look inside.
 	inventory, err := pyenv.InspectSandbox(ctx, runner, p.Environment.Packages)
+	if err == nil {
+		err = p.differs("Image "+cmp.Or(p.Image, image.Reference), inventory.Differences.String())
+	}
 	if err != nil {
 		return nil, errors.Join(err, runner.Close())
 	}
-	p.warnOfDifferences("Image "+cmp.Or(p.Image, image.Reference), inventory)
 	return runner, nil
 }

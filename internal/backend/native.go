@@ -35,7 +35,9 @@ func (p plan) interpreter(ctx context.Context) (path, digest string, err error) 
 
 func (p plan) inspect(ctx context.Context, python string) (path, digest string, err error) {
 	inventory, err := pyenv.Inspect(ctx, python, p.Environment.Packages)
-	p.warnOfDifferences(python, inventory)
+	if err == nil {
+		err = p.differs(python, inventory.Differences.String())
+	}
 	return inventory.Executable, inventory.Digest, err
 }
 
