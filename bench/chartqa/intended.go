@@ -1,0 +1,79 @@
+package chartqa
+
+import (
+	"strings"
+)
+
+var (
+	reasoningEnd = pattern(`(?i)</(think|thinking|reasoning)>`)
+	looseMarker  = pattern(`(?i)(\banswer|答案)[*_ ]*[:：]`)
+	// Each alternative of statedAnswer captures the answer in a group of its own.
+	statedAnswer = pattern(`(?i)<answer>\s*((?s:.*?))\s*</answer>` +
+		`|(?:\banswer|答案)[*_ ]*(?:[:：]|is\b[*_ ]*:?)[\s*_]*(.*)` +
+		`|\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}`)
+	conclusion   = pattern(`(?i)^.*\b(?:is|was|are|were)\b:? +(.+)$`)
+	doubt        = pattern(`(?i)\b(or|either|not|maybe|perhaps|possibly|alternatively|otherwise|unless|if|but|between)\b|n['’]t\b`)
+	offersBefore = pattern(`(?i)\b(or|alternatively)\b( maybe| perhaps| possibly)?( the)?( final)?[^\pL\pN]*$`)
+	offersAfter  = pattern(`(?i)^[^\pL\pN]*(or|alternatively|maybe|perhaps|possibly)\b`)
+)
+
+// intendedAnswer finds the one answer that a reply gives, however it marks it.
+// It never sees the target, so a reply gains nothing by naming several. It
+// returns "" if the reply settles on none.
+func intendedAnswer(reply string) string {
+	if ends := reasoningEnd().FindAllStringIndex(reply, -1); ends != nil {
+		reply = reply[ends[len(ends)-1][1]:]
+	}
+	matches := statedAnswer().FindAllStringSubmatchIndex(reply, -1)
+	if matches == nil {
+		return unmarkedAnswer(pyStrip(reply))
+	}
+	last := matches[len(matches)-1]
+	answer := captured(reply, last)
+	if offersBefore().MatchString(reply[:last[0]]) || offersAfter().MatchString(reply[last[1]:]) {
+		return ""
+	}
+	// An answer on a later line corrects an earlier one; on the same line it rivals it.
+	if len(matches) > 1 {
+		previous := matches[len(matches)-2]
+		if !strings.Contains(reply[previous[1]:last[0]], "\n") && captured(reply, previous) != answer {
+			return ""
+		}
+	}
+	return answer
+}
+
+func captured(text string, match []int) string {
+	for group := 2; group < len(match); group += 2 {
+		if match[group] >= 0 {
+			return pyStrip(text[match[group]:match[group+1]])
+		}
+	}
+	return ""
+}
+
+// unmarkedAnswer takes a reply of one line, or a last line that stands apart
+// from the reasoning above it.
+func unmarkedAnswer(reply string) string {
+	above, line := "", reply
+	if at := strings.LastIndex(reply, "\n"); at >= 0 {
+		above, line = reply[:at], pyStrip(reply[at:])
+		previous := above[strings.LastIndex(above, "\n")+1:]
+		if pyStrip(previous) != "" || offersBefore().MatchString(above) || len(strings.Fields(above)) < shortestReasoning {
+			return ""
+		}
+	}
+	if leadingYesNo().MatchString(line) || doubt().MatchString(line) {
+		return line
+	}
+	if match := conclusion().FindStringSubmatch(line); match != nil && len(verb().FindAllString(line, 2)) == 1 {
+		return match[1]
+	}
+	return line
+}
+
+// shortestReasoning is in words. Less than this above a last line is more
+// likely another answer than the way to it.
+const shortestReasoning = 5
+
+var verb = pattern(`(?i)\b(is|was|are|were)\b`)
