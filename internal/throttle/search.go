@@ -8,6 +8,9 @@ const (
 	MostConnections = 512
 	// A round must be this much faster than the best before it to count as a gain.
 	realGain = 1.15
+	// shortestRound gives a small limit enough tries to judge by.
+	shortestRound  = 8
+	restAfterProbe = 24
 )
 
 // search looks for the concurrency at which a server is fully used.
@@ -32,20 +35,24 @@ type search struct {
 	floor int
 	// step is the growth after a round with no rejection.
 	step int
+	// probing is set in the round after such growth, and rest counts the rounds
+	// to sit out once it was rejected.
+	probing bool
+	rest    int
 
 	round round
 	clock time.Time
 }
 
 type round struct {
-	size, peak                 int
+	limit, peak                int
 	served, rejected, timedOut int
 	slow                       bool
 	elapsed, busy              time.Duration
 }
 
 func newSearch(first int, timeout time.Duration) *search {
-	return &search{limit: first, slow: timeout / 3, doubling: true, step: 1, floor: 1, round: round{size: first}}
+	return &search{limit: first, slow: timeout / 3, doubling: true, step: 1, floor: 1, round: round{limit: first}}
 }
 
 // elapse accounts for the time since the number of tries in flight last changed.
@@ -79,7 +86,7 @@ func (s *search) observe(sig signal, took time.Duration) int {
 		r.timedOut++
 		s.limit = max(s.limit-1, s.floor)
 	}
-	if r.served+r.rejected+r.timedOut >= r.size && r.elapsed > 0 {
+	if r.served+r.rejected+r.timedOut >= max(r.limit, shortestRound) && r.elapsed > 0 {
 		s.endRound()
 	}
 	s.limit = min(s.limit, MostConnections)
@@ -87,27 +94,35 @@ func (s *search) observe(sig signal, took time.Duration) int {
 }
 
 func (s *search) endRound() {
-	const shortestRound = 4
 	r := s.round
-	if r.rejected+r.timedOut > r.served {
-		s.floor = max(1, s.floor/2)
-	} else if r.rejected < r.served/2 {
+	failed := r.rejected + r.timedOut
+	if failed > 2*r.served {
+		s.floor, s.rest = max(1, s.floor/2), 0
+	} else if failed <= r.served {
 		s.floor = max(s.floor, int(0.9*float64(r.busy)/float64(r.elapsed)))
 	}
+	probed := s.probing
+	s.probing = false
 	switch {
-	case r.slow || r.peak < r.size && r.rejected == 0:
+	case r.slow || r.peak < r.limit && failed == 0:
 		// Either more load is a risk, or the limit was not what held the calls back.
 	case s.doubling:
 		s.judgeDoubling(float64(r.served) / r.elapsed.Seconds())
-	case r.rejected+r.timedOut > 0:
+	case failed > 0:
 		s.step, s.flatRounds = 1, 0
+		if probed {
+			s.rest = restAfterProbe
+		}
+	case s.rest > 0:
+		s.rest--
 	default:
-		s.limit += s.step
+		s.limit, s.probing = s.limit+s.step, true
 		if s.flatRounds == 0 {
 			s.step = min(2*s.step, s.limit)
 		}
 	}
-	s.round = round{size: max(min(s.limit, MostConnections), shortestRound)}
+	s.limit = min(s.limit, MostConnections)
+	s.round = round{limit: s.limit}
 }
 
 // judgeDoubling gives a round with no gain a second chance, at the same limit,
