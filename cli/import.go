@@ -3,8 +3,131 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/interop"
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
 )
 
-type importCmd struct{}
+type importCmd struct {
+	Paths []string `arg:"" name:"path" help:"An Inspect log (.eval or .json), an evalscope output folder, or a folder of either."`
 
-func (*importCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }
+	Out     string   `placeholder:"DIR" help:"The run's folder or, for several logs, the folder of their runs."`
+	RunsDir string   `default:"runs" placeholder:"DIR" help:"Where the runs go without --out (default: runs)."`
+	Data    []string `sep:"none" placeholder:"PATH" help:"A local copy of the data set, for ids and clusters (default: the log's own, or the cache). For one benchmark: NAME=PATH."`
+	JSON    bool     `name:"json" help:"Print the run's summary as JSON, or a list of them for several logs."`
+}
+
+func (*importCmd) Help() string {
+	return `The log's verdicts are kept as they are. Nothing is downloaded, and no answer is run.
+
+Examples:
+
+  steelyard import logs/
+  steelyard import outputs/20260519_120000 --out runs/baseline
+  steelyard import logs/2026-05-19T12-00-00_DS-1000_abc.eval --data ds1000.jsonl.gz`
+}
+
+func (c *importCmd) Run(ctx context.Context, a *app) error {
+	var logs []interop.Log
+	for _, path := range c.Paths {
+		found, err := interop.Find(path)
+		if err != nil {
+			return err
+		}
+		logs = append(logs, found...)
+	}
+	request, err := c.request(a)
+	if err != nil {
+		return err
+	}
+	if len(logs) > 1 {
+		return c.importMany(ctx, a, request, logs)
+	}
+	request.Log = logs[0]
+	imported, err := importLog(ctx, a, request)
+	if err != nil {
+		return err
+	}
+	if err := a.showRun(ctx, imported.Dir, summaryFlags{JSON: c.JSON}); err != nil && !imported.Partial {
+		return err
+	}
+	if imported.Partial {
+		return fmt.Errorf("the log is not complete; what is whole is in %s", imported.Dir)
+	}
+	return nil
+}
+
+func (c *importCmd) request(a *app) (interop.ImportRequest, error) {
+	request := interop.ImportRequest{
+		Out: c.Out, RunsDir: c.RunsDir, Benchmarks: a.benchmarks, Data: map[string]string{}, CacheDir: a.cacheDir, Getenv: a.getenv,
+	}
+	for _, flag := range c.Data {
+		name, path, _ := strings.Cut(flag, "=")
+		if !slices.ContainsFunc(a.benchmarks, func(b steelyard.Benchmark) bool { return b.Name == name }) || path == "" {
+			name, path = "", flag
+		}
+		if request.Data[name] != "" {
+			return request, steelyard.Invalidf("--data is given twice; name each benchmark, as in --data chartqa=PATH")
+		}
+		request.Data[name] = path
+	}
+	return request, nil
+}
+
+// importMany goes on past a log that cannot be read.
+func (c *importCmd) importMany(ctx context.Context, a *app, request interop.ImportRequest, logs []interop.Log) error {
+	if c.Out != "" {
+		request.Out, request.RunsDir = "", c.Out
+	}
+	summaries := []report.Summary{}
+	faulty := 0
+	for _, request.Log = range logs {
+		imported, err := importLog(ctx, a, request)
+		if errors.Is(err, steelyard.ErrInvalid) {
+			a.notify(steelyard.Notice{Text: "not imported: " + err.Error(), Warning: true})
+			faulty++
+			continue
+		} else if err != nil {
+			return err
+		}
+		summary, err := summarize(ctx, imported.Dir, "")
+		if err != nil {
+			return err
+		}
+		if summaries = append(summaries, summary); imported.Partial {
+			faulty++
+		}
+		if !c.JSON {
+			fmt.Fprintln(a.stdout, termtext.Line(imported.Dir, 0))
+		}
+	}
+	if c.JSON {
+		if err := a.printJSON(summaries); err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(summaries) == 0:
+		return steelyard.Invalidf("none of the %d logs could be imported", len(logs))
+	case faulty > 0:
+		return fmt.Errorf("%d of the %d logs were imported in part or not at all", faulty, len(logs))
+	}
+	return nil
+}
+
+func importLog(ctx context.Context, a *app, request interop.ImportRequest) (interop.Imported, error) {
+	imported, err := interop.Import(ctx, request)
+	notify := steelyard.Notify(a.notify)
+	if imported.Earlier {
+		notify.Infof("%s was imported before, into %s; remove that folder to import it again", request.Log.Path, imported.Dir)
+	}
+	for _, warning := range imported.Warnings {
+		notify.Warnf("%s: %s", request.Log.Path, warning)
+	}
+	return imported, err
+}

@@ -19,6 +19,7 @@ type evalscopeConfig struct {
 	Datasets    []string                 `yaml:"datasets"`
 	DatasetArgs map[string]evalscopeArgs `yaml:"dataset_args,omitempty"`
 	Generation  peerGeneration           `yaml:"generation_config"`
+	Limit       float64                  `yaml:"limit,omitempty"`
 	Repeats     int                      `yaml:"repeats"`
 	Seed        int64                    `yaml:"seed"`
 	Version     string                   `yaml:"evalscope_version,omitempty"`
@@ -87,6 +88,10 @@ type evalscopeReport struct {
 
 type reportMetric struct {
 	Name string `json:"name"`
+	// Identity takes the place of Name in the second schema.
+	Identity *struct {
+		Name string `json:"name"`
+	} `json:"identity,omitempty"`
 	reportScore
 	Categories []reportCategory `json:"categories"`
 }

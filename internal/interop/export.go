@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -29,7 +30,7 @@ type annotation struct {
 // sampleMetadata shows the groups where both viewers can filter by them.
 func sampleMetadata(row store.Row) map[string]any {
 	metadata := map[string]any{}
-	for name, value := range row.Groups {
+	for name, value := range report.GroupsOf(row) {
 		metadata[name] = value
 	}
 	v := row.Verdict

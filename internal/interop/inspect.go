@@ -41,7 +41,7 @@ type inspectSpec struct {
 	Tags         []string          `json:"tags,omitempty"`
 	Dataset      inspectDataset    `json:"dataset"`
 	Model        string            `json:"model"`
-	Generation   peerGeneration    `json:"model_generate_config"`
+	Generation   inspectGeneration `json:"model_generate_config"`
 	BaseURL      string            `json:"model_base_url,omitempty"`
 	Config       inspectConfig     `json:"config"`
 	Packages     map[string]string `json:"packages"`
@@ -63,9 +63,13 @@ type inspectConfig struct {
 }
 
 type inspectPlan struct {
-	Name   string         `json:"name"`
-	Steps  []struct{}     `json:"steps"`
-	Config peerGeneration `json:"config"`
+	Name   string            `json:"name"`
+	Steps  []inspectStep     `json:"steps"`
+	Config inspectGeneration `json:"config"`
+}
+
+type inspectStep struct {
+	Solver string `json:"solver"`
 }
 
 type inspectResults struct {
@@ -121,6 +125,11 @@ type peerGeneration struct {
 	MaxTokens       int      `json:"max_tokens,omitempty" yaml:"max_tokens,omitempty"`
 	Stop            []string `json:"stop_seqs,omitempty" yaml:"stop_seqs,omitempty"`
 	ReasoningEffort string   `json:"reasoning_effort,omitempty" yaml:"reasoning_effort,omitempty"`
+}
+
+type inspectGeneration struct {
+	peerGeneration
+	SystemMessage string `json:"system_message,omitempty"`
 }
 
 // anyText is a string or a number, as ids are. Digits are written as a number,

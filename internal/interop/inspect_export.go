@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/version"
 )
@@ -155,7 +156,7 @@ func (e *inspectExport) count(row store.Row, sample sampleOut) {
 		e.usage.Input += usage.Input
 		e.usage.Output += usage.Output
 	}
-	summary := summaryOut{inspectSummary: sample.inspectSummary, Input: shorten(row.Sample.Question), Metadata: row.Groups, Completed: true}
+	summary := summaryOut{inspectSummary: sample.inspectSummary, Input: shorten(row.Sample.Question), Metadata: report.GroupsOf(row), Completed: true}
 	for name, score := range sample.Scores {
 		summary.Scores = map[string]inspectScore{name: {Value: score.Value, Answer: shorten(score.Answer), Explanation: shorten(score.Explanation)}}
 	}
@@ -180,7 +181,8 @@ func (e *inspectExport) start() inspectHeader {
 		EvalID: e.id, RunID: e.meta.ID, TaskID: e.id, Created: e.meta.Created.Format(inspectTime),
 		Task: e.task.Benchmark, TaskVersion: anyText(scoring.Version), TaskArgs: map[string]any{},
 		Dataset: inspectDataset{Name: e.task.Benchmark, Location: e.task.Source.Location, Samples: len(e.ids), SampleIDs: e.ids},
-		Model:   e.meta.Model, Generation: peerGeneration(e.task.Generation), Config: inspectConfig{Epochs: e.task.Epochs},
+		Model:   e.meta.Model, Generation: inspectGeneration{peerGeneration: peerGeneration(e.task.Generation)},
+		Config:   inspectConfig{Epochs: e.task.Epochs},
 		Packages: map[string]string{"steelyard": version.Number()},
 	}
 	spec.Metadata.Steelyard = &e.task
@@ -190,12 +192,12 @@ func (e *inspectExport) start() inspectHeader {
 		}
 	}
 	for name, value := range e.meta.Tags {
-		spec.Tags = append(spec.Tags, strings.TrimSuffix(name+"="+value, "="))
+		spec.Tags = append(spec.Tags, strings.TrimSuffix(name+"="+value, "=true"))
 	}
 	slices.Sort(spec.Tags)
 	return inspectHeader{
 		Version: inspectFormat, Status: "started", Eval: spec,
-		Plan:  inspectPlan{Name: scoring.Protocol, Steps: []struct{}{}, Config: spec.Generation},
+		Plan:  inspectPlan{Name: scoring.Protocol, Steps: []inspectStep{}, Config: spec.Generation},
 		Stats: inspectStats{Started: spec.Created, Usage: map[string]*tokenUsage{}},
 	}
 }

@@ -1,0 +1,328 @@
+package interop
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+type reviewIn = review[map[string]json.RawMessage, json.RawMessage]
+
+// evalscopeFolder is one model's part of an output folder.
+type evalscopeFolder struct {
+	Log
+	config evalscopeConfig
+	// exported holds the tasks of a folder that was exported from here.
+	exported []store.Task
+	notes    *findings
+}
+
+func openEvalscope(log Log, notes *findings) (*source, error) {
+	folder := &evalscopeFolder{Log: log, notes: notes}
+	folder.readConfig()
+	s := &source{meta: folder.meta(), close: func() {}}
+	datasets, subsets := folder.datasets()
+	for _, dataset := range datasets {
+		t, err := folder.task(dataset, subsets[dataset], &s.meta)
+		if err != nil {
+			return nil, err
+		}
+		s.tasks = append(s.tasks, t)
+	}
+	return s, nil
+}
+
+func (f *evalscopeFolder) readConfig() {
+	dir := filepath.Join(f.Path, configsDir)
+	err := fs.ErrNotExist
+	// Older releases put a hash in the name.
+	for _, name := range filesIn(dir, ".yaml") {
+		var data []byte
+		var config evalscopeConfig
+		if data, err = readRecord(filepath.Join(dir, name+".yaml")); err == nil {
+			err = yaml.Unmarshal(data, &config)
+		}
+		if cmp.Or(config.ModelID, f.Model) == f.Model && config.Model != "" {
+			f.config = config
+			break
+		}
+	}
+	if f.config.Model == "" {
+		f.notes.note(fmt.Sprintf("no configuration of %s was found in %s (%v), so its settings are unknown",
+			f.Model, dir, cmp.Or(err, errors.New("they are another model's"))), "")
+	}
+	if data, err := readRecord(filepath.Join(dir, tasksFile)); err == nil {
+		_ = decodeRecord(data, &f.exported) // without it, the folder imports as any other
+	}
+}
+
+func (f *evalscopeFolder) meta() store.Meta {
+	meta := store.Meta{
+		Tool: strings.TrimSpace("evalscope " + f.config.Version), Model: cmp.Or(f.config.Model, f.Model), Endpoints: endpoints(f.config.APIURL),
+	}
+	path, _ := filepath.Abs(f.Path)
+	meta.ID = path + f.Model
+	meta.Created, _ = time.ParseInLocation("20060102_150405", filepath.Base(path), time.Local)
+	return meta
+}
+
+// datasets splits the names of the files, DATASET_SUBSET, where either may hold underscores.
+func (f *evalscopeFolder) datasets() (datasets []string, subsets map[string][]string) {
+	known := slices.Concat(f.config.Datasets, filesIn(filepath.Join(f.Path, reportsDir, f.Model), ".json"))
+	files := slices.Concat(
+		filesIn(filepath.Join(f.Path, predictionsDir, f.Model), ".jsonl"), filesIn(filepath.Join(f.Path, reviewsDir, f.Model), ".jsonl"))
+	slices.Sort(files)
+	subsets = map[string][]string{}
+	for _, file := range slices.Compact(files) {
+		dataset, subset, _ := strings.Cut(file, "_")
+		for _, name := range known {
+			if rest, ok := strings.CutPrefix(file, name+"_"); ok && len(name) > len(dataset) {
+				dataset, subset = name, rest
+			}
+		}
+		subsets[dataset] = append(subsets[dataset], subset)
+	}
+	for _, name := range f.config.Datasets {
+		if subsets[name] == nil {
+			f.notes.lose("data sets that were configured have no results", name)
+		}
+	}
+	return inOrderOf(known, slices.Sorted(maps.Keys(subsets))), subsets
+}
+
+// inOrderOf sorts names as they come in order, with the others last.
+func inOrderOf(order, names []string) []string {
+	rank := func(name string) uint { return uint(slices.Index(order, name)) }
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
+	return names
+}
+
+func (f *evalscopeFolder) task(dataset string, subsets []string, meta *store.Meta) (*sourceTask, error) {
+	var report evalscopeReport
+	data, err := readRecord(filepath.Join(f.Path, reportsDir, f.Model, dataset+".json"))
+	var expected map[string]int
+	if err != nil || !usable(decodeRecord(data, &report)) {
+		expected = expectedSamples(dataset, f.config)
+		subsets = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(subsets, maps.Keys(expected)))))
+		meta.Stopped = "evalscope left no readable report on " + dataset + ", so it may not have finished"
+		f.notes.lose(meta.Stopped, "")
+	}
+	var files []*subsetFiles
+	metric, repeats := "", f.config.Repeats
+	for _, subset := range inOrderOf(report.subsets(), subsets) {
+		file, err := f.openSubset(dataset, subset)
+		if err != nil {
+			return nil, err
+		}
+		files, metric = append(files, file), cmp.Or(metric, file.metric)
+		if f.config.Repeats < 1 {
+			repeats = max(repeats, file.largestGroup)
+		}
+	}
+
+	args := f.config.DatasetArgs[dataset]
+	t := &sourceTask{
+		task: foreignTask(dataset, "evalscope", cmp.Or(metric, "accuracy"), meta.Created), positional: true,
+		dataPath: cmp.Or(args.LocalPath, args.DatasetID), reported: report.scoreOf(metric),
+	}
+	t.task.Epochs, t.task.Generation, t.task.Source.Location = max(repeats, 1), steelyard.Generation(f.config.Generation), t.dataPath
+	t.task.Seed = cmp.Or(f.config.Seed, defaultSeed)
+	adapt := func(*record) {}
+	if i := slices.IndexFunc(f.exported, func(task store.Task) bool { return safeName(task.Benchmark) == dataset }); i >= 0 {
+		if exported, ok := exportedTask(&f.exported[i]); ok && exported.Epochs > 0 {
+			t.task = exported
+		}
+	} else if recogniseChartQA(t, f.config) {
+		adapt = func(r *record) { readChartQA(r, args.Shuffle) }
+	}
+	for _, file := range files {
+		file.epochs, file.adapt = t.task.Epochs, adapt
+		rows := max(file.rows, report.requested(file.subset), expected[file.subset]*min(file.epochs, maxEpochs))
+		if len(t.planned)+rows/file.epochs > maxSamples {
+			return nil, tooManySamples(f.Path)
+		}
+		for index := 0; index < rows; index += file.epochs {
+			r := file.record(index)
+			adapt(&r)
+			t.planned = append(t.planned, r)
+		}
+	}
+	t.records = func(yield func(record) error) error {
+		for _, file := range files {
+			if err := file.records(yield); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return t, nil
+}
+
+func (r evalscopeReport) subsets() []string {
+	var names []string
+	for _, metric := range r.Metrics {
+		for _, category := range metric.Categories {
+			for _, subset := range category.Subsets {
+				names = append(names, subset.Name)
+			}
+		}
+	}
+	return names
+}
+
+// requested returns how many rows a subset should have, as far as the report tells.
+func (r evalscopeReport) requested(subset string) int {
+	if r.Execution == nil {
+		return 0
+	}
+	return r.Execution.Subsets[subset].Requested
+}
+
+func (r evalscopeReport) scoreOf(name string) *float64 {
+	for _, metric := range r.Metrics {
+		if strings.TrimPrefix(metric.Name, "mean_") == name || metric.Identity != nil && metric.Identity.Name == name {
+			return &metric.Score
+		}
+	}
+	return nil
+}
+
+// subsetFiles joins a subset's predictions with its reviews.
+type subsetFiles struct {
+	subset, predictionsPath, reviewsPath string
+	notes                                *findings
+	// reviews are kept without their messages, which repeat every image.
+	reviews map[int]reviewIn
+	// rows is one more than the highest index that was reviewed.
+	rows         int
+	metric       string
+	largestGroup int
+
+	epochs int
+	adapt  func(*record)
+}
+
+func (f *evalscopeFolder) openSubset(dataset, subset string) (*subsetFiles, error) {
+	name := strings.TrimSuffix(dataset+"_"+subset, "_") + ".jsonl"
+	s := &subsetFiles{
+		subset: subset, notes: f.notes, reviews: map[int]reviewIn{},
+		predictionsPath: filepath.Join(f.Path, predictionsDir, f.Model, name), reviewsPath: filepath.Join(f.Path, reviewsDir, f.Model, name),
+	}
+	groups := map[anyText]int{}
+	err := eachLine(s.reviewsPath, func(number int, line []byte) error {
+		var review reviewIn
+		if err := decodeRecord(line, &review); err != nil || !validIndex(review.Index) || review.SampleScore.Score.Value == nil {
+			s.unreadable(s.reviewsPath, number)
+			return nil
+		}
+		if _, again := s.reviews[*review.Index]; !again && review.SampleScore.GroupID != "" {
+			groups[review.SampleScore.GroupID]++
+			s.largestGroup = max(s.largestGroup, groups[review.SampleScore.GroupID])
+		}
+		review.Messages = nil
+		name, _ := mainValue(review)
+		s.reviews[*review.Index], s.rows, s.metric = review, max(s.rows, *review.Index+1), cmp.Or(s.metric, name)
+		return nil
+	})
+	return s, err
+}
+
+func validIndex(index *int) bool { return index != nil && *index >= 0 && *index < maxRows }
+
+func (s *subsetFiles) unreadable(path string, line int) {
+	s.notes.lose("lines that are cut, or not in the format of evalscope 1, were left out", fmt.Sprintf("%s line %d", path, line))
+}
+
+// mainValue returns the score that the review names or, as evalscope does, the first.
+func mainValue(review reviewIn) (name string, value any) {
+	score := review.SampleScore.Score
+	var values map[string]any
+	if json.Unmarshal(score.Value, &values) != nil || len(values) == 0 {
+		return "", nil
+	}
+	name = score.Main
+	if _, named := values[name]; !named {
+		keys := json.NewDecoder(bytes.NewReader(score.Value))
+		_, _ = keys.Token() // the opening brace
+		first, _ := keys.Token()
+		name, _ = first.(string)
+	}
+	return name, values[name]
+}
+
+func (s *subsetFiles) record(index int) record {
+	r := record{slot: slot{subset: s.subset, id: strconv.Itoa(index / s.epochs)}, epoch: index%s.epochs + 1}
+	r.sample = steelyard.Sample{ID: r.slot.String(), Subset: s.subset}
+	return r
+}
+
+func (s *subsetFiles) records(yield func(record) error) error {
+	unpredicted := maps.Clone(s.reviews)
+	err := eachLine(s.predictionsPath, func(number int, line []byte) error {
+		var p prediction
+		if err := decodeRecord(line, &p); err != nil || !validIndex(p.Index) || p.Output == nil {
+			s.unreadable(s.predictionsPath, number)
+			return nil
+		}
+		delete(unpredicted, *p.Index)
+		return yield(s.join(*p.Index, p.Messages, p.Output))
+	})
+	if err != nil || len(unpredicted) == 0 {
+		return err
+	}
+	// A review repeats enough of its prediction to stand in for one that is lost.
+	return eachLine(s.reviewsPath, func(_ int, line []byte) error {
+		var review reviewIn
+		if decodeRecord(line, &review) != nil || review.Index == nil || unpredicted[*review.Index].Index == nil {
+			return nil //nolint:nilerr // reported when the file was first read
+		}
+		var output *modelOutput
+		if _, value := mainValue(review); value != nil {
+			reply := chatMessage{Content: content{textPart(review.SampleScore.Score.Prediction)}}
+			output = &modelOutput{Choices: []choice{{Message: reply}}}
+		}
+		return yield(s.join(*review.Index, review.Messages, output))
+	})
+}
+
+func (s *subsetFiles) join(index int, messages []chatMessage, output *modelOutput) record {
+	review, reviewed := s.reviews[index]
+	if len(messages) == 0 && review.Input != "" {
+		messages = []chatMessage{{Role: string(steelyard.RoleUser), Content: content{textPart(review.Input)}}}
+	}
+	r := s.record(index)
+	r.converse(messages, output, nil)
+	r.setTargets(review.Target)
+	s.adapt(&r)
+	if !reviewed {
+		return r
+	}
+	score := review.SampleScore.Score
+	r.verdict.Answer, r.verdict.Explanation = score.Extracted, score.Explanation
+	if _, value := mainValue(review); value == nil {
+		r.fail(store.CauseScorer, cmp.Or(score.Explanation, "evalscope gave this reply no score."))
+	} else {
+		r.judge(value, s.notes)
+	}
+	// evalscope scores the text of a server's refusal as if the model had written it.
+	if output != nil && output.Error != "" && r.verdict.Outcome == steelyard.Wrong && (r.response == nil || r.response.Stop != steelyard.StopFiltered) {
+		r.fail(store.CauseModel, output.Error)
+		r.response, r.calls = nil, nil
+	}
+	r.restore(metadata[*annotation](review.SampleScore.Metadata, "steelyard"))
+	return r
+}

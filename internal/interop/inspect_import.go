@@ -1,0 +1,187 @@
+package interop
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+type sampleIn struct {
+	inspectSummary
+	// Input is a string or messages.
+	Input       json.RawMessage            `json:"input"`
+	Messages    []chatMessage              `json:"messages"`
+	Output      modelOutput                `json:"output"`
+	Metadata    map[string]json.RawMessage `json:"metadata"`
+	Error       *inspectError              `json:"error"`
+	Attachments map[string]string          `json:"attachments"`
+}
+
+// metadata decodes one key, and gives the zero value for one of another type.
+func metadata[T any](all map[string]json.RawMessage, key string) T {
+	var value T
+	_ = json.Unmarshal(all[key], &value)
+	return value
+}
+
+// inspectReader turns one log's samples into records.
+type inspectReader struct {
+	// headline is the result that is imported, if the log has results.
+	headline inspectResult
+	ds1000   bool
+	notes    *findings
+}
+
+func openInspect(path string, notes *findings) (*source, error) {
+	file, err := openInspectFile(path, notes)
+	if err != nil {
+		return nil, err
+	}
+	header, spec := file.header, file.header.Eval
+	meta := inspectMeta(header)
+	if header.Status != "success" {
+		meta.Stopped = "the Inspect log is unfinished"
+		if header.Error != nil {
+			meta.Stopped = "the Inspect log ends in an error: " + shorten(header.Error.Message)
+		}
+		notes.lose(meta.Stopped, "")
+	}
+
+	reader := &inspectReader{notes: notes}
+	t := &sourceTask{task: foreignTask(cmp.Or(spec.RegistryName, spec.Task), "inspect", "accuracy", meta.Created)}
+	t.task.Epochs, t.task.Source.Location = max(spec.Config.Epochs, 1), spec.Dataset.Location
+	t.task.Generation = steelyard.Generation(spec.Generation.over(header.Plan.Config.peerGeneration))
+	t.task.Reducers = spec.Config.Reducers
+	if header.Results != nil && len(header.Results.Scores) > 0 {
+		reader.headline = header.Results.Scores[0]
+		if reducer := reader.headline.Reducer; reducer == "" || reducer == "mean" {
+			t.reported = cmp.Or(reader.headline.Metrics["accuracy"].Value, reader.headline.Metrics["mean"].Value)
+		} else {
+			notes.note("Inspect reduced the epochs by "+reducer+"; the headline here is their mean, and other reducers stand beside it", "")
+		}
+	}
+	if exported, ok := exportedTask(spec.Metadata.Steelyard); ok {
+		t.task = exported
+	} else {
+		reader.ds1000 = recogniseDS1000(t, header)
+	}
+	for _, id := range spec.Dataset.SampleIDs {
+		t.planned = append(t.planned, record{slot: slot{id: string(id)}, sample: steelyard.Sample{ID: string(id)}})
+	}
+	t.records = func(yield func(record) error) error {
+		return file.samples(func(place string, decode func(any) error) error {
+			var sample sampleIn
+			err := decode(&sample)
+			if err == nil && (sample.ID == "" || sample.Epoch < 1) {
+				err = errors.New("no id or epoch")
+			}
+			if err != nil {
+				notes.lose("unreadable samples were left out", place+" ("+err.Error()+")")
+				return nil
+			}
+			return yield(reader.record(sample))
+		})
+	}
+	return &source{meta: meta, tasks: []*sourceTask{t}, close: file.close}, nil
+}
+
+func inspectMeta(header inspectHeader) store.Meta {
+	spec := header.Eval
+	meta := store.Meta{
+		ID: spec.EvalID + spec.TaskID + spec.Created, Tool: strings.TrimSpace("inspect " + spec.Packages["inspect_ai"]),
+		Model: spec.Model, Endpoints: endpoints(spec.BaseURL), Created: parseTime(spec.Created),
+	}
+	if version, exported := spec.Packages["steelyard"]; exported {
+		meta.Tool = "steelyard " + version
+	}
+	if started, completed := parseTime(header.Stats.Started), parseTime(header.Stats.Completed); !started.IsZero() && completed.After(started) {
+		meta.Elapsed = completed.Sub(started)
+	}
+	for _, tag := range spec.Tags {
+		if meta.Tags == nil {
+			meta.Tags = map[string]string{}
+		}
+		name, value, _ := strings.Cut(tag, "=")
+		meta.Tags[name] = cmp.Or(value, "true")
+	}
+	return meta
+}
+
+// parseTime reads the time with a zone or, as older logs have it, without.
+func parseTime(text string) time.Time {
+	parsed, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		parsed, _ = time.ParseInLocation("2006-01-02T15:04:05", text, time.Local)
+	}
+	return parsed
+}
+
+// over fills the settings that g leaves open from base.
+func (g peerGeneration) over(base peerGeneration) peerGeneration {
+	g.Temperature, g.TopP = cmp.Or(g.Temperature, base.Temperature), cmp.Or(g.TopP, base.TopP)
+	g.MaxTokens, g.ReasoningEffort = cmp.Or(g.MaxTokens, base.MaxTokens), cmp.Or(g.ReasoningEffort, base.ReasoningEffort)
+	if g.Stop == nil {
+		g.Stop = base.Stop
+	}
+	return g
+}
+
+func (ir *inspectReader) record(sample sampleIn) record {
+	r := record{slot: slot{id: string(sample.ID)}, epoch: sample.Epoch, sample: steelyard.Sample{ID: string(sample.ID)}}
+	var input string
+	inputIsText := json.Unmarshal(sample.Input, &input) == nil
+	if len(sample.Messages) == 0 && json.Unmarshal(sample.Input, &sample.Messages) != nil {
+		sample.Messages = []chatMessage{{Role: string(steelyard.RoleUser), Content: content{textPart(input)}}}
+	}
+	// The output's own usage covers only the last of an agent's calls.
+	if len(sample.Usage) == 1 {
+		sample.Output.Usage = slices.Collect(maps.Values(sample.Usage))[0]
+	}
+	r.converse(sample.Messages, &sample.Output, sample.Attachments)
+	if inputIsText {
+		r.sample.Question = (&messageReader{attachments: sample.Attachments}).resolve(input)
+	}
+	r.setTargets(sample.Target)
+
+	if score, ok := ir.score(sample.Scores); ok {
+		r.verdict.Answer, r.verdict.Explanation = score.Answer, score.Explanation
+		r.judge(score.Value, ir.notes)
+	} else if sample.Error != nil {
+		cause := store.CauseModel
+		if r.response != nil {
+			cause = store.CauseScorer
+		}
+		r.fail(cause, sample.Error.Message)
+	}
+	if ir.ds1000 {
+		readDS1000(&r, sample.Metadata)
+	}
+	r.restore(metadata[*annotation](sample.Metadata, "steelyard"))
+	if isCode(r.sample) {
+		r.verdict.Answer = unfence(r.verdict.Answer)
+	}
+	return r
+}
+
+// score picks the headline's score from those of a sample.
+func (ir *inspectReader) score(scores map[string]inspectScore) (inspectScore, bool) {
+	if len(scores) == 0 {
+		return inspectScore{}, false
+	}
+	ir.headline.Scorer = cmp.Or(ir.headline.Scorer, slices.Min(slices.Collect(maps.Keys(scores))))
+	if len(scores) > 1 {
+		ir.notes.note("the log has several scorers, and only "+ir.headline.Scorer+" was imported", "")
+	}
+	score, ok := scores[ir.headline.Scorer]
+	if values, several := score.Value.(map[string]any); several && values[ir.headline.Name] != nil {
+		score.Value = values[ir.headline.Name]
+	}
+	return score, ok && score.Value != nil
+}
