@@ -8,6 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/peerflags"
 	"github.com/steelyard-eval/steelyard/internal/version"
 )
 
@@ -62,11 +63,25 @@ func parse(app *app, args []string) (command *kong.Context, err error) {
 	if len(args) == 0 || args[0] == "help" {
 		args = append(slices.Clone(args[min(1, len(args)):]), "--help")
 	}
+	if args[0] == "eval" {
+		if args, err = translate(app, args[1:]); err != nil {
+			return nil, err
+		}
+	}
 	command, err = parser.Parse(args)
 	if err != nil {
 		return nil, usageError(err)
 	}
 	return command, nil
+}
+
+// translate puts evalscope's and Inspect's spellings of eval's arguments into ours.
+func translate(app *app, args []string) ([]string, error) {
+	translated, warnings, err := peerflags.Translate(args, app.getenv)
+	for _, warning := range warnings {
+		app.notify(steelyard.Notice{Text: warning, Warning: true})
+	}
+	return append([]string{"eval"}, translated...), err
 }
 
 func usageError(err error) error {
@@ -79,6 +94,9 @@ func usageError(err error) error {
 		var valid []string
 		for _, flag := range failure.Context.Flags() {
 			valid = append(valid, "--"+flag.Name)
+		}
+		if selected := failure.Context.Selected(); selected != nil && selected.Name == "eval" {
+			valid = append(valid, peerflags.Flags()...)
 		}
 		name, _, _ := strings.Cut(rest, ",")
 		return steelyard.Unknown("flag", name, valid)
