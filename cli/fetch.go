@@ -2,9 +2,111 @@ package cli
 
 import (
 	"context"
-	"errors"
+	"fmt"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/backend"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
 )
 
-type fetchCmd struct{}
+type fetchCmd struct {
+	Benchmarks []string `arg:"" name:"benchmark" help:"Built-in names, or YAML files."`
+	dataFlags
+	DataOnly bool `help:"Leave out the Python environment, for a machine that only collects replies."`
+	machineFlags
+}
 
-func (*fetchCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }
+func (*fetchCmd) Help() string {
+	return `Fills the cache with all that a run would download or build. Give it the parameters and the sandbox that the run will have. The cache then works with no network, and read-only.
+
+Examples:
+
+	steelyard fetch chartqa ds1000
+	STEELYARD_CACHE=/shared/steelyard steelyard fetch ds1000
+	steelyard fetch chartqa --dataset-hub modelscope`
+}
+
+func (c *fetchCmd) Run(ctx context.Context, a *app) error {
+	var benchmarks []steelyard.Benchmark
+	for _, name := range c.Benchmarks {
+		benchmark, err := a.benchmark(ctx, name)
+		if err != nil {
+			return err
+		}
+		benchmarks = append(benchmarks, benchmark)
+	}
+	targets, err := c.address(benchmarks)
+	if err != nil {
+		return err
+	}
+	// Every setting is checked before the first long download.
+	tasks := make([]steelyard.Task, len(targets))
+	for i, target := range targets {
+		if tasks[i], err = a.configureAddressed(ctx, target, c.Hub); err != nil {
+			return err
+		}
+		if environment := tasks[i].Environment; environment != nil {
+			if err := c.backend(a, *environment).Check(); err != nil {
+				return err
+			}
+		}
+	}
+	for i, task := range tasks {
+		if err := c.fetch(ctx, a, benchmarks[i].Name, task); err != nil {
+			return fmt.Errorf("%s: %w", benchmarks[i].Name, err)
+		}
+	}
+	return nil
+}
+
+func (c *fetchCmd) backend(a *app, environment steelyard.Environment) backend.Config {
+	return backend.Config{
+		Environment: environment, Kind: c.Sandbox, Python: c.Python,
+		Image: c.SandboxImage, BaseImage: c.SandboxBaseImage, RecipeDir: c.SandboxRecipe,
+		CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
+	}
+}
+
+func (c *fetchCmd) fetch(ctx context.Context, a *app, name string, task steelyard.Task) error {
+	source, count, err := countSamples(ctx, task)
+	if err == nil && task.Prefetch != nil {
+		err = task.Prefetch(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if source.Revision != "" {
+		source.Location += " at " + source.Revision
+	}
+	fmt.Fprintf(a.stdout, "%s: %d samples, %s\n", name, count, termtext.Line(source.Location, 0))
+	if source.Digest != "" {
+		fmt.Fprintf(a.stdout, "%s: digest %s\n", name, source.Digest)
+	}
+	if task.Environment == nil || c.DataOnly {
+		return nil
+	}
+	where, err := backend.Prepare(ctx, c.backend(a, *task.Environment))
+	if err == nil {
+		fmt.Fprintf(a.stdout, "%s: environment %s\n", name, where)
+	}
+	return err
+}
+
+// countSamples reads the data through, so that a fault shows while there is
+// still a network to mend it with.
+func countSamples(ctx context.Context, task steelyard.Task) (source steelyard.Source, count int, err error) {
+	data, err := task.Load(ctx)
+	if err != nil {
+		return source, 0, err
+	}
+	if data.Close != nil {
+		defer data.Close()
+	}
+	for _, err := range data.Samples {
+		if err != nil {
+			return source, 0, err
+		}
+		count++
+	}
+	return data.Source, count, nil
+}

@@ -41,8 +41,8 @@ func (c Config) listingPath(repo Repo) string {
 	return filepath.Join(c.repoDir(repo), "listings", url.QueryEscape(repo.Revision)+".json")
 }
 
-// filesDir is named after the content, so a file in it never changes.
-func (c Config) filesDir(repo Repo, l listing) string {
+// versionDir is named after the content, so a file in it never changes.
+func (c Config) versionDir(repo Repo, l listing) string {
 	version := hexOfLength(l.Commit, 40)
 	if version == "" {
 		version = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, l.Entries)))

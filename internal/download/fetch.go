@@ -137,7 +137,7 @@ func (c Config) unconfirmed(repo Repo, cause error) (Snapshot, bool) {
 
 // find looks for all of the chosen files in one of the two caches.
 func (c Config) find(repo Repo, l listing) (Snapshot, bool) {
-	snapshot, ok := snapshotIn(c.filesDir(repo, l), repo, l)
+	snapshot, ok := snapshotIn(c.versionDir(repo, l), repo, l)
 	if dir, _ := c.usersSnapshot(repo, l.Commit); !ok && dir != "" {
 		return snapshotIn(dir, repo, l)
 	}
@@ -187,7 +187,7 @@ func (c Config) download(ctx context.Context, repo Repo) (Snapshot, error) {
 	}
 
 	c.Notify.Infof("downloading %s from %s", repo.ID, client.origin.Host)
-	dir := c.filesDir(repo, l)
+	dir := c.versionDir(repo, l)
 	seeds, _ := c.usersSnapshot(repo, l.Commit)
 	for _, e := range chosen {
 		t := transfer{client: client, entry: e, address: h.address(l, e.Path), target: filepath.Join(dir, e.Path)}

@@ -11,8 +11,8 @@ import (
 	"github.com/steelyard-eval/steelyard"
 )
 
-// FilesDir is the folder of the cache that [File] fills.
-const FilesDir = "downloads"
+// filesDir is the folder of the cache that [File] fills.
+const filesDir = "downloads"
 
 // FileRequest is a file at an address, pinned by its checksum.
 type FileRequest struct {
@@ -39,7 +39,7 @@ func File(ctx context.Context, cfg Config, req FileRequest) (string, error) {
 	if !isSafePath(file.Path) {
 		return "", steelyard.Invalidf("download %s: %q cannot be a file's name", address.Redacted(), file.Path)
 	}
-	target := filepath.Join(cfg.CacheDir, FilesDir, file.SHA256[:32], file.Path)
+	target := filepath.Join(cfg.CacheDir, filesDir, file.SHA256[:32], file.Path)
 	if file.isAt(target) {
 		return target, nil
 	}
