@@ -3,11 +3,14 @@
 //
 // Its prompt and scorer work on any sample that has a question, images and a
 // target, so a benchmark of other charts can configure this one and replace
-// [steelyard.Task.Load].
+// [steelyard.Task.Load]. With few-shot examples, the new Load must call
+// [steelyard.Task.Prefetch], which reads them.
 package chartqa
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/steelyard-eval/steelyard"
@@ -31,7 +34,7 @@ func Benchmark() steelyard.Benchmark {
 			Paper: "Masry, Long, Tan, Joty and Hoque, 2022. ChartQA: A Benchmark for Question Answering about Charts " +
 				"with Visual and Logical Reasoning. https://arxiv.org/abs/2203.10244",
 			License:  "GPL-3.0; the charts belong to their publishers",
-			Source:   "lmms-lab/ChartQA",
+			Source:   repository,
 			Revision: testRevision,
 			Split:    "test",
 			Tags:     []string{"Knowledge", "MultiModal", "QA"},
@@ -51,6 +54,9 @@ func params() []steelyard.Param {
 			Choices: []string{humanSubset, augmentedSubset}, Free: true, Description: "the subsets to run",
 		},
 		{Name: "shuffle", Kind: steelyard.BoolParam, Default: "false", Free: true, Description: "shuffle by the run's seed before --limit applies"},
+		{Name: "few_shot_num", Kind: steelyard.CountParam, Default: "0", Description: "worked examples before each question, at most 64"},
+		{Name: "few_shot_random", Kind: steelyard.BoolParam, Default: "false", Description: "draw the examples by the run's seed, in place of the first ones"},
+		{Name: "few_shot_data", Description: "a file or folder of examples (default: the train split beside --data, else on Hugging Face)"},
 		{Name: "prompt_template", Description: "a prompt in place of the protocol's, with {question} for the question"},
 		{Name: "system_prompt", Description: "a system message"},
 		{Name: "remove_until", Description: "judge only what follows the first occurrence of this text, such as </think>"},
@@ -74,29 +80,22 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 	prompter := &prompter{protocol: p, template: p.template, system: req.Params["system_prompt"]}
 	scorer := scorer{protocol: p, removeUntil: req.Params["remove_until"]}
 
-	var departures []string
-	if template := req.Params["prompt_template"]; template != "" && template != p.template {
-		if err := checkTemplate(template); err != nil {
-			return steelyard.Task{}, err
-		}
+	if template := req.Params["prompt_template"]; template != "" {
 		prompter.template = template
-		departures = append(departures, "custom prompt")
 	}
-	if prompter.system != "" {
-		departures = append(departures, "system prompt")
-	}
-	if scorer.removeUntil != "" {
-		departures = append(departures, "remove_until")
+	if err := cmp.Or(checkTemplate(prompter.template), checkFewShot(req.Params)); err != nil {
+		return steelyard.Task{}, err
 	}
 
 	task := steelyard.Task{
 		Protocol:       p.name,
-		Departures:     departures,
+		Departures:     departures(p, req.Params),
 		Metric:         "relaxed_acc",
 		Load:           func(ctx context.Context) (steelyard.Data, error) { return loadTest(ctx, req) },
 		Shuffle:        req.Params.Bool("shuffle"),
 		Prompt:         prompter.prompt,
 		PromptTemplate: prompter.template,
+		Shots:          req.Params.Count("few_shot_num"),
 		Generation:     steelyard.Generation{Temperature: new(0.0), MaxTokens: p.maxTokens},
 		Scorer:         scorer,
 		Reference:      func(sample steelyard.Sample) string { return p.reply(sample.Target) },
@@ -105,5 +104,36 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 	if p.caveat != "" {
 		task.Notes = []string{p.caveat}
 	}
+	if task.Shots > 0 {
+		task.Prefetch = func(ctx context.Context) (err error) {
+			if prompter.examples == nil {
+				prompter.examples, err = loadExamples(ctx, req)
+			}
+			return err
+		}
+		task.Load = func(ctx context.Context) (steelyard.Data, error) {
+			if err := task.Prefetch(ctx); err != nil {
+				return steelyard.Data{}, err
+			}
+			return loadTest(ctx, req)
+		}
+	}
 	return task, nil
+}
+
+func departures(p protocol, params steelyard.Params) []string {
+	var names []string
+	if shots := params.Count("few_shot_num"); shots > 0 {
+		names = append(names, fmt.Sprintf("%d-shot", shots))
+	}
+	if template := params["prompt_template"]; template != "" && template != p.template {
+		names = append(names, "custom prompt")
+	}
+	if params["system_prompt"] != "" {
+		names = append(names, "system prompt")
+	}
+	if params["remove_until"] != "" {
+		names = append(names, "remove_until")
+	}
+	return names
 }

@@ -21,9 +21,7 @@ var (
 // It never sees the target, so a reply gains nothing by naming several. It
 // returns "" if the reply settles on none.
 func intendedAnswer(reply string) string {
-	if ends := reasoningEnd().FindAllStringIndex(reply, -1); ends != nil {
-		reply = reply[ends[len(ends)-1][1]:]
-	}
+	reply = afterReasoning(reply)
 	matches := statedAnswer().FindAllStringSubmatchIndex(reply, -1)
 	if matches == nil {
 		return unmarkedAnswer(pyStrip(reply))
@@ -41,6 +39,13 @@ func intendedAnswer(reply string) string {
 		}
 	}
 	return answer
+}
+
+func afterReasoning(reply string) string {
+	if ends := reasoningEnd().FindAllStringIndex(reply, -1); ends != nil {
+		return reply[ends[len(ends)-1][1]:]
+	}
+	return reply
 }
 
 func captured(text string, match []int) string {

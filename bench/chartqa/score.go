@@ -77,14 +77,15 @@ func (s scorer) formatObstacle(reply, answer, meant string, targets []string) (s
 	switch marker := s.protocol.marker; {
 	case marker == "" || pyStrip(answer) != "":
 		return "text around the answer", true
-	case looseMarker().MatchString(reply):
+	case looseMarker().MatchString(afterReasoning(reply)):
 		return "an altered " + marker + " marker", true
 	default:
 		return "a missing " + marker + " line", true
 	}
 }
 
-var year = pattern(`^(19|20)\d\d$`)
+// A label is taken for a year if it could be one on a chart: 1950 to 2049.
+var year = pattern(`^(19[5-9]|20[0-4])\d$`)
 
 func answerKind(target string) string {
 	target = pyStrip(target)

@@ -28,7 +28,7 @@ var dressings = sync.OnceValue(func() []dressing {
 		{"LaTeX markup", regexp.MustCompile(`^\$+([^$]+)\$+$|^\\[(\[](.+)\\[)\]]$`), "$1$2"},
 		{"full stops", regexp.MustCompile(`[.。!]+$`), ""},
 		{"quotation marks", regexp.MustCompile(`^["“]([^"“”]*)["”]$|^['‘]([^'‘’]*)['’]$`), "$1$2"},
-		{"brackets", regexp.MustCompile(`^\[([^\[\]]*)\]$|^\(([^()]*)\)$|^<([^<>]*)>$`), "$1$2$3"},
+		{"brackets", regexp.MustCompile(`^\[(\[.*\]|[^\[\]]*)\]$|^\(([^()]*)\)$|^<([^<>]*)>$`), "$1$2$3"},
 		{"currency signs", regexp.MustCompile(`^(-?)(?:US)?\p{Sc} ?`), "$1"},
 	}
 })

@@ -6,12 +6,16 @@ import (
 	"os"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/chartgen"
+	"github.com/steelyard-eval/steelyard/bench/chartqa"
 	"github.com/steelyard-eval/steelyard/bench/ds1000"
 	"github.com/steelyard-eval/steelyard/cli"
 )
 
 func main() {
 	os.Exit(cli.Main(context.Background(), cli.Config{Benchmarks: []steelyard.Benchmark{
+		chartgen.Benchmark(),
+		chartqa.Benchmark(),
 		ds1000.Benchmark(),
 		ds1000.SandboxCheck(),
 	}}))
