@@ -75,7 +75,7 @@ func TestSlowDS1000ReferencesPass(t *testing.T) {
 	result, run := evalCode(t, t.TempDir(), nil, "ds1000", "--model", "reference", "--data", testenv.Data(t, "ds1000"),
 		"--sample-id", problemIDs(10), "--sandbox", "native")
 	if result.Score != 1 || len(result.Groups["library"]) != 7 || len(result.Groups["perturbation"]) != 4 ||
-		!strings.Contains(run.Stdout, "PyTorch is 2.3.1") {
+		!strings.Contains(run.Stdout, "PyTorch is pinned at 2.3.1") {
 		t.Errorf("%s\n%s", run.Stdout, run.Stderr)
 	}
 }

@@ -17,7 +17,7 @@ import (
 //go:embed packages.txt
 var packageList string
 
-const torchNote = "PyTorch is 2.3.1 here and 2.2.0 in the authors' environment; conda-forge has no 2.2.0. The other libraries are at the authors' versions."
+const torchNote = "PyTorch is pinned at 2.3.1, because conda-forge lacks the authors' 2.2.0. The other pins are the authors'."
 
 const description = `Each of the 1,000 problems asks for a few lines of Python that use Pandas, NumPy, Matplotlib, TensorFlow, SciPy, ` +
 	`scikit-learn or PyTorch. 452 are original; the others are perturbed, so that a memorised answer does not help. ` +
@@ -59,13 +59,13 @@ func Benchmark() steelyard.Benchmark {
 				Description: "whose prompt, sampling, extraction and time limit to use",
 			},
 			{
-				Name: "library", Kind: steelyard.ListParam, Free: true,
-				Choices:     []string{"Pandas", "Numpy", "Matplotlib", "Tensorflow", "Scipy", "Sklearn", "Pytorch"},
+				Name: libraryGroup, Kind: steelyard.ListParam, Free: true,
+				Choices:     libraries(),
 				Description: "keep only these libraries' problems",
 			},
 			{
-				Name: "perturbation", Kind: steelyard.ListParam, Free: true,
-				Choices:     []string{"Origin", "Surface", "Semantic", "Difficult-Rewrite"},
+				Name: perturbationGroup, Kind: steelyard.ListParam, Free: true,
+				Choices:     perturbations(),
 				Description: "keep only problems with these perturbations; Origin is none",
 			},
 			{

@@ -54,7 +54,7 @@ func loadAll(t testing.TB, task steelyard.Task) (samples []steelyard.Sample, sou
 // problemLines makes three problems in the published format.
 func problemLines() string {
 	var lines bytes.Buffer
-	for id, kind := range [][2]string{{"Pandas", "Origin"}, {"Pandas", "Surface"}, {"Numpy", "Origin"}} {
+	for id, kind := range [][2]string{{"Pandas", "Origin"}, {"pandas ", "SURFACE"}, {"Numpy", "Origin"}} {
 		_ = json.NewEncoder(&lines).Encode(map[string]any{
 			"prompt": "Double x.\n<code>\n", "reference_code": "    return 2 * x\n", "code_context": "def test_execution(solution): ...",
 			"metadata": map[string]any{"problem_id": id, "library": kind[0], "perturbation_type": kind[1], "perturbation_origin_id": 0},

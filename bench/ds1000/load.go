@@ -27,6 +27,12 @@ const (
 	contextKey        = "code_context"
 )
 
+func libraries() []string {
+	return []string{"Pandas", "Numpy", "Matplotlib", "Tensorflow", "Scipy", "Sklearn", "Pytorch"}
+}
+
+func perturbations() []string { return []string{"Origin", "Surface", "Semantic", "Difficult-Rewrite"} }
+
 func load(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.Data, error) {
 	paths, source, err := locate(ctx, req)
 	if err != nil {
@@ -94,12 +100,13 @@ func problems(table *dataset.Table, filters steelyard.Params) iter.Seq2[steelyar
 }
 
 func problem(row *dataset.Row) (steelyard.Sample, error) {
-	library := row.Text("metadata.library")
+	library := spelledAs(libraries(), row.Text("metadata.library"))
+	perturbation := spelledAs(perturbations(), row.Text("metadata.perturbation_type"))
 	sample := steelyard.Sample{
 		ID:       row.Text("metadata.problem_id"),
 		Question: row.Text("prompt"),
 		Target:   row.Text("reference_code"),
-		Groups:   map[string]string{libraryGroup: library, perturbationGroup: row.Text("metadata.perturbation_type")},
+		Groups:   map[string]string{libraryGroup: library, perturbationGroup: perturbation},
 		Cluster:  library + "/" + row.Text("metadata.perturbation_origin_id"),
 		Metadata: map[string]string{contextKey: row.Text("code_context"), "language": "python"},
 	}
@@ -112,10 +119,18 @@ func problem(row *dataset.Row) (steelyard.Sample, error) {
 	return sample, nil
 }
 
+// spelledAs keeps an edited copy's "NumPy" in one group with "Numpy".
+func spelledAs(known []string, label string) string {
+	label = strings.TrimSpace(label)
+	if i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, label) }); i >= 0 {
+		return known[i]
+	}
+	return label
+}
+
 func selected(sample steelyard.Sample, filters steelyard.Params) bool {
 	for group, value := range sample.Groups {
-		wanted := filters.List(group)
-		if len(wanted) > 0 && !slices.ContainsFunc(wanted, func(w string) bool { return strings.EqualFold(w, value) }) {
+		if wanted := filters.List(group); len(wanted) > 0 && !slices.Contains(wanted, value) {
 			return false
 		}
 	}

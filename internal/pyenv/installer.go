@@ -93,14 +93,13 @@ func downloadMicromamba(ctx context.Context, cfg Config, pinned asset) (installe
 // create leaves the user's mirrors, proxies and package cache in force.
 func (i installer) create(dir string, packages []string) buildstep.Step {
 	command := []string{i.path, "create", "--yes", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
-	if i.name == "conda" {
+	// A sandbox cannot follow a symbolic link into the package cache.
+	variables := append(i.variables, "CONDA_ALWAYS_SOFTLINK=false", "CONDA_ALLOW_SOFTLINKS=false", "MAMBA_ALWAYS_SOFTLINK=false")
+	switch i.name {
+	case "micromamba":
+		command = append(command, "--no-allow-softlinks")
+	case "conda":
 		command = append(command, "--no-default-packages")
 	}
-	step := buildstep.Step{Command: append(command, packages...), Variables: i.variables}
-	// A sandbox cannot follow a symbolic link into the package cache, and the
-	// user's own list of environments is no place for ours.
-	for _, setting := range []string{"ALWAYS_SOFTLINK", "ALLOW_SOFTLINKS", "REGISTER_ENVS"} {
-		step.Variables = append(step.Variables, "CONDA_"+setting+"=false", "MAMBA_"+setting+"=false")
-	}
-	return step
+	return buildstep.Step{Command: append(command, packages...), Variables: variables}
 }
