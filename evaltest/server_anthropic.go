@@ -87,7 +87,10 @@ func (anthropicFormat) reply(req Request, resp Response) object {
 	u := resp.Usage
 	return object{
 		"id": "msg_scripted", "type": "message", "role": "assistant", "model": req.Model, "content": blocks, "stop_reason": stop,
-		"usage": object{"input_tokens": u.Input - u.Cached, "cache_read_input_tokens": u.Cached, "output_tokens": u.Output},
+		"usage": object{
+			"input_tokens": u.Input - u.Cached, "cache_read_input_tokens": u.Cached, "output_tokens": u.Output,
+			"output_tokens_details": object{"thinking_tokens": u.Reasoning},
+		},
 	}
 }
 

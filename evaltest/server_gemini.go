@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
@@ -12,6 +13,7 @@ import (
 
 type geminiFormat struct{}
 
+// parse also reads the fields that Google's SDK spells in snake case.
 func (geminiFormat) parse(req *Request) error {
 	var body struct {
 		SystemInstruction struct{ Parts []steelyard.Part }
@@ -19,12 +21,16 @@ func (geminiFormat) parse(req *Request) error {
 			Temperature, TopP *float64
 			MaxOutputTokens   int
 			StopSequences     []string
-			ThinkingConfig    struct{ ThinkingLevel string }
+			ThinkingConfig    struct {
+				ThinkingLevel string
+				SnakeCase     string `json:"thinking_level"`
+			}
 		}
 		Tools []struct {
 			FunctionDeclarations []struct {
 				Name, Description    string
 				ParametersJSONSchema json.RawMessage
+				SnakeCase            json.RawMessage `json:"parameters_json_schema"`
 			}
 		}
 		Contents []struct {
@@ -48,11 +54,12 @@ func (geminiFormat) parse(req *Request) error {
 	config := body.GenerationConfig
 	req.Generation = steelyard.Generation{
 		Temperature: config.Temperature, TopP: config.TopP, MaxTokens: config.MaxOutputTokens, Stop: config.StopSequences,
-		ReasoningEffort: strings.ToLower(config.ThinkingConfig.ThinkingLevel),
+		ReasoningEffort: strings.ToLower(config.ThinkingConfig.ThinkingLevel + config.ThinkingConfig.SnakeCase),
 	}
 	for _, group := range body.Tools {
 		for _, tool := range group.FunctionDeclarations {
-			req.Tools = append(req.Tools, steelyard.Tool{Name: tool.Name, Description: tool.Description, Parameters: tool.ParametersJSONSchema})
+			schema := slices.Concat(tool.ParametersJSONSchema, tool.SnakeCase)
+			req.Tools = append(req.Tools, steelyard.Tool{Name: tool.Name, Description: tool.Description, Parameters: schema})
 		}
 	}
 	req.add(steelyard.Message{Role: steelyard.RoleSystem, Parts: body.SystemInstruction.Parts})

@@ -21,7 +21,10 @@ const (
 
 func (anthropicFormat) route(string, bool) string { return "/v1/messages" }
 
+// authorize sends the key both ways: Anthropic's SDKs have moved from one header
+// to the other, and servers that imitate the API read only one.
 func (anthropicFormat) authorize(header http.Header, key string) {
+	setIfAny(header, "Authorization", "Bearer ", key)
 	setIfAny(header, "X-Api-Key", "", key)
 	header.Set("Anthropic-Version", "2023-06-01")
 }
@@ -100,10 +103,13 @@ type anthropicBlock struct {
 }
 
 type anthropicUsage struct {
-	Input        int64 `json:"input_tokens"`
-	Output       int64 `json:"output_tokens"`
-	CacheRead    int64 `json:"cache_read_input_tokens"`
-	CacheWritten int64 `json:"cache_creation_input_tokens"`
+	Input         int64 `json:"input_tokens"`
+	Output        int64 `json:"output_tokens"`
+	CacheRead     int64 `json:"cache_read_input_tokens"`
+	CacheWritten  int64 `json:"cache_creation_input_tokens"`
+	OutputDetails struct {
+		Thinking int64 `json:"thinking_tokens"`
+	} `json:"output_tokens_details"`
 }
 
 func (anthropicFormat) decode(body []byte) (steelyard.Reply, error) {
@@ -219,7 +225,7 @@ func (m anthropicMessage) reply() (steelyard.Reply, error) {
 		reply.Stop = steelyard.StopUnknown
 	}
 	if u := m.Usage; u != nil {
-		reply.Usage = &steelyard.Usage{Input: u.Input + u.CacheRead + u.CacheWritten, Output: u.Output, Cached: u.CacheRead}
+		reply.Usage = &steelyard.Usage{Input: u.Input + u.CacheRead + u.CacheWritten, Output: u.Output, Cached: u.CacheRead, Reasoning: u.OutputDetails.Thinking}
 	}
 	return reply, nil
 }

@@ -15,6 +15,7 @@ type geminiFormat struct{}
 
 const geminiName = "gemini"
 
+// route defaults to v1beta, which has model aliases that v1 lacks.
 func (geminiFormat) route(model string, stream bool) string {
 	path := "/v1beta/models/" + strings.TrimPrefix(model, "models/")
 	if stream {

@@ -208,9 +208,9 @@ func (t target) route(d *dialect, stream bool) *url.URL {
 			u.RawQuery = ""
 		}
 		u.Path = root + "/openai"
-	case strings.HasPrefix(path, "/v1"):
-		// The route names the version, so the base must not.
-		u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/v1"), "/v1beta")
+	case strings.HasPrefix(path, "/v1") && strings.HasPrefix(u.Path[strings.LastIndex(u.Path, "/")+1:], "v1"):
+		// A version in the user's address takes the place of the route's own.
+		path = path[1+strings.Index(path[1:], "/"):]
 	}
 	u.Path += path
 	u.RawQuery = strings.Trim(u.RawQuery+"&"+query, "&")
