@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/agent"
 	"github.com/steelyard-eval/steelyard/internal/backend"
 	"github.com/steelyard-eval/steelyard/internal/cluster"
 	"github.com/steelyard-eval/steelyard/internal/sandbox"
@@ -11,6 +12,7 @@ import (
 
 type workerCmd struct {
 	Benchmarks []string `arg:"" optional:"" name:"benchmark" help:"The benchmarks whose environments to serve, by name or YAML file (default: the built-in ones)."`
+	Agent      bool     `help:"Also serve the Python tool of the react solver, for benchmarks that have no environment."`
 
 	temporalFlags `embed:""`
 	machineFlags  `embed:""`
@@ -21,8 +23,8 @@ func (*workerCmd) Help() string {
 
 Examples:
 
-    steelyard worker --temporal localhost:7233
-    steelyard worker ds1000 my-benchmark.yaml --temporal localhost:7233 --sandbox podman`
+  steelyard worker --temporal localhost:7233
+  steelyard worker ds1000 my-benchmark.yaml --temporal localhost:7233 --sandbox podman`
 }
 
 func (c *workerCmd) Run(ctx context.Context, a *app) error {
@@ -65,9 +67,12 @@ func (c *workerCmd) environments(ctx context.Context, a *app) ([]steelyard.Envir
 			return nil, err
 		case task.Environment != nil:
 			environments = append(environments, *task.Environment)
-		case named:
+		case named && !c.Agent:
 			return nil, steelyard.Invalidf("%s runs no programs, so it has no use for a worker; leave it out", benchmark.Name)
 		}
+	}
+	if c.Agent {
+		environments = append(environments, agent.Environment())
 	}
 	return environments, nil
 }
@@ -76,7 +81,7 @@ func (c *workerCmd) backend(a *app, settings cluster.Settings) backend.Config {
 	return backend.Config{
 		Environment: settings.Environment, Limits: settings.Limits, Seed: settings.Seed,
 		Kind: c.Sandbox, Workers: c.SandboxWorkers, Python: c.Python,
-		Image: c.SandboxImage, BaseImage: c.SandboxBaseImage, RecipeDir: c.SandboxRecipe,
+		Image: c.SandboxImage, BaseImage: c.SandboxBaseImage, RecipeDir: c.SandboxRecipe, Exact: true,
 		CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
 	}
 }

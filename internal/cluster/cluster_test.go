@@ -176,7 +176,10 @@ func faultsCostOneProgram(r rig) {
 	failing, others := r.start(runner, order("fail")), r.startMany(runner, 10, "echo %d")
 	r.wantError(failing, "worker a: the sandbox hiccuped")
 	r.wantEchoes(others...)
-	r.wantError(r.start(r.open(Config{Limits: sandbox.Limits{MemoryBytes: 1}}), order("echo")), "one byte is not enough")
+	_, err := r.open(Config{Limits: sandbox.Limits{MemoryBytes: 1}}).Run(r.Context(), order("echo"))
+	if !errors.Is(err, steelyard.ErrFatal) || !strings.Contains(err.Error(), "one byte is not enough") {
+		r.Errorf("with limits that cannot work, got %v", err)
+	}
 	r.wantEchoes(r.start(runner, order("echo")))
 }
 

@@ -80,6 +80,8 @@ func (c *coordinator) Run(ctx context.Context, p steelyard.Program) (steelyard.E
 		case returned:
 		case refused:
 			return steelyard.Execution{}, errors.New(r.Error)
+		case unworkable:
+			return steelyard.Execution{}, steelyard.Fatalf("%s", r.Error)
 		case lost:
 			if line == aloneLine {
 				return steelyard.Execution{}, errors.New("three workers died while they held this program, the last while it ran nothing else")

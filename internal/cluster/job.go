@@ -74,7 +74,11 @@ func (j *job) run(life context.Context, shelf *shelf) {
 
 	var programs sync.WaitGroup
 	if runner, release, err := shelf.borrow(life, j.Limits, j.Seed); err != nil {
-		j.giveUp(0, j.failure(steelyard.Fatalf("open the sandbox: %w", err)))
+		r := j.failure(steelyard.Fatalf("open the sandbox: %w", err))
+		if r.Fate == refused {
+			r.Fate = unworkable
+		}
+		j.giveUp(0, r)
 	} else {
 		defer release()
 		j.startPrograms(ctx, runner, &programs)

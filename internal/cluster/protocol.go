@@ -76,6 +76,8 @@ const (
 	// A program that failed may do better on another try; a refused one cannot.
 	failed  fate = "failed"
 	refused fate = "refused"
+	// unworkable says that no sandbox opens with the run's limits.
+	unworkable fate = "unworkable"
 	// filesMissing asks the coordinator to publish the program's files again.
 	filesMissing fate = "files_missing"
 
