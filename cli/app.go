@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/custom"
 	"github.com/steelyard-eval/steelyard/internal/progress"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 )
@@ -52,7 +54,7 @@ func (a *app) printJSON(value any) error {
 }
 
 // benchmark finds a benchmark by its name, or loads it from a YAML file.
-func (a *app) benchmark(_ context.Context, name string) (steelyard.Benchmark, error) {
+func (a *app) benchmark(ctx context.Context, name string) (steelyard.Benchmark, error) {
 	name = strings.TrimPrefix(name, "inspect_evals/")
 	var names []string
 	for _, benchmark := range a.benchmarks {
@@ -60,6 +62,9 @@ func (a *app) benchmark(_ context.Context, name string) (steelyard.Benchmark, er
 			return benchmark, nil
 		}
 		names = append(names, benchmark.Name)
+	}
+	if extension := strings.ToLower(filepath.Ext(name)); extension == ".yaml" || extension == ".yml" {
+		return custom.Load(ctx, custom.LoadRequest{Path: name, Bases: a.benchmarks})
 	}
 	return steelyard.Benchmark{}, steelyard.Unknown("benchmark", name, names)
 }

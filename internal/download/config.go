@@ -46,7 +46,8 @@ func (c Config) setting(names ...string) string {
 	return ""
 }
 
-var errOffline = errors.New("it is not in the cache, and HF_HUB_OFFLINE is set; unset it, or run steelyard fetch on a machine with a network and copy its cache")
+// ErrOffline means that a file would have to be downloaded, and may not be.
+var ErrOffline = errors.New("it is not in the cache, and HF_HUB_OFFLINE is set; unset it, or run steelyard fetch on a machine with a network and copy its cache")
 
 func (c Config) offline() bool {
 	switch strings.ToLower(c.setting("HF_HUB_OFFLINE")) {

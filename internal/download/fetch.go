@@ -59,7 +59,7 @@ func Fetch(ctx context.Context, cfg Config, req Request) (Snapshot, error) {
 			return snapshot, nil
 		}
 		failures = append(failures, fmt.Errorf("download %s: %w", repo, explain(repo, err)))
-		if errors.Is(err, errUnwritable) || errors.Is(err, errOffline) {
+		if errors.Is(err, errUnwritable) || errors.Is(err, ErrOffline) {
 			break
 		}
 		if i+1 < len(repos) {
@@ -159,7 +159,7 @@ func snapshotIn(dir string, repo Repo, l listing) (Snapshot, bool) {
 
 func (c Config) download(ctx context.Context, repo Repo) (Snapshot, error) {
 	if c.offline() {
-		return Snapshot{}, errOffline
+		return Snapshot{}, ErrOffline
 	}
 	h, client, err := openHub(c, repo)
 	if err != nil {

@@ -45,7 +45,7 @@ func File(ctx context.Context, cfg Config, req FileRequest) (string, error) {
 	}
 	c, err := newClient(cfg, req.URL, nil)
 	if err == nil && cfg.offline() {
-		err = errOffline
+		err = ErrOffline
 	}
 	if err == nil {
 		defer c.close()

@@ -46,6 +46,8 @@ type Interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
 func New(t testing.TB) *Hub {
 	h := &Hub{home: t.TempDir(), repos: map[string]repo{}, renamed: map[string]string{}}
 	h.URL, h.CDN = h.start(t, h.route), h.start(t, h.serveCDN)
+	// Hugging Face's client tells the CDN from the hub by its host name.
+	h.CDN = strings.Replace(h.CDN, "127.0.0.1", "localhost", 1)
 	return h
 }
 
