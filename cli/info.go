@@ -2,9 +2,62 @@ package cli
 
 import (
 	"context"
-	"errors"
+	"io"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/backend"
+	"github.com/steelyard-eval/steelyard/internal/card"
 )
 
-type infoCmd struct{}
+type infoCmd struct {
+	Benchmark string `arg:"" help:"A benchmark's name, or a YAML file."`
+	Format    string `enum:"text,markdown,md,json" default:"text" placeholder:"FORMAT" help:"text, markdown or json (default: text)."`
+	JSON      bool   `help:"The same as --format json."`
+	inspectFlags
+}
 
-func (*infoCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }
+func (*infoCmd) Help() string {
+	return `The statistics and the sample are computed from --data, or from data that is already in the cache. Nothing is downloaded unless --dataset-hub names a hub.
+
+Examples:
+
+	steelyard info chartgen
+	steelyard info chartqa --data ChartQA/test -T protocol=lm-eval
+	steelyard info my-benchmark.yaml --format markdown`
+}
+
+func (c *infoCmd) Run(ctx context.Context, a *app) error {
+	if c.JSON && c.Format != "text" && c.Format != "json" {
+		return steelyard.Invalidf("--json and --format %s contradict each other; keep one", c.Format)
+	}
+	benchmark, err := a.benchmark(ctx, c.Benchmark)
+	if err != nil {
+		return err
+	}
+	targets, err := c.address([]steelyard.Benchmark{benchmark})
+	if err != nil {
+		return err
+	}
+	subject, err := c.open(ctx, a, c.Benchmark, targets[0])
+	if err != nil {
+		return err
+	}
+	defer closeData(subject.Data)
+	if subject.LoadError != nil {
+		return subject.LoadError
+	}
+	if subject.Images, err = imagesOf(backend.Config{}); err != nil {
+		return err
+	}
+	described, err := card.New(ctx, subject)
+	switch {
+	case err != nil:
+	case c.JSON || c.Format == "json":
+		err = a.printJSON(described)
+	case c.Format == "text":
+		_, err = io.WriteString(a.stdout, described.Text())
+	default:
+		_, err = io.WriteString(a.stdout, described.Markdown())
+	}
+	return err
+}

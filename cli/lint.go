@@ -3,8 +3,176 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/backend"
+	"github.com/steelyard-eval/steelyard/internal/lint"
+	"github.com/steelyard-eval/steelyard/internal/sandbox"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
 )
 
-type lintCmd struct{}
+type lintCmd struct {
+	Benchmarks []string `arg:"" optional:"" name:"benchmark" help:"Names or YAML files (default: every built-in benchmark)."`
+	Skip       []string `placeholder:"RULE" help:"Rules to leave out."`
+	Limit      uint     `placeholder:"N" help:"Score at most N samples for each rule, spread over the data."`
+	JSON       bool     `help:"Print JSON."`
+	inspectFlags
+	machineFlags
+}
 
-func (*lintCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }
+func (*lintCmd) Help() string {
+	return `Rules that need data use --data, or data that is already in the cache, and are otherwise skipped. On a coding benchmark they run the reference solutions in the sandbox. The exit status is 1 if any rule fails. docs/lint.md describes the rules.
+
+Examples:
+
+	steelyard lint --static
+	steelyard lint my-benchmark.yaml --skip citation
+	steelyard lint ds1000 --data ds1000.jsonl.gz --limit 50 --json`
+}
+
+// linted is one benchmark's results.
+type linted struct {
+	Benchmark string        `json:"benchmark"`
+	Checks    []lint.Result `json:"checks"`
+}
+
+// finding is a failed check.
+type finding struct {
+	Benchmark string `json:"benchmark"`
+	lint.Result
+}
+
+func (c *lintCmd) Run(ctx context.Context, a *app) error {
+	for _, rule := range c.Skip {
+		if !slices.Contains(lint.Rules(), rule) {
+			return steelyard.Unknown("rule", rule, lint.Rules())
+		}
+	}
+	all, err := c.lintAll(ctx, a)
+	if err != nil {
+		return err
+	}
+	findings := []finding{}
+	for _, one := range all {
+		for _, result := range one.Checks {
+			if result.Status == lint.Failed {
+				findings = append(findings, finding{one.Benchmark, result})
+			}
+		}
+	}
+	if c.JSON {
+		err = a.printJSON(map[string]any{"findings": findings, "results": all})
+	} else {
+		for _, one := range all {
+			one.print(a)
+		}
+	}
+	if err == nil && len(findings) > 0 {
+		return fmt.Errorf("failed checks: %d", len(findings))
+	}
+	return err
+}
+
+func (c *lintCmd) lintAll(ctx context.Context, a *app) ([]linted, error) {
+	if len(c.Benchmarks) == 0 {
+		for _, benchmark := range a.benchmarks {
+			c.Benchmarks = append(c.Benchmarks, benchmark.Name)
+		}
+	}
+	var all []linted
+	var benchmarks []steelyard.Benchmark
+	var typed []string
+	for _, name := range c.Benchmarks {
+		benchmark, err := a.benchmark(ctx, name)
+		if info, statErr := os.Stat(name); err != nil && statErr == nil && info.Mode().IsRegular() {
+			all = append(all, linted{name, []lint.Result{lint.Unloadable(name, err)}})
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		benchmarks, typed = append(benchmarks, benchmark), append(typed, name)
+	}
+	if len(benchmarks) == 0 {
+		return all, nil
+	}
+	targets, err := c.address(benchmarks)
+	if err != nil {
+		return nil, err
+	}
+	for i, target := range targets {
+		results, err := c.lint(ctx, a, typed[i], target)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, linted{target.Benchmark.Name, results})
+	}
+	return all, nil
+}
+
+func (c *lintCmd) lint(ctx context.Context, a *app, typed string, target addressed) ([]lint.Result, error) {
+	subject, err := c.open(ctx, a, typed, target)
+	if errors.Is(err, steelyard.ErrInvalid) && target.Benchmark.Path != "" && len(target.Params) == 0 && target.DataPath == "" && c.Hub == "" {
+		return []lint.Result{lint.Unloadable(target.Benchmark.Path, err)}, nil // no flag can be the cause
+	} else if err != nil {
+		return nil, err
+	}
+	defer closeData(subject.Data)
+	if subject.LoadError != nil && target.Benchmark.Path == "" && (target.DataPath != "" || c.Hub != "") {
+		return nil, subject.LoadError // the copy is at fault, not the benchmark
+	}
+	subject.Skip, subject.Limit = c.Skip, int(c.Limit)
+
+	var runner sandbox.Runner
+	if environment := subject.Task.Environment; environment != nil {
+		config := backend.Config{
+			Environment: *environment, Kind: c.Sandbox, Workers: c.SandboxWorkers, Python: c.Python,
+			Image: c.SandboxImage, BaseImage: c.SandboxBaseImage, RecipeDir: c.SandboxRecipe,
+			Seed: 42, CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
+		}
+		if err := config.Check(); err != nil {
+			return nil, err
+		}
+		if subject.Images, err = imagesOf(config); err != nil {
+			return nil, err
+		}
+		subject.OpenSandbox = func(ctx context.Context) (lint.Sandbox, error) {
+			steelyard.Notify(a.notify).Infof("running answers of %s in the sandbox; --limit N scores fewer", target.Benchmark.Name)
+			opened, err := backend.Open(ctx, config)
+			if err == nil {
+				runner = opened
+			}
+			return runner, err
+		}
+	}
+	results, err := lint.Check(ctx, subject)
+	if runner != nil {
+		err = errors.Join(err, runner.Close())
+	}
+	return results, err
+}
+
+func (l linted) print(a *app) {
+	counts := map[lint.Status]int{}
+	var reasons []string
+	skipped := map[string][]string{}
+	for _, r := range l.Checks {
+		switch counts[r.Status]++; r.Status {
+		case lint.Failed:
+			fmt.Fprintln(a.stdout, termtext.Line(fmt.Sprintf("%s:%d: %s: %s (%s)", r.File, r.Line, r.Rule, r.Message, r.Docs), 0))
+		case lint.Skipped:
+			if skipped[r.Message] == nil {
+				reasons = append(reasons, r.Message)
+			}
+			skipped[r.Message] = append(skipped[r.Message], r.Rule)
+		}
+	}
+	fmt.Fprintf(a.stdout, "%s: %d passed, %d failed, %d skipped\n",
+		termtext.Line(l.Benchmark, 0), counts[lint.Passed], counts[lint.Failed], counts[lint.Skipped])
+	for _, reason := range reasons {
+		fmt.Fprintf(a.stdout, "  skipped %s: %s\n", strings.Join(skipped[reason], ", "), termtext.Line(reason, 0))
+	}
+}

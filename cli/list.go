@@ -1,10 +1,48 @@
 package cli
 
 import (
-	"context"
-	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/card"
 )
 
-type listCmd struct{}
+type listCmd struct {
+	Tag  []string `placeholder:"TAG" help:"Only the benchmarks that have these tags."`
+	JSON bool     `help:"Print JSON."`
+}
 
-func (*listCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }
+func (*listCmd) Help() string {
+	return `The path of a YAML file works wherever these names do.
+
+Examples:
+
+	steelyard list
+	steelyard list --tag multimodal --json`
+}
+
+func (c *listCmd) Run(a *app) error {
+	var listed []card.Summary
+	var known []string
+	for _, benchmark := range a.benchmarks {
+		listed = append(listed, card.Summarise(benchmark))
+		known = append(known, benchmark.Card.Tags...)
+	}
+	for _, tag := range c.Tag {
+		isTag := func(other string) bool { return strings.EqualFold(other, strings.TrimSpace(tag)) }
+		if !slices.ContainsFunc(known, isTag) {
+			return steelyard.Unknown("tag", tag, slices.Compact(slices.Sorted(slices.Values(known))))
+		}
+		listed = slices.DeleteFunc(listed, func(b card.Summary) bool { return !slices.ContainsFunc(b.Tags, isTag) })
+	}
+	if len(listed) == 0 && len(c.Tag) > 0 {
+		return steelyard.Invalidf("no benchmark has all of the tags %s", strings.Join(c.Tag, ", "))
+	}
+	if c.JSON {
+		return a.printJSON(map[string]any{"benchmarks": listed})
+	}
+	_, err := io.WriteString(a.stdout, card.List(listed))
+	return err
+}
