@@ -1,31 +1,117 @@
 package cli
 
 import (
-	"bufio"
+	"cmp"
 	"context"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/export"
+	"github.com/steelyard-eval/steelyard/internal/interop"
+	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/store"
+	"github.com/steelyard-eval/steelyard/internal/viewer"
 )
 
 type exportCmd struct {
 	Dir    string `arg:"" name:"run" help:"The run's folder."`
-	Format string `default:"jsonl" enum:"jsonl" help:"The format."`
+	Format string `placeholder:"FORMAT" help:"jsonl, csv, markdown, junit, html, baseline, inspect or evalscope (default: by the ending of --out, else jsonl)."`
+	Out    string `placeholder:"PATH" help:"The file to write, in place of standard output. For inspect and evalscope, a folder."`
+	scoringFlag
+}
+
+func (*exportCmd) Help() string {
+	return `Examples:
+
+  steelyard export runs/a --format jsonl
+  steelyard export runs/a --out report.html
+  steelyard export runs/a --format baseline --out baseline.json`
+}
+
+// exportFormat has either write, for a format of one file, or writeFolder.
+type exportFormat struct {
+	name, ending string
+	write        func(context.Context, io.Writer, *store.Run, report.Summary) error
+	writeFolder  func(context.Context, *store.Run, string) ([]string, error)
+}
+
+func (c *exportCmd) format() (exportFormat, error) {
+	formats := []exportFormat{
+		{name: "jsonl", ending: "jsonl", write: export.JSONL},
+		{name: "csv", ending: "csv", write: export.CSV},
+		{name: "markdown", ending: "md", write: func(_ context.Context, w io.Writer, _ *store.Run, s report.Summary) error {
+			return s.Document().WriteMarkdown(w)
+		}},
+		{name: "junit", ending: "xml", write: export.JUnit},
+		{name: "html", ending: "html", write: viewer.WriteReport},
+		{name: "baseline", write: func(_ context.Context, w io.Writer, _ *store.Run, s report.Summary) error {
+			return s.WriteBaseline(w)
+		}},
+		{name: "inspect", ending: "eval", writeFolder: interop.ExportInspect},
+		{name: "evalscope", writeFolder: interop.ExportEvalscope},
+	}
+	wanted := strings.ToLower(cmp.Or(c.Format, strings.TrimPrefix(filepath.Ext(c.Out), "."), "jsonl"))
+	if i := slices.IndexFunc(formats, func(f exportFormat) bool { return wanted == f.name || wanted == f.ending }); i >= 0 {
+		return formats[i], nil
+	}
+	var names []string
+	for _, format := range formats {
+		names = append(names, format.name)
+	}
+	if c.Format == "" {
+		return exportFormat{}, steelyard.Invalidf("the name %s does not tell the format; add --format with one of: %s", c.Out, strings.Join(names, ", "))
+	}
+	return exportFormat{}, steelyard.Unknown("format", c.Format, names)
 }
 
 func (c *exportCmd) Run(ctx context.Context, a *app) error {
+	format, err := c.format()
+	if err != nil {
+		return err
+	}
+	if format.write == nil && c.Scoring != "" {
+		return steelyard.Invalidf("--format %s writes the current scoring; leave out --scoring", format.name)
+	}
 	run, err := store.Open(ctx, c.Dir)
 	if err != nil {
 		return err
 	}
 	defer run.Close()
-	tasks, err := run.Tasks(ctx)
+	summary, err := report.SummarizeScoring(ctx, run, c.Scoring)
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(a.stdout)
-	if err := export.JSONL(ctx, out, export.Source{Run: run, Tasks: tasks}); err != nil {
+	written, err := c.write(ctx, a.stdout, format, run, summary)
+	if err != nil {
 		return err
 	}
-	return out.Flush()
+	notify := steelyard.Notify(a.notify)
+	for _, path := range written {
+		notify.Infof("Wrote %s", path)
+	}
+	if err := summary.Shortfall(); err != nil {
+		notify.Warnf("%v", err)
+	}
+	return nil
+}
+
+func (c *exportCmd) write(ctx context.Context, stdout io.Writer, format exportFormat, run *store.Run, summary report.Summary) (written []string, err error) {
+	switch {
+	case format.write == nil:
+		return format.writeFolder(ctx, run, c.Out)
+	case c.Out == "" || c.Out == "-" || c.Out == "/dev/stdout":
+		return nil, export.Buffered(stdout, func(w io.Writer) error { return format.write(ctx, w, run, summary) })
+	}
+	return []string{c.Out}, export.ToFile(c.Out, func(w io.Writer) error {
+		if format.name == "csv" {
+			// Without this mark, Excel reads UTF-8 as a legacy code page.
+			if _, err := io.WriteString(w, "\ufeff"); err != nil {
+				return err
+			}
+		}
+		return format.write(ctx, w, run, summary)
+	})
 }

@@ -1,14 +1,116 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/export"
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 type reportCmd struct {
-	Dir string `arg:"" name:"run" help:"The run's folder."`
+	Paths  []string `arg:"" name:"run" help:"A run's folder. Several, or a folder that holds runs, give a leaderboard."`
+	Format string   `placeholder:"FORMAT" help:"table (the default), json, markdown or csv."`
 	summaryFlags
+	scoringFlag
+}
+
+type scoringFlag struct {
+	Scoring string `placeholder:"N|PROTOCOL" help:"Use this scoring of the replies, by number or protocol (default: the latest)."`
+}
+
+func (*reportCmd) Help() string {
+	return `Examples:
+
+  steelyard report runs/a
+  steelyard report runs/a --json --fail-under 0.85
+  steelyard report runs --format csv`
 }
 
 func (c *reportCmd) Run(ctx context.Context, a *app) error {
-	return a.showRun(ctx, c.Dir, c.summaryFlags)
+	format, err := textFormat(c.Format, c.JSON, "csv")
+	if err != nil {
+		return err
+	}
+	dirs := findRuns(c.Paths)
+	if len(c.Paths) > 1 || dirs[0] != store.Folder(c.Paths[0]) || format == "csv" {
+		return c.rank(ctx, a, dirs, format)
+	}
+	summary, err := summarize(ctx, dirs[0], c.Scoring)
+	if err != nil {
+		return err
+	}
+	if err := a.show(summary, format); err != nil {
+		return err
+	}
+	return c.judge(summary)
+}
+
+// textFormat settles --format and --json, its short form.
+func textFormat(format string, asJSON bool, more ...string) (string, error) {
+	valid := append([]string{"table", "json", "markdown"}, more...)
+	name := strings.ToLower(format)
+	switch {
+	case name != "" && !slices.Contains(valid, name):
+		return "", steelyard.Unknown("format", format, valid)
+	case asJSON && name != "" && name != "json":
+		return "", steelyard.Invalidf("--json and --format %s disagree; keep one", name)
+	case asJSON:
+		return "json", nil
+	}
+	return cmp.Or(name, "table"), nil
+}
+
+// findRuns keeps a path that holds no run, for opening it to say why.
+func findRuns(paths []string) (dirs []string) {
+	for _, path := range paths {
+		found := store.Find(path)
+		if len(found) == 0 {
+			found = []string{store.Folder(path)}
+		}
+		for _, dir := range found {
+			if !slices.Contains(dirs, dir) {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return dirs
+}
+
+func (c *reportCmd) rank(ctx context.Context, a *app, dirs []string, format string) error {
+	var (
+		summaries  []report.Summary
+		unreadable []report.Unreadable
+		problems   []error
+	)
+	for _, dir := range dirs {
+		summary, err := summarize(ctx, dir, c.Scoring)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			unreadable, problems = append(unreadable, report.Unreadable{Run: dir, Problem: err.Error()}), append(problems, err)
+			continue
+		}
+		for i := range summary.Results {
+			summary.Results[i].Ledger = nil // or memory would grow with every run's rows
+		}
+		summaries = append(summaries, summary)
+	}
+	leaderboard := report.Rank(summaries, unreadable)
+	var err error
+	if format == "csv" {
+		err = export.LeaderboardCSV(a.stdout, leaderboard)
+	} else {
+		err = a.show(leaderboard, format)
+	}
+	if err == nil && len(problems) > 0 {
+		err = fmt.Errorf("%d of %d runs could not be read: %w", len(problems), len(dirs), errors.Join(problems...))
+	}
+	return cmp.Or(err, c.judge(summaries...))
 }

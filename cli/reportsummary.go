@@ -48,7 +48,11 @@ func (a *app) showRun(ctx context.Context, dir string, flags summaryFlags) error
 	if err != nil {
 		return err
 	}
-	if err := a.show(summary, flags.JSON); err != nil {
+	format := "table"
+	if flags.JSON {
+		format = "json"
+	}
+	if err := a.show(summary, format); err != nil {
 		return err
 	}
 	return flags.judge(summary)
@@ -63,10 +67,13 @@ func summarize(ctx context.Context, dir, scoring string) (report.Summary, error)
 	return report.SummarizeScoring(ctx, run, scoring)
 }
 
-// show prints a report as JSON or as text.
-func (a *app) show(value interface{ Document() report.Document }, asJSON bool) error {
-	if asJSON {
+// show prints a report as json, as markdown or as a table.
+func (a *app) show(value interface{ Document() report.Document }, format string) error {
+	switch format {
+	case "json":
 		return a.printJSON(value)
+	case "markdown":
+		return value.Document().WriteMarkdown(a.stdout)
 	}
 	var style report.Style
 	if file, ok := a.stdout.(*os.File); ok {

@@ -1,10 +1,96 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/interop"
+	"github.com/steelyard-eval/steelyard/internal/store"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/viewer"
 )
 
-type viewCmd struct{}
+const usualViewPort = 7676
 
-func (*viewCmd) Run(context.Context, *app) error { return errors.ErrUnsupported }
+type viewCmd struct {
+	Dir   string  `arg:"" optional:"" default:"runs" help:"A folder that holds runs, or one run (default: runs)."`
+	Host  string  `default:"127.0.0.1" placeholder:"ADDRESS" help:"The address to listen on (default: 127.0.0.1). Any but loopback needs a token."`
+	Port  *uint16 `placeholder:"N" help:"The port (default: 7676, or a free one if that is taken)."`
+	Token string  `placeholder:"TEXT" help:"The secret that visitors must bring (default: STEELYARD_VIEW_TOKEN; off loopback, a random one)."`
+}
+
+func (*viewCmd) Help() string {
+	return `Examples:
+
+  steelyard view
+  steelyard view runs/nightly --port 8080
+  steelyard view --host 0.0.0.0`
+}
+
+func (c *viewCmd) Run(ctx context.Context, a *app) error {
+	if err := c.checkDir(a.notify); err != nil {
+		return err
+	}
+	host := strings.Trim(c.Host, "[]")
+	token := cmp.Or(c.Token, a.getenv("STEELYARD_VIEW_TOKEN"))
+	start := url.URL{Scheme: "http", Path: "/"}
+	if token == "" && !viewer.IsLoopback(host) {
+		// Only a token made here is printed: the user knows their own.
+		token = rand.Text()
+		start.RawQuery = "token=" + token
+	}
+	listener, err := c.listen(ctx, host)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	bound := listener.Addr().(*net.TCPAddr)
+	if name, err := os.Hostname(); err == nil && bound.IP.IsUnspecified() {
+		host = name
+	}
+	start.Host = net.JoinHostPort(host, strconv.Itoa(bound.Port))
+	fmt.Fprintf(a.stdout, "Showing %s at %s\n", termtext.Line(c.Dir, 0), &start)
+	if token != "" && start.RawQuery == "" {
+		fmt.Fprintln(a.stdout, "On the first visit, add ?token= and your token to that address.")
+	}
+	return viewer.New(c.Dir, token).Serve(ctx, listener)
+}
+
+func (c *viewCmd) checkDir(notify steelyard.Notify) error {
+	if len(store.Find(c.Dir)) > 0 {
+		return nil
+	}
+	info, err := os.Stat(c.Dir)
+	switch {
+	case err != nil:
+		return steelyard.Invalidf("%w; name a folder that holds runs, or make a run first with steelyard eval", err)
+	case interop.LooksLikeLogs(c.Dir):
+		return steelyard.Invalidf("%s holds another tool's logs; make runs of them first with: steelyard import %s", c.Dir, termtext.ShellWord(c.Dir))
+	case !info.IsDir():
+		return steelyard.Invalidf("%s is a file; name a folder that holds runs", c.Dir)
+	}
+	notify.Infof("%s holds no run yet; new ones will appear as they start.", c.Dir)
+	return nil
+}
+
+func (c *viewCmd) listen(ctx context.Context, host string) (net.Listener, error) {
+	listen := func(port uint16) (net.Listener, error) {
+		return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(int(port))))
+	}
+	listener, err := listen(*cmp.Or(c.Port, new(uint16(usualViewPort))))
+	if err != nil && c.Port == nil {
+		listener, err = listen(0)
+	}
+	if err != nil {
+		return nil, steelyard.Invalidf("%w; choose another --host or --port", err)
+	}
+	return listener, nil
+}

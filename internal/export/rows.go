@@ -12,12 +12,6 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
-// Source is a run, and its benchmarks under the scorings to be written.
-type Source struct {
-	Run   *store.Run
-	Tasks []store.Task
-}
-
 // record is one sample in one epoch. A nil field is unknown.
 type record struct {
 	Benchmark    string            `json:"benchmark"`
@@ -43,9 +37,10 @@ type record struct {
 	Where        string            `json:"where,omitempty"`
 }
 
-func records(ctx context.Context, run *store.Run, tasks ...store.Task) iter.Seq2[record, error] {
+func records(ctx context.Context, run *store.Run, results ...report.Result) iter.Seq2[record, error] {
 	return func(yield func(record, error) bool) {
-		for _, task := range tasks {
+		for _, result := range results {
+			task := result.Ledger.Task
 			for row, err := range run.Rows(ctx, store.Query{Task: task, Full: true}) {
 				if !yield(newRecord(task, row), err) || err != nil {
 					return
@@ -73,10 +68,10 @@ func newRecord(task store.Task, row store.Row) record {
 }
 
 // JSONL writes one line for each sample and epoch, with every text whole.
-func JSONL(ctx context.Context, w io.Writer, source Source) error {
+func JSONL(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	for r, err := range records(ctx, source.Run, source.Tasks...) {
+	for r, err := range records(ctx, run, summary.Results...) {
 		if err != nil {
 			return err
 		}

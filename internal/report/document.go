@@ -32,7 +32,8 @@ type (
 type Fact struct{ Name, Value string }
 
 type table struct {
-	// align has an l or an r for each column.
+	// align has a letter for each column: l for left, r for right, or p for a
+	// last column of prose, which gives way to a narrow terminal.
 	align string
 	// rows begins with the header.
 	rows [][]string
@@ -40,7 +41,9 @@ type table struct {
 
 func newTable(align string, header ...string) *table { return &table{align, [][]string{header}} }
 
-func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
+func (t *table) add(cells ...string) {
+	t.rows = append(t.rows, append(cells, make([]string, len(t.align)-len(cells))...))
+}
 
 // Style describes a terminal. The zero value suits a pipe.
 type Style struct {
@@ -143,9 +146,8 @@ func (t *table) text(w *strings.Builder, style Style) {
 				line += "  " + runewidth.FillLeft(cell, widths[j])
 				continue
 			}
-			// Only a last column of prose gives way to a narrow terminal.
-			if room := style.Width - runewidth.StringWidth(line) - 2; j == len(widths)-1 && room > 20 {
-				cell = runewidth.Truncate(cell, room, "…")
+			if room := style.Width - runewidth.StringWidth(line) - 2; t.align[j] == 'p' && style.Width > 0 {
+				cell = runewidth.Truncate(cell, max(room, 20), "…")
 			}
 			line += "  " + runewidth.FillRight(cell, widths[j])
 		}
@@ -190,7 +192,7 @@ func (t *table) markdown(w *strings.Builder) {
 		}
 		fmt.Fprintln(w, "|", strings.Join(cells, " | "), "|")
 		if i == 0 {
-			fmt.Fprintln(w, "|"+strings.NewReplacer("l", "---|", "r", "--:|").Replace(t.align))
+			fmt.Fprintln(w, "|"+strings.NewReplacer("l", "---|", "p", "---|", "r", "--:|").Replace(t.align))
 		}
 	}
 }

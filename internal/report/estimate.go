@@ -15,14 +15,14 @@ func (m means) of(grouping, group string) *stats.Mean {
 	return m[key]
 }
 
-// finish turns each mean into its estimate.
-func finish[T any](m means, estimate func(*stats.Mean) T) map[string]map[string]T {
-	groupings := map[string]map[string]T{}
-	for key, mean := range m {
+// regroup nests the results of accumulators by grouping, then group.
+func regroup[A, R any](m map[[2]string]A, result func(A) R) map[string]map[string]R {
+	groupings := map[string]map[string]R{}
+	for key, accumulator := range m {
 		if groupings[key[0]] == nil {
-			groupings[key[0]] = map[string]T{}
+			groupings[key[0]] = map[string]R{}
 		}
-		groupings[key[0]][key[1]] = estimate(mean)
+		groupings[key[0]][key[1]] = result(accumulator)
 	}
 	return groupings
 }
@@ -53,8 +53,8 @@ func (r *Result) estimate() {
 		}
 	}
 
-	for epochs := range r.Ledger.samples() {
-		cluster := epochs[0].cluster
+	for _, sample := range r.Ledger.byCluster() {
+		cluster, epochs := r.Ledger.identities[sample].cluster, r.Ledger.epochsOf(sample)
 		passed = passed[:0]
 		for _, entry := range epochs {
 			passed = append(passed, entry.Class.passed())
@@ -66,11 +66,9 @@ func (r *Result) estimate() {
 			}
 		}
 		for i, reducer := range reducers {
-			if len(passed) == r.Epochs {
-				reduced[i].AddTrials(cluster, reducer.reduce(passed), r.Epochs)
-			}
+			reduced[i].AddTrials(cluster, reducer.reduce(passed), r.Epochs)
 		}
-		origins.add(epochs)
+		origins.add(cluster, epochs)
 	}
 
 	r.Estimate = headline.Proportion()
@@ -79,8 +77,8 @@ func (r *Result) estimate() {
 		r.Coverage = float64(r.Judged()) / n
 		r.Bounds = [2]float64{r.Score, float64(r.Outcomes.Correct+r.Outcomes.Error) / n}
 	}
-	r.Groups = finish(groups, (*stats.Mean).Proportion)
-	r.Diagnosis.Labels = finish(labels, (*stats.Mean).Proportion)
+	r.Groups = regroup(groups, (*stats.Mean).Proportion)
+	r.Diagnosis.Labels = regroup(labels, (*stats.Mean).Proportion)
 	r.Diagnosis.Perturbations = origins.drops()
 	for i, rule := range rules {
 		r.addAlternate(rule, underRule[i].Proportion())

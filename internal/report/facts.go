@@ -23,7 +23,7 @@ func (r Result) Facts() []Fact {
 	}
 	var sandbox, tokens string
 	if r.Sandbox != nil {
-		sandbox = joinPresent(r.Sandbox.Isolation, r.Sandbox.Image, r.Sandbox.Environment)
+		sandbox = joinPresent(slices.Compact([]string{r.Sandbox.Isolation, r.Sandbox.Image, r.Sandbox.Environment})...)
 	}
 	if r.Tokens != nil {
 		tokens = fmt.Sprintf("%.0f tokens in, %.0f out", r.Tokens.Input, r.Tokens.Output)

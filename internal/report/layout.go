@@ -83,32 +83,41 @@ func (o Outcomes) String() string {
 // SortedKeys returns a map's keys in [NaturalOrder].
 func SortedKeys[V any](m map[string]V) []string { return slices.SortedFunc(maps.Keys(m), NaturalOrder) }
 
+// Shown returns the groups that a report has room for, in order.
+func Shown[V any](groups map[string]V) []string {
+	return SortedKeys(groups)[:min(len(groups), mostGroups)]
+}
+
+// addSection adds a heading to a table, and a row for each group under it.
+func addSection[V any](t *table, heading string, groups map[string]V, add func(name string, value V)) {
+	t.add(heading)
+	for _, group := range Shown(groups) {
+		add(nested+cmp.Or(group, "(none)"), groups[group])
+	}
+	if len(groups) > mostGroups {
+		t.add(nested + Count(len(groups)-mostGroups) + " more")
+	}
+}
+
 func (r Result) scoreTable() *table {
 	t := newTable("lrrr", "group", "n", "score", "95% interval")
-	section := func(heading string, estimates map[string]stats.Estimate, name func(string) string) {
-		t.add(Words(heading), "", "", "")
-		for i, key := range SortedKeys(estimates) {
-			if i == mostGroups {
-				t.add(nested+Count(len(estimates)-i)+" more", "", "", "")
-				break
-			}
-			e := estimates[key]
-			t.add(nested+name(key), Count(e.N), Percent(e.Score), Interval(e.CI95))
-		}
-	}
+	add := func(name string, e stats.Estimate) { t.add(name, Count(e.N), Percent(e.Score), Interval(e.CI95)) }
 	for _, breakdowns := range []Breakdowns{r.Groups, r.Diagnosis.Labels} {
 		for _, grouping := range SortedKeys(breakdowns) {
-			section(grouping, breakdowns[grouping], func(group string) string { return cmp.Or(group, "(none)") })
+			addSection(t, Words(grouping), breakdowns[grouping], add)
 		}
 	}
 	if len(r.Reducers) > 0 {
-		section("over "+plural(r.Epochs, "epoch", "epochs"), r.Reducers, Words)
+		t.add("over " + plural(r.Epochs, "epoch", "epochs"))
+		for _, name := range SortedKeys(r.Reducers) {
+			add(nested+Words(name), r.Reducers[name])
+		}
 	}
 	return t
 }
 
 func (r Result) alternateTable() *table {
-	t := newTable("lrrl", "other rule", "score", "points", "")
+	t := newTable("lrrp", "other rule", "score", "points", "")
 	for _, a := range r.Diagnosis.Alternates {
 		t.add(Words(a.Name), Percent(a.Score), Points(a.Delta), a.Description)
 	}
@@ -124,7 +133,7 @@ func (r Result) perturbationTable() *table {
 }
 
 func causeTable(heading string, causes []Cause) *table {
-	t := newTable("lrrl", heading, "n", "points", "example")
+	t := newTable("lrrp", heading, "n", "points", "example")
 	add := func(name string, loss Loss, example string) {
 		t.add(name, Count(loss.N), fmt.Sprintf("%.2f", loss.Points), example)
 	}

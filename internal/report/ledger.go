@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"hash/maphash"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -21,6 +20,7 @@ type Ledger struct {
 	// Classes are in the order in which they first appear.
 	Classes []*Class
 
+	identities          []identity // one for each sample
 	clusters            int
 	latencies, execTime []time.Duration
 	tokens              steelyard.Usage
@@ -29,8 +29,14 @@ type Ledger struct {
 
 // Entry is one sample in one epoch.
 type Entry struct {
-	Key     store.Key
-	Class   *Class
+	Key   store.Key
+	Class *Class
+}
+
+// identity is what pairs a sample with its like in another run.
+type identity struct {
+	id      string
+	digest  digest
 	cluster int
 }
 
@@ -57,29 +63,33 @@ func ReadLedger(ctx context.Context, run *store.Run, task store.Task) (*Ledger, 
 		if err != nil {
 			return nil, err
 		}
-		name := maphash.String(seed, row.Cluster)
-		cluster, known := clusters[name]
-		if !known {
-			cluster = len(clusters)
-			clusters[name] = cluster
+		if row.Key.Epoch == 1 {
+			name := maphash.String(seed, row.Cluster)
+			if _, known := clusters[name]; !known {
+				clusters[name] = len(clusters)
+			}
+			ledger.identities = append(ledger.identities, identity{row.ID, shorten(row.Digest), clusters[name]})
 		}
 		v := &row.Verdict
-		identity := maphash.Comparable(seed, [...]uint64{
+		key := maphash.Comparable(seed, [...]uint64{
 			maphash.Comparable(seed, [...]string{string(v.Outcome), v.Cause, row.Subset}),
 			hashMap(seed, row.Groups), hashMap(seed, v.Labels), hashMap(seed, v.Alternates),
 		})
-		class := classes[identity]
+		class := classes[key]
 		if class == nil {
 			class = &Class{
 				Outcome: v.Outcome, Cause: CauseOf(v.Score), Groups: GroupsOf(row),
 				Labels: v.Labels, Alternates: v.Alternates, first: row.Key,
 			}
-			classes[identity] = class
+			classes[key] = class
 			ledger.Classes = append(ledger.Classes, class)
 		}
 		class.rows++
-		ledger.Entries = append(ledger.Entries, Entry{row.Key, class, cluster})
+		ledger.Entries = append(ledger.Entries, Entry{row.Key, class})
 		ledger.addCosts(row)
+	}
+	if len(ledger.Entries) != len(ledger.identities)*task.Epochs {
+		return nil, steelyard.Invalidf("%w in %s: the rows of %s do not match its epochs", store.ErrDamaged, run.Dir(), task.Benchmark)
 	}
 	ledger.clusters = len(clusters)
 	return ledger, nil
@@ -147,9 +157,37 @@ func (c *Class) PassedUnder(alternate string) bool {
 	return c.passed()
 }
 
-// samples yields each sample's epochs, cluster by cluster.
-func (l *Ledger) samples() iter.Seq[[]Entry] {
-	samples := slices.Collect(slices.Chunk(l.Entries, max(1, l.Task.Epochs)))
-	slices.SortStableFunc(samples, func(a, b []Entry) int { return a[0].cluster - b[0].cluster })
-	return slices.Values(samples)
+// ID returns the id of an entry's sample.
+func (l *Ledger) ID(entry int) string { return l.identities[entry/l.Task.Epochs].id }
+
+// Find returns the index of a sample's first entry, or -1.
+func (l *Ledger) Find(id string) int {
+	sample := slices.IndexFunc(l.identities, func(i identity) bool { return i.id == id })
+	return max(-1, sample*l.Task.Epochs)
+}
+
+func (l *Ledger) epochsOf(sample int) []Entry {
+	return l.Entries[sample*l.Task.Epochs:][:l.Task.Epochs]
+}
+
+// byCluster returns the numbers of the samples, cluster by cluster.
+func (l *Ledger) byCluster() []int {
+	order := make([]int, len(l.identities))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(l.identities[a].cluster-l.identities[b].cluster, a-b) })
+	return order
+}
+
+// judgedScore is a sample's share of correct epochs, among those that were judged.
+func judgedScore(epochs []Entry) (score float64, judged bool) {
+	n := 0
+	for _, entry := range epochs {
+		if entry.Class.Outcome != steelyard.Error {
+			n++
+			score += point(entry.Class.passed())
+		}
+	}
+	return score / float64(max(1, n)), n > 0
 }

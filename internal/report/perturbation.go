@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/stats"
 )
 
@@ -25,25 +24,7 @@ type originPairs struct {
 	pairs  map[string]*pairedMeans
 }
 
-// pairedMeans accumulates the two sides of a comparison and their difference.
-type pairedMeans struct {
-	before, after float64
-	difference    stats.Mean
-}
-
-func (p *pairedMeans) add(cluster int, before, after float64) {
-	p.before += before
-	p.after += after
-	p.difference.Add(cluster, after-before)
-}
-
-func (p *pairedMeans) result() (before, after float64, difference stats.Difference) {
-	difference = p.difference.Difference()
-	n := float64(max(1, difference.N))
-	return p.before / n, p.after / n, difference
-}
-
-func (o *originPairs) add(epochs []Entry) {
+func (o *originPairs) add(cluster int, epochs []Entry) {
 	kind := epochs[0].Class.Groups[perturbationKey]
 	if kind == "" {
 		return
@@ -51,15 +32,11 @@ func (o *originPairs) add(epochs []Entry) {
 	if o.scores == nil {
 		o.scores, o.pairs = map[string][]float64{}, map[string]*pairedMeans{}
 	}
-	if epochs[0].cluster != o.cluster {
+	if cluster != o.cluster {
 		o.closeCluster()
-		o.cluster = epochs[0].cluster
+		o.cluster = cluster
 	}
-	outcomes := make([]steelyard.Outcome, len(epochs))
-	for i, entry := range epochs {
-		outcomes[i] = entry.Class.Outcome
-	}
-	if score, judged := judgedScore(outcomes); judged {
+	if score, judged := judgedScore(epochs); judged {
 		o.scores[kind] = append(o.scores[kind], score)
 	}
 }
@@ -91,20 +68,8 @@ func (o *originPairs) drops() []Perturbation {
 	o.closeCluster()
 	var drops []Perturbation
 	for _, kind := range slices.Sorted(maps.Keys(o.pairs)) {
-		original, perturbed, difference := o.pairs[kind].result()
-		drops = append(drops, Perturbation{kind, original, perturbed, difference})
+		p := o.pairs[kind].paired()
+		drops = append(drops, Perturbation{kind, p.ScoreA, p.ScoreB, p.Difference})
 	}
 	return drops
-}
-
-// judgedScore is a sample's share of correct epochs, among those that were judged.
-func judgedScore(outcomes []steelyard.Outcome) (score float64, judged bool) {
-	n := 0
-	for _, outcome := range outcomes {
-		if outcome != steelyard.Error {
-			n++
-			score += point(outcome == steelyard.Correct)
-		}
-	}
-	return score / float64(max(1, n)), n > 0
 }

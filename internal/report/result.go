@@ -143,11 +143,12 @@ func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model s
 	r := Result{
 		Benchmark: task.Benchmark, Version: scoring.Version, Protocol: scoring.Protocol, Overrides: task.Overrides,
 		Model: model, Metric: scoring.Metric, Maintenance: task.Maintenance, Notes: task.Notes, Scoring: scoring.ID,
-		Samples: len(ledger.Entries) / max(1, task.Epochs), Epochs: task.Epochs, Clusters: ledger.clusters,
+		Samples: len(ledger.identities), Epochs: task.Epochs, Clusters: ledger.clusters,
 		Params: task.Params, Generation: task.Generation, Seed: task.Seed, ShuffleSeed: task.ShuffleSeed,
 		Source: task.Source, Sandbox: scoring.Sandbox, Ledger: ledger,
 		Outcomes: ledger.outcomes(), Latency: spread(ledger.latencies), ExecTime: spread(ledger.execTime),
 	}
+	ledger.latencies, ledger.execTime = nil, nil
 	if len(scoring.Params) > 0 {
 		r.Params = scoring.Params
 	}
@@ -172,12 +173,12 @@ func (r *Result) readOtherScorings(ctx context.Context, run *store.Run) error {
 			continue
 		}
 		task.Current = other.ID
-		correct, judged, err := run.Tally(ctx, task)
+		tally, err := run.Count(ctx, task)
 		if err != nil {
 			return err
 		}
 		r.OtherScorings = append(r.OtherScorings,
-			OtherScoring{other.ID, other.Created, other.Version, other.Protocol, float64(correct) / float64(r.N), r.N - judged})
+			OtherScoring{other.ID, other.Created, other.Version, other.Protocol, float64(tally.Correct) / float64(r.N), r.N - tally.Judged})
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/store"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
 )
 
 // Status says whether a run's scores are final.
@@ -60,7 +61,8 @@ func Summarize(ctx context.Context, run *store.Run) (Summary, error) {
 	return SummarizeScoring(ctx, run, "")
 }
 
-// SummarizeScoring reports a run under the scoring that [Tasks] picks.
+// SummarizeScoring reports a run under the scoring with this number, or the
+// latest under this protocol. A benchmark that has none such keeps its current one.
 func SummarizeScoring(ctx context.Context, run *store.Run, scoring string) (Summary, error) {
 	// Asked first: a run that ends meanwhile must not look abandoned.
 	running := run.Running()
@@ -73,7 +75,7 @@ func SummarizeScoring(ctx context.Context, run *store.Run, scoring string) (Summ
 		Created: meta.Created, Tool: meta.Tool, ImportedFrom: meta.ImportedFrom, Endpoints: meta.Endpoints,
 		Seconds: meta.Elapsed.Seconds(), Stopped: meta.Stopped, Adjustments: meta.Adjustments, Warnings: meta.Warnings,
 	}
-	tasks, err := Tasks(ctx, run, scoring)
+	tasks, err := tasksUnder(ctx, run, scoring)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -124,10 +126,7 @@ func readUsage(ctx context.Context, run *store.Run, price *store.Price) (Usage, 
 	return usage, err
 }
 
-// Tasks returns a run's benchmarks, each set to the scoring with this number or
-// the latest under this protocol. One that has none such, or any if the choice
-// is empty, keeps its current scoring.
-func Tasks(ctx context.Context, run *store.Run, scoring string) ([]store.Task, error) {
+func tasksUnder(ctx context.Context, run *store.Run, scoring string) ([]store.Task, error) {
 	tasks, err := run.Tasks(ctx)
 	if err != nil || scoring == "" {
 		return tasks, err
@@ -161,15 +160,8 @@ func (s Summary) Shortfall() error {
 	case Running:
 		return fmt.Errorf("the run in %s is still going: %s of %s are judged", s.Run, Count(n-missing), Count(n))
 	case Unscored:
-		return fmt.Errorf("the run's replies are not scored yet; judge them with: steelyard resume %s", shellWord(s.Run))
+		return fmt.Errorf("the run's replies are not scored yet; judge them with: steelyard resume %s", termtext.ShellWord(s.Run))
 	default:
-		return fmt.Errorf("the run is incomplete: %s of %s are not judged; continue it with: steelyard resume %s", Count(missing), Count(n), shellWord(s.Run))
+		return fmt.Errorf("the run is incomplete: %s of %s are not judged; continue it with: steelyard resume %s", Count(missing), Count(n), termtext.ShellWord(s.Run))
 	}
-}
-
-func shellWord(word string) string {
-	if strings.ContainsAny(word, " \t\n'\"$&;|<>()*?[]{}#!`") {
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return word
 }

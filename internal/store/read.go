@@ -73,12 +73,3 @@ func (r *Run) HalfSolved(ctx context.Context) ([]Key, error) {
 	return collect(ctx, r, func(rows *sql.Rows, key *Key) error { return rows.Scan(&key.Sample, &key.Epoch) },
 		`SELECT sample, epoch FROM call EXCEPT SELECT sample, epoch FROM response`)
 }
-
-// Tally counts a task's correct rows and all its judged ones, under its current scoring.
-func (r *Run) Tally(ctx context.Context, task Task) (correct, judged int, err error) {
-	err = r.db.QueryRowContext(ctx, `SELECT ifnull(sum(v.outcome = 'correct'), 0), ifnull(sum(v.outcome != 'error'), 0)
-		FROM score v JOIN sample s ON s.key = v.sample
-		WHERE v.scoring = ? AND s.task = ? AND v.epoch <= ? AND s.position IS NOT NULL`,
-		task.Current, task.ID, task.Epochs).Scan(&correct, &judged)
-	return correct, judged, r.explain(err)
-}

@@ -1,0 +1,200 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+const (
+	baselineFormat  = "steelyard-baseline"
+	baselineVersion = 1
+	largestBaseline = 256 << 20
+)
+
+// A baseline holds what a comparison needs and no more: no text of a sample or
+// a reply, no group, path or server.
+type baseline struct {
+	Format     string              `json:"format"`
+	Version    int                 `json:"format_version"`
+	Model      string              `json:"model"`
+	Benchmarks []baselineBenchmark `json:"benchmarks"`
+}
+
+type baselineBenchmark struct {
+	Benchmark  string               `json:"benchmark"`
+	Version    string               `json:"version"`
+	Protocol   string               `json:"protocol"`
+	Metric     string               `json:"metric"`
+	Generation steelyard.Generation `json:"generation"`
+	Epochs     int                  `json:"epochs"`
+	Seed       int64                `json:"seed"`
+	Samples    []baselineSample     `json:"samples"`
+}
+
+type baselineSample struct {
+	ID       string              `json:"id"`
+	Digest   digest              `json:"digest"`
+	Cluster  int                 `json:"cluster"`
+	Outcomes []steelyard.Outcome `json:"outcomes"`
+}
+
+// digest is 64 bits each of a sample's text, metadata and images; 0 is unknown.
+type digest [3]uint64
+
+func shorten(full store.Digest) (short digest) {
+	if strings.Contains(full.Images, ",") {
+		full.Images = store.Hash([]byte(full.Images))
+	}
+	for i, hex := range []string{full.Text, full.Metadata, full.Images} {
+		if len(hex) >= 16 {
+			short[i], _ = strconv.ParseUint(hex[:16], 16, 64)
+		}
+	}
+	return short
+}
+
+func (d digest) same(other digest) bool {
+	agree := func(i int) bool { return d[i] == other[i] || d[i] == 0 || other[i] == 0 }
+	return d[0] == other[0] && agree(1) && agree(2)
+}
+
+func (d digest) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%x-%x-%x", d[0], d[1], d[2]), nil
+}
+
+func (d *digest) UnmarshalText(text []byte) error {
+	if _, err := fmt.Sscanf(string(text), "%x-%x-%x", &d[0], &d[1], &d[2]); err != nil {
+		return fmt.Errorf("%q is not a digest", Abridge(string(text), 60))
+	}
+	return nil
+}
+
+// WriteBaseline writes the run as a baseline, a line for each sample so that
+// version control shows which ones changed.
+func (s Summary) WriteBaseline(w io.Writer) error {
+	file := baseline{Format: baselineFormat, Version: baselineVersion, Model: withoutFolders(s.Model)}
+	for _, r := range s.Results {
+		benchmark := baselineBenchmark{r.Benchmark, r.Version, r.Protocol, r.Metric, r.Generation, r.Epochs, r.Seed, nil}
+		for i, sample := range r.Ledger.identities {
+			var outcomes []steelyard.Outcome
+			for _, entry := range r.Ledger.epochsOf(i) {
+				outcomes = append(outcomes, entry.Class.Outcome)
+			}
+			benchmark.Samples = append(benchmark.Samples, baselineSample{sample.id, sample.digest, sample.cluster, outcomes})
+		}
+		file.Benchmarks = append(file.Benchmarks, benchmark)
+	}
+	data, err := json.Marshal(file)
+	if err != nil {
+		return err
+	}
+	// Quotes within a JSON string are escaped, so these match only structure.
+	_, err = strings.NewReplacer(`{"benchmark":`, "\n"+`{"benchmark":`, `{"id":`, "\n"+`{"id":`).WriteString(w, string(data)+"\n")
+	return err
+}
+
+// withoutFolders shortens a model that is named by a file's path.
+func withoutFolders(model string) string {
+	slashed := strings.ReplaceAll(model, `\`, "/")
+	switch {
+	case strings.HasPrefix(model, "replay:"):
+		return "replay:" + path.Base(strings.TrimPrefix(slashed, "replay:"))
+	case path.IsAbs(slashed), strings.Count(slashed, "/") > 2, strings.Contains(slashed, ":/"):
+		return path.Base(slashed)
+	}
+	return model
+}
+
+// ReadBaseline reads a baseline as one side of a comparison.
+func ReadBaseline(name string) (Side, error) {
+	side, err := readBaseline(name)
+	if err != nil {
+		return Side{}, steelyard.Invalidf("baseline %s: %w", name, err)
+	}
+	return side, nil
+}
+
+func readBaseline(name string) (Side, error) {
+	const remedy = "write one with: steelyard export RUN --format baseline"
+	f, err := os.Open(name)
+	if err != nil {
+		return Side{}, err
+	}
+	defer f.Close()
+	tooLarge := fmt.Errorf("it is larger than the limit of %d MiB", largestBaseline>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > largestBaseline {
+		return Side{}, tooLarge
+	}
+	// PowerShell saves redirected output as UTF-16, with a byte order mark.
+	data, err := io.ReadAll(transform.NewReader(io.LimitReader(f, largestBaseline), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return Side{}, err
+	}
+	var file baseline
+	// A field of the wrong type does not stop the decoder, so the header is known even then.
+	err = json.Unmarshal(data, &file)
+	switch {
+	case !bytes.Contains(data, []byte(baselineFormat)), err == nil && file.Format != baselineFormat:
+		return Side{}, fmt.Errorf("this is not a baseline; %s", remedy)
+	case file.Version > baselineVersion:
+		return Side{}, fmt.Errorf("it has format %d and this Steelyard reads up to %d; upgrade Steelyard", file.Version, baselineVersion)
+	case err != nil:
+		return Side{}, fmt.Errorf("it is damaged (%w); %s", err, remedy)
+	}
+	side := Side{Run: name, Model: file.Model, Status: Complete}
+	for _, benchmark := range file.Benchmarks {
+		ledger, err := benchmark.ledger()
+		if err != nil {
+			return Side{}, fmt.Errorf("it is damaged (%w); %s", err, remedy)
+		}
+		if ledger.outcomes().Error > 0 {
+			side.Status = Incomplete
+			side.shortfall = fmt.Errorf("the baseline %s is of an incomplete run; resume that run and export it again", name)
+		}
+		side.ledgers = append(side.ledgers, ledger)
+	}
+	return side, nil
+}
+
+func (b baselineBenchmark) ledger() (*Ledger, error) {
+	ledger := &Ledger{Task: store.Task{
+		Benchmark: b.Benchmark, Generation: b.Generation, Epochs: b.Epochs, Seed: b.Seed, Current: 1,
+		Scorings: []store.Scoring{{ID: 1, Version: b.Version, Protocol: b.Protocol, Metric: b.Metric}},
+	}}
+	for _, known := range (Outcomes{}).All() {
+		ledger.Classes = append(ledger.Classes, &Class{Outcome: known.Outcome})
+	}
+	seen := map[string]bool{}
+	for _, sample := range b.Samples {
+		if seen[sample.ID] {
+			return nil, fmt.Errorf("sample %q appears twice", sample.ID)
+		}
+		seen[sample.ID] = true
+		if len(sample.Outcomes) != b.Epochs {
+			return nil, fmt.Errorf("sample %q has %d outcomes for %d epochs", sample.ID, len(sample.Outcomes), b.Epochs)
+		}
+		ledger.identities = append(ledger.identities, identity{sample.ID, sample.Digest, sample.Cluster})
+		for _, outcome := range sample.Outcomes {
+			i := slices.IndexFunc(ledger.Classes, func(c *Class) bool { return strings.EqualFold(string(c.Outcome), string(outcome)) })
+			if i < 0 {
+				return nil, fmt.Errorf("sample %q has the unknown outcome %q", sample.ID, outcome)
+			}
+			ledger.Classes[i].rows++
+			ledger.Entries = append(ledger.Entries, Entry{Class: ledger.Classes[i]})
+		}
+	}
+	return ledger, nil
+}

@@ -1,0 +1,308 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/stats"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// Side is a run or a baseline, ready to be compared.
+type Side struct {
+	Run    string `json:"run"`
+	Model  string `json:"model"`
+	Status Status `json:"status"`
+
+	ledgers   []*Ledger
+	shortfall error
+	imported  bool
+}
+
+// Side returns the run as one side of a comparison.
+func (s Summary) Side() Side {
+	side := Side{Run: s.Run, Model: s.Model, Status: s.Status, shortfall: s.Shortfall(), imported: s.ImportedFrom != ""}
+	for _, result := range s.Results {
+		side.ledgers = append(side.ledgers, result.Ledger)
+	}
+	return side
+}
+
+func (s Side) ledger(benchmark string) *Ledger {
+	for _, ledger := range s.ledgers {
+		if ledger.Task.Benchmark == benchmark {
+			return ledger
+		}
+	}
+	return nil
+}
+
+// SharedProtocol is for an imported run, which holds both its own tool's verdicts
+// and ours. It names the other side's protocol, if the run has a scoring under it
+// that is not its current one.
+func SharedProtocol(a, b Side) string {
+	for _, sides := range [][2]Side{{a, b}, {b, a}} {
+		for _, ledger := range sides[0].ledgers {
+			other := sides[1].ledger(ledger.Task.Benchmark)
+			if !sides[0].imported || other == nil {
+				continue
+			}
+			if wanted := other.Task.Scoring().Protocol; wanted != ledger.Task.Scoring().Protocol && hasProtocol(ledger.Task, wanted) {
+				return wanted
+			}
+		}
+	}
+	return ""
+}
+
+func hasProtocol(task store.Task, protocol string) bool {
+	return slices.ContainsFunc(task.Scorings, func(s store.Scoring) bool { return s.Protocol == protocol })
+}
+
+// Comparison sets run B against run A. Its JSON is what compare --json prints.
+type Comparison struct {
+	A       Side       `json:"a"`
+	B       Side       `json:"b"`
+	Results []Contrast `json:"results"`
+	Notes   []string   `json:"notes,omitempty"`
+}
+
+// Contrast is the comparison on one benchmark.
+type Contrast struct {
+	Benchmark string `json:"benchmark"`
+	Protocol  string `json:"protocol"`
+	Metric    string `json:"metric"`
+	Paired
+	// SamplesNeeded is about how many pairs would settle an inconclusive difference.
+	SamplesNeeded int                          `json:"samples_needed,omitempty"`
+	Unpaired      Unpaired                     `json:"unpaired"`
+	Groups        map[string]map[string]Paired `json:"groups"`
+	GainedIDs     []string                     `json:"gained_ids"`
+	LostIDs       []string                     `json:"lost_ids"`
+	Notes         []string                     `json:"notes,omitempty"`
+	// Flips holds the samples gained and lost, in B's order.
+	Flips []Flip `json:"-"`
+}
+
+// Paired is B minus A, over the samples that both runs judged.
+type Paired struct {
+	stats.Difference
+	ScoreA float64 `json:"score_a"`
+	ScoreB float64 `json:"score_b"`
+	Gained int     `json:"gained"`
+	Lost   int     `json:"lost"`
+}
+
+// Unpaired counts the samples that were left out, by the reason.
+type Unpaired struct {
+	Changed  int `json:"changed"`
+	OnlyInA  int `json:"only_in_a"`
+	OnlyInB  int `json:"only_in_b"`
+	Unjudged int `json:"unjudged"`
+}
+
+// Flip is a sample on which the runs differ.
+type Flip struct {
+	ID     string
+	Gained bool
+	// A and B are an epoch of each run that shows the difference.
+	A, B store.Key
+}
+
+// Compare pairs the samples of the benchmarks that both sides have. It refuses
+// scores that do not measure the same thing.
+func Compare(a, b Side) (Comparison, error) {
+	c := Comparison{A: a, B: b, Results: []Contrast{}}
+	for _, ledgerA := range a.ledgers {
+		if b.ledger(ledgerA.Task.Benchmark) == nil {
+			c.Notes = append(c.Notes, ledgerA.Task.Benchmark+" is only in A.")
+		}
+	}
+	for _, ledgerB := range b.ledgers {
+		ledgerA := a.ledger(ledgerB.Task.Benchmark)
+		if ledgerA == nil {
+			c.Notes = append(c.Notes, ledgerB.Task.Benchmark+" is only in B.")
+			continue
+		}
+		if err := checkComparable(ledgerA.Task, ledgerB.Task); err != nil {
+			return Comparison{}, err
+		}
+		contrast := pair(ledgerA, ledgerB)
+		if contrast.N == 0 && contrast.Unpaired.Unjudged == 0 && c.Shortfall() == nil {
+			return Comparison{}, steelyard.Invalidf("%s: the runs have no sample in common (%s); run both on the same data and selection",
+				contrast.Benchmark, contrast.Unpaired)
+		}
+		c.Results = append(c.Results, contrast)
+	}
+	if len(c.Results) == 0 && (len(a.ledgers) > 0 && len(b.ledgers) > 0 || c.Shortfall() == nil) {
+		return Comparison{}, steelyard.Invalidf("the runs have no benchmark in common. %s", strings.Join(c.Notes, " "))
+	}
+	return c, nil
+}
+
+// Shortfall returns nil if both sides are complete.
+func (c Comparison) Shortfall() error { return cmp.Or(c.B.shortfall, c.A.shortfall) }
+
+// scale is the part of a version that changes when scores stop being comparable.
+func scale(version string) string {
+	number, _, _ := strings.Cut(version, "-")
+	return number
+}
+
+func checkComparable(a, b store.Task) error {
+	scoringA, scoringB := a.Scoring(), b.Scoring()
+	switch {
+	case scoringA.Protocol != scoringB.Protocol:
+		remedy := "judge one under the other's with steelyard score RUN -T protocol=NAME, or run it again"
+		for _, s := range a.Scorings {
+			if hasProtocol(b, s.Protocol) {
+				remedy = "both have a scoring that --scoring " + s.Protocol + " picks"
+			}
+		}
+		return steelyard.Invalidf("%s: A has the protocol %s and B has %s, so their scores do not compare; %s",
+			a.Benchmark, scoringA.Protocol, scoringB.Protocol, remedy)
+	case scale(scoringA.Version) != scale(scoringB.Version):
+		return steelyard.Invalidf("%s: A has version %s and B has %s, so their scores do not compare; judge the older again with steelyard score RUN",
+			a.Benchmark, scoringA.Version, scoringB.Version)
+	}
+	return nil
+}
+
+// pairedMeans accumulates a [Paired], a cluster at a time.
+type pairedMeans struct {
+	sumA, sumB   float64
+	gained, lost int
+	difference   stats.Mean
+}
+
+func (p *pairedMeans) add(cluster int, a, b float64) {
+	p.sumA += a
+	p.sumB += b
+	p.difference.Add(cluster, b-a)
+	if b > a {
+		p.gained++
+	} else if b < a {
+		p.lost++
+	}
+}
+
+func (p *pairedMeans) paired() Paired {
+	difference := p.difference.Difference()
+	n := float64(max(1, difference.N))
+	return Paired{difference, p.sumA / n, p.sumB / n, p.gained, p.lost}
+}
+
+func pair(a, b *Ledger) Contrast {
+	c := Contrast{
+		Benchmark: b.Task.Benchmark, Protocol: b.Task.Scoring().Protocol, Metric: b.Task.Scoring().Metric,
+		Notes: differingSettings(a.Task, b.Task), Unpaired: Unpaired{OnlyInA: len(a.identities)},
+	}
+	inA := make(map[string]int, len(a.identities))
+	for i, sample := range a.identities {
+		inA[sample.id] = i
+	}
+	var pairs []samplePair
+	clustersA, clustersB := map[int]bool{}, map[int]bool{}
+	for j, sample := range b.identities {
+		i, shared := inA[sample.id]
+		if !shared {
+			c.Unpaired.OnlyInB++
+			continue
+		}
+		c.Unpaired.OnlyInA--
+		scoreA, judgedA := judgedScore(a.epochsOf(i))
+		scoreB, judgedB := judgedScore(b.epochsOf(j))
+		switch {
+		case !sample.digest.same(a.identities[i].digest):
+			c.Unpaired.Changed++
+		case !judgedA || !judgedB:
+			c.Unpaired.Unjudged++
+		default:
+			pairs = append(pairs, samplePair{i, j, scoreA, scoreB})
+			clustersA[a.identities[i].cluster], clustersB[sample.cluster] = true, true
+		}
+	}
+	c.listFlips(a, b, pairs)
+	// An imported run may not know which samples belong together.
+	clusterOf := func(p samplePair) int { return b.identities[p.b].cluster }
+	if len(clustersA) < len(clustersB) {
+		clusterOf = func(p samplePair) int { return a.identities[p.a].cluster }
+	}
+	c.test(a, b, pairs, clusterOf)
+	return c
+}
+
+// samplePair is a sample's number and score in each run.
+type samplePair struct {
+	a, b           int
+	scoreA, scoreB float64
+}
+
+func (c *Contrast) listFlips(a, b *Ledger, pairs []samplePair) {
+	showing := func(epochs []Entry, passed bool) store.Key {
+		return epochs[slices.IndexFunc(epochs, func(e Entry) bool {
+			return e.Class.passed() == passed && e.Class.Outcome != steelyard.Error
+		})].Key
+	}
+	c.GainedIDs, c.LostIDs = []string{}, []string{}
+	for _, p := range pairs {
+		if p.scoreA == p.scoreB {
+			continue
+		}
+		id, gained := b.identities[p.b].id, p.scoreB > p.scoreA
+		c.Flips = append(c.Flips, Flip{ID: id, Gained: gained, A: showing(a.epochsOf(p.a), !gained), B: showing(b.epochsOf(p.b), gained)})
+		if gained {
+			c.GainedIDs = append(c.GainedIDs, id)
+		} else {
+			c.LostIDs = append(c.LostIDs, id)
+		}
+	}
+}
+
+func (c *Contrast) test(a, b *Ledger, pairs []samplePair, clusterOf func(samplePair) int) {
+	slices.SortFunc(pairs, func(p, q samplePair) int { return cmp.Or(clusterOf(p)-clusterOf(q), p.b-q.b) })
+	var overall pairedMeans
+	byGroup := map[[2]string]*pairedMeans{}
+	for _, p := range pairs {
+		overall.add(clusterOf(p), p.scoreA, p.scoreB)
+		groups := b.epochsOf(p.b)[0].Class.Groups
+		if len(groups) == 0 { // a baseline has none
+			groups = a.epochsOf(p.a)[0].Class.Groups
+		}
+		for grouping, group := range groups {
+			key := [2]string{grouping, group}
+			if byGroup[key] == nil {
+				byGroup[key] = new(pairedMeans)
+			}
+			byGroup[key].add(clusterOf(p), p.scoreA, p.scoreB)
+		}
+	}
+	c.Paired = overall.paired()
+	c.SamplesNeeded = c.Difference.SamplesNeeded()
+	c.Groups = regroup(byGroup, (*pairedMeans).paired)
+}
+
+func differingSettings(a, b store.Task) []string {
+	var notes []string
+	differ := func(setting, inA, inB string) {
+		if inA != inB {
+			notes = append(notes, fmt.Sprintf("The runs differ in %s: A has %s, and B has %s.",
+				setting, cmp.Or(inA, "the defaults"), cmp.Or(inB, "the defaults")))
+		}
+	}
+	differ("sampling", describeGeneration(a.Generation), describeGeneration(b.Generation))
+	differ("epochs", Count(a.Epochs), Count(b.Epochs))
+	if inA, inB := a.Scoring().Sandbox, b.Scoring().Sandbox; inA != nil && inB != nil {
+		differ("environment", inA.Environment, inB.Environment)
+	}
+	return notes
+}
+
+// Regressed reports whether B is significantly worse, by more than these points.
+func (p Paired) Regressed(points float64) bool {
+	const rounding = 1e-9
+	return p.Significant() && p.Delta < 0 && -100*p.Delta > points+rounding
+}

@@ -1,0 +1,188 @@
+package viewer
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard/internal/report"
+)
+
+// runRow is one benchmark of one run.
+type runRow struct {
+	Name    string
+	To      address
+	Summary report.Summary
+	Result  report.Result
+	Tags    []string
+}
+
+// Mark plots the score.
+func (r runRow) Mark() mark { return scoreMark(r.Result.Estimate) }
+
+// column is a heading that sorts the table.
+type column struct {
+	Text, Class string
+	To          address
+	// Sort is ascending, descending or empty, as aria-sort has it.
+	Sort string
+
+	key        string
+	descending bool // at the first click
+	compare    func(a, b runRow) int
+}
+
+type runsBody struct {
+	Dir        string
+	Here       address
+	Columns    []column
+	Rows       []runRow
+	Runs       int
+	Unreadable []listed
+	Axes       []link
+	Trends     []trend
+}
+
+func (v *Viewer) runsPage(r *http.Request) (page, error) {
+	query := r.URL.Query()
+	body := runsBody{Dir: v.library.root, Here: address{path: "/"}.keeping(query, "q", "sort", "order", "x")}
+	tagSet := map[string]bool{}
+	for _, run := range v.library.all(r.Context()) {
+		if run.Problem != nil {
+			body.Unreadable = append(body.Unreadable, run)
+			continue
+		}
+		body.Runs++
+		for _, row := range rowsOf(run) {
+			if !row.matches(query.Get("q")) {
+				continue
+			}
+			body.Rows = append(body.Rows, row)
+			for tag := range run.Summary.Tags {
+				tagSet[tag] = true
+			}
+		}
+	}
+	tags := report.SortedKeys(tagSet)
+	for i, row := range body.Rows {
+		for _, tag := range tags {
+			body.Rows[i].Tags = append(body.Rows[i].Tags, row.Summary.Tags[tag])
+		}
+	}
+	body.plot(tags)
+	body.sort(runColumns(tags))
+	return page{template: "runs", Title: "Runs", Live: true, Body: body}, nil
+}
+
+func rowsOf(run listed) []runRow {
+	row := runRow{Name: run.Name, To: runAddress(run.Name), Summary: run.Summary}
+	if len(run.Summary.Results) == 0 {
+		row.Result.Status = run.Summary.Status
+		return []runRow{row}
+	}
+	var rows []runRow
+	for i, result := range run.Summary.Results {
+		if row.Result = result; i > 0 {
+			row.To = row.To.With("benchmark", result.Benchmark)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func (r runRow) matches(words string) bool {
+	text := strings.ToLower(strings.Join([]string{
+		r.Name, r.Summary.Model, r.Result.Benchmark, r.Result.Method(), string(r.Result.Status), report.Pairs(r.Summary.Tags),
+	}, " "))
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(words)), func(word string) bool { return !strings.Contains(text, word) })
+}
+
+func runColumns(tags []string) []column {
+	byText := func(of func(runRow) string) func(a, b runRow) int {
+		return func(a, b runRow) int { return compareValues(of(a), of(b)) }
+	}
+	byNumber := func(of func(runRow) float64) func(a, b runRow) int {
+		return func(a, b runRow) int { return cmp.Compare(of(a), of(b)) }
+	}
+	columns := []column{
+		{Text: "Model and run", key: "model", compare: byText(func(r runRow) string { return r.Summary.Model + " " + r.Name })},
+		{Text: "Benchmark", Class: "wide", key: "benchmark", compare: byText(func(r runRow) string { return r.Result.Board() })},
+	}
+	for _, tag := range tags {
+		columns = append(columns, column{Text: tag, Class: "wide", key: "tag:" + tag, compare: byText(func(r runRow) string { return r.Summary.Tags[tag] })})
+	}
+	return append(columns,
+		column{Text: "Score", Class: "number", key: "score", descending: true, compare: byNumber(func(r runRow) float64 { return r.Result.Score })},
+		column{Text: "95% interval", Class: "wide"},
+		column{Text: "n", Class: "number wide", key: "n", descending: true, compare: byNumber(func(r runRow) float64 { return float64(r.Result.N) })},
+		column{Text: "Cost", Class: "number wide", key: "cost", descending: true, compare: byNumber(func(r runRow) float64 { return *cmp.Or(r.Summary.Usage.Cost, new(-1.0)) })},
+		column{Text: "Status", Class: "wide", key: "status", compare: byText(func(r runRow) string { return string(r.Result.Status) })},
+		column{Text: "Started", Class: "wide", key: "started", descending: true, compare: func(a, b runRow) int { return a.Summary.Created.Compare(b.Summary.Created) }},
+	)
+}
+
+// compareValues puts numbers, such as 1e-4 and 0.5, first and in order of size.
+func compareValues(a, b string) int {
+	x, errA := strconv.ParseFloat(a, 64)
+	y, errB := strconv.ParseFloat(b, 64)
+	switch {
+	case errA == nil && errB == nil:
+		return cmp.Compare(x, y)
+	case errA == nil:
+		return -1
+	case errB == nil:
+		return 1
+	}
+	return report.NaturalOrder(a, b)
+}
+
+func (b *runsBody) sort(columns []column) {
+	order := func(descending bool) string {
+		if descending {
+			return "descending"
+		}
+		return "ascending"
+	}
+	for i, c := range columns {
+		if c.compare == nil {
+			continue
+		}
+		columns[i].To = b.Here.With("sort", c.key, "order", order(c.descending))
+		if c.key != cmp.Or(b.Here.Get("sort"), "started") {
+			continue
+		}
+		descending := cmp.Or(b.Here.Get("order"), order(c.descending)) == order(true)
+		columns[i].Sort, columns[i].To = order(descending), columns[i].To.With("order", order(!descending))
+		slices.SortStableFunc(b.Rows, func(x, y runRow) int {
+			if descending {
+				return c.compare(y, x)
+			}
+			return c.compare(x, y)
+		})
+	}
+	b.Columns = columns
+}
+
+// plot draws scores against the tag that was asked for, or else the one with the most values.
+func (b *runsBody) plot(tags []string) {
+	chosen, most := "", 0
+	for _, tag := range tags {
+		trends := trendsOver(tag, b.Rows)
+		if len(trends) == 0 {
+			continue
+		}
+		b.Axes = append(b.Axes, link{Text: tag, To: b.Here.With("x", tag)})
+		values := 0
+		for _, t := range trends {
+			values += t.values
+		}
+		if asked := b.Here.Get("x"); tag == asked || values > most && (chosen == "" || chosen != asked) {
+			chosen, most, b.Trends = tag, values, trends
+		}
+	}
+	for i := range b.Axes {
+		b.Axes[i].Current = b.Axes[i].Text == chosen
+	}
+}

@@ -1,0 +1,199 @@
+package viewer
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// answer is one sample in one epoch, with all that a page shows of it.
+type answer struct {
+	store.Row
+	To       address
+	Pictures []picture
+	Calls    []store.Call
+	// Rules holds the verdicts of the diagnostic rules that differ from the headline's.
+	Rules []report.Fact
+}
+
+// picture has no source if the run does not hold the image.
+type picture struct {
+	Name   string
+	Source template.URL
+}
+
+func (v *Viewer) samplePage(r *http.Request) (page, error) {
+	return v.aboutRun(r, "Samples", func(run *openRun, s subject) (page, error) {
+		ctx, query, ledger := r.Context(), r.URL.Query(), s.Result.Ledger
+		id, first := query.Get("id"), ledger.Find(query.Get("id"))
+		epoch, err := strconv.Atoi(cmp.Or(query.Get("epoch"), "1"))
+		if first < 0 || err != nil || epoch < 1 || epoch > s.Result.Epochs {
+			return page{}, notFound(fmt.Sprintf("The run %s has no sample %q in epoch %s.", s.Name, id, cmp.Or(query.Get("epoch"), "1")))
+		}
+		here, passing, err := run.filtered(ctx, s, query)
+		if err != nil {
+			return page{}, err
+		}
+		at := first + epoch - 1
+		body := sampleBody{Subject: s}
+		place, listed := slices.BinarySearch(passing, at)
+		body.Steps = stepAround(passing, place, listed, here.Samples(), func(i int) address {
+			return here.Sample(ledger.ID(i), ledger.Entries[i].Key.Epoch)
+		})
+		if s.Result.Epochs > 1 {
+			for i, entry := range ledger.Entries[first:][:s.Result.Epochs] {
+				body.Epochs = append(body.Epochs, epochLink{link{strconv.Itoa(i + 1), here.Sample(id, i+1), i+1 == epoch}, entry.Class.Outcome})
+			}
+		}
+		body.Answer, err = run.answer(ctx, ledger.Task, ledger.Entries[at].Key)
+		return page{template: "sample", Title: "Sample " + id, Body: body}, err
+	})
+}
+
+type sampleBody struct {
+	Subject subject
+	Answer  answer
+	Steps   stepper
+	Epochs  []epochLink
+}
+
+type epochLink struct {
+	link
+	Outcome steelyard.Outcome
+}
+
+func (r *openRun) answer(ctx context.Context, task store.Task, key store.Key) (answer, error) {
+	return readAnswer(ctx, r.Run, task, key, func(digest string) template.URL {
+		return template.URL(runAddress(r.shelf.name).below("images").below(url.PathEscape(digest)).String())
+	})
+}
+
+func readAnswer(ctx context.Context, run *store.Run, task store.Task, key store.Key, source func(digest string) template.URL) (answer, error) {
+	row, err := run.Row(ctx, task, key)
+	if err != nil {
+		return answer{}, err
+	}
+	a := answer{Row: row}
+	digests := strings.Split(row.Digest.Images, ",")
+	for i, image := range row.Sample.Images {
+		if a.Pictures = append(a.Pictures, picture{Name: image.Name}); i < len(digests) && digests[i] != "" {
+			a.Pictures[i].Source = source(digests[i])
+		}
+	}
+	for _, rule := range report.SortedKeys(row.Verdict.Alternates) {
+		if passed := row.Verdict.Alternates[rule]; passed != (row.Verdict.Outcome == steelyard.Correct) {
+			a.Rules = append(a.Rules, report.Fact{Name: report.Words(rule), Value: map[bool]string{true: "correct", false: "wrong"}[passed]})
+		}
+	}
+	a.Calls, err = run.Calls(ctx, key)
+	return a, err
+}
+
+// IsCode reports whether the answer and the target are Python.
+func (a answer) IsCode() bool { return strings.EqualFold(a.Sample.Metadata["language"], "python") }
+
+// Cause is empty where it would only repeat the outcome.
+func (a answer) Cause() string {
+	if cause := report.CauseOf(a.Verdict.Score); cause != string(a.Verdict.Outcome) {
+		return cause
+	}
+	return ""
+}
+
+// Traits lists the sample's groups and the scorer's labels.
+func (a answer) Traits() []report.Fact {
+	var all []report.Fact
+	for _, values := range []map[string]string{report.GroupsOf(a.Row), a.Verdict.Labels} {
+		for _, name := range report.SortedKeys(values) {
+			all = append(all, report.Fact{Name: report.Words(name), Value: values[name]})
+		}
+	}
+	return all
+}
+
+// Gist is the explanation's first paragraph, and Output the rest, such as a traceback.
+func (a answer) Gist() string {
+	gist, _, _ := strings.Cut(a.Verdict.Explanation, "\n\n")
+	return gist
+}
+
+// Output is described at [answer.Gist].
+func (a answer) Output() string {
+	return strings.Trim(strings.TrimPrefix(a.Verdict.Explanation, a.Gist()), "\n")
+}
+
+// Reasoning is the thinking behind a reply of one turn.
+func (a answer) Reasoning() string {
+	if len(a.Calls) != 1 {
+		return ""
+	}
+	return a.Calls[0].Reply.Message.Reasoning
+}
+
+// Request is what the model was first sent.
+func (a answer) Request() []message {
+	if len(a.Calls) > 0 && a.Calls[0].Input != nil {
+		return messages(a.Calls[0].Input)
+	}
+	return messages(a.Prompt)
+}
+
+// Turns is an agent's conversation after the request, and nil for a single reply.
+func (a answer) Turns() []message {
+	if len(a.Calls) == 0 || len(a.Calls) == 1 && len(a.Calls[0].Reply.Message.ToolCalls) == 0 {
+		return nil
+	}
+	var all []steelyard.Message
+	for i, call := range a.Calls {
+		for _, added := range call.Input {
+			if i > 0 && added.Role != steelyard.RoleAssistant { // the replies are listed from their own calls
+				all = append(all, added)
+			}
+		}
+		call.Reply.Message.Role = steelyard.RoleAssistant
+		all = append(all, call.Reply.Message)
+	}
+	return messages(all)
+}
+
+type message struct {
+	Role            steelyard.Role
+	Text, Reasoning string
+	Images          int
+	Tools           []toolCall
+}
+
+// toolCall has Code if that is the call's one argument, and else Arguments.
+type toolCall struct{ Name, Code, Arguments string }
+
+func messages(conversation []steelyard.Message) []message {
+	var all []message
+	for _, m := range conversation {
+		shown := message{Role: m.Role, Text: m.Text(), Reasoning: m.Reasoning}
+		for _, part := range m.Parts {
+			if part.Image != nil {
+				shown.Images++
+			}
+		}
+		for _, call := range m.ToolCalls {
+			var arguments map[string]string
+			if json.Unmarshal([]byte(call.Arguments), &arguments) != nil || len(arguments) != 1 {
+				clear(arguments)
+			}
+			shown.Tools = append(shown.Tools, toolCall{call.Name, arguments["code"], call.Arguments})
+		}
+		all = append(all, shown)
+	}
+	return all
+}

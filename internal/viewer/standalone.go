@@ -1,0 +1,71 @@
+package viewer
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"html/template"
+	"io"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// What keeps a report small enough to send by mail.
+const (
+	mostFailuresShown = 100
+	mostImageBytes    = 8 << 20
+)
+
+type standaloneBody struct {
+	Title  string
+	Policy string
+	Style  template.CSS
+	Parts  []standalonePart
+}
+
+type standalonePart struct {
+	Subject  subject
+	Failures []answer
+	Failed   int
+}
+
+// WriteReport writes a run's overview and first failures as one page, which
+// has no script and needs no other file.
+func WriteReport(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
+	style, err := assets.ReadFile("assets/style.css")
+	if err != nil {
+		return err
+	}
+	hash := sha256.Sum256(style)
+	body := standaloneBody{
+		Title: folderName(run.Dir()), Style: template.CSS(style),
+		Policy: "default-src 'none'; img-src data:; style-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'",
+	}
+	room := mostImageBytes
+	inline := func(digest string) template.URL {
+		data, err := run.Image(ctx, digest)
+		kind, safe := imageType(data)
+		if err != nil || !safe || len(data) > room {
+			return ""
+		}
+		room -= len(data)
+		return template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(data))
+	}
+	for _, result := range summary.Results {
+		part := standalonePart{Subject: subject{Name: body.Title, Summary: summary, Result: result}, Failed: result.N - result.Outcomes.Correct}
+		for _, entry := range result.Ledger.Entries {
+			if entry.Class.Outcome == steelyard.Correct || len(part.Failures) == mostFailuresShown {
+				continue
+			}
+			failure, err := readAnswer(ctx, run, result.Ledger.Task, entry.Key, inline)
+			if err != nil {
+				return err
+			}
+			part.Failures = append(part.Failures, failure)
+		}
+		body.Parts = append(body.Parts, part)
+	}
+	return templates().ExecuteTemplate(w, "standalone", body)
+}
