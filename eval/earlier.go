@@ -177,25 +177,28 @@ func (a *attempt) planRescoring(p *plan, stored store.Task, proposed store.Scori
 			return steelyard.Invalidf("%s chooses samples, and scoring again judges them all; leave it out", param.Name)
 		}
 	}
-	// A recorded reply answers no prompt in particular.
-	original := stored.Scorings[0]
-	if !sameParams(p.benchmark, original.Params, proposed.Params) && !a.config.Model.builtIn() {
-		proposed.Protocol += "+prompted-as-" + original.Protocol
-	} else if sameParams(p.benchmark, original.Params, proposed.Params) {
-		proposed.Protocol = original.Protocol
+	first := stored.Scorings[0]
+	switch {
+	case sameParams(p.benchmark, first.Params, proposed.Params) && sameKnown(first.Rule, proposed.Rule):
+		proposed.Protocol = first.Protocol
+	case stored.Prompting != p.record.Prompting && !a.config.Model.builtIn(): // a recorded reply answers no prompt in particular
+		proposed.Protocol += "+prompted-as-" + first.Protocol
 	}
-	if a.earlier.meta.Unscored && sameRule(p.benchmark, *stored.Scoring(), proposed) {
-		p.record, p.asks = stored, false
-		return nil
+	// The empty scoring of a run that only collected replies is not worth keeping.
+	if !a.earlier.meta.Unscored || !sameRule(p.benchmark, *stored.Scoring(), proposed) {
+		proposed.ID = len(stored.Scorings) + 1
+		stored.Scorings, stored.Current = append(stored.Scorings, proposed), proposed.ID
 	}
-	proposed.ID = len(stored.Scorings) + 1
-	stored.Scorings, stored.Current = append(stored.Scorings, proposed), proposed.ID
 	p.record, p.asks = stored, false
 	return nil
 }
 
+// sameKnown compares a stored value, which an imported run may lack.
+func sameKnown(stored, now string) bool { return stored == "" || stored == now }
+
 func sameRule(benchmark steelyard.Benchmark, a, b store.Scoring) bool {
-	return versionNumber(a.Version) == versionNumber(b.Version) && sameParams(benchmark, a.Params, b.Params)
+	return versionNumber(a.Version) == versionNumber(b.Version) && sameKnown(a.Rule, b.Rule) &&
+		sameParams(benchmark, a.Params, b.Params)
 }
 
 // versionNumber drops the letter, which changes without changing scores.

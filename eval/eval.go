@@ -184,7 +184,10 @@ func (a *attempt) answerer(p *plan, budget *runner.Budget) *runner.Answerer {
 	case !p.asks:
 		return nil
 	case p.benchmark.Maintenance:
-		return &runner.Answerer{Solver: silence{}, Blind: true, Prompt: p.prompt, Connections: func() int { return localConcurrency }}
+		return &runner.Answerer{
+			Model: func(steelyard.Sample) steelyard.Model { return recorded{} },
+			Blind: true, Prompt: p.prompt, Connections: func() int { return localConcurrency },
+		}
 	}
 	return &runner.Answerer{
 		Model: func(sample steelyard.Sample) steelyard.Model { return a.model.answering(p, sample) },

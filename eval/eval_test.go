@@ -175,3 +175,12 @@ func TestBadSettingsLeaveNoRun(t *testing.T) {
 		}
 	}
 }
+
+func TestAMaintenanceTaskCallsNoModel(t *testing.T) {
+	config, server := against(t, parrot)
+	config.Tasks[0].Benchmark = echo(func(s *steelyard.Sample) { s.Target = "" })
+	config.Tasks[0].Benchmark.Maintenance = true
+	if score := mustRun(t, config).Scores[0]; score.Value != 1 || len(server.Requests()) > 0 {
+		t.Errorf("got %+v after %d requests", score, len(server.Requests()))
+	}
+}

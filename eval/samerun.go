@@ -22,7 +22,11 @@ func (a *attempt) checkSameRun(ctx context.Context) error {
 	found := differences(describeConfig(before.Config), describeConfig(now.Config))
 	for i, stored := range a.earlier.tasks {
 		p := a.plans[i]
-		for _, change := range differences(describeTask(p, stored, p.record.Scoring().Version), describeTask(p, p.record, p.benchmark.Version)) {
+		changes := differences(describeTask(p.benchmark, stored), describeTask(p.benchmark, p.record))
+		if scoring := p.record.Scoring(); len(changes) == 0 {
+			changes = differences(describeRule(scoring.Version, scoring.Rule), describeRule(p.benchmark.Version, p.scoring.Protocol))
+		}
+		for _, change := range changes {
 			found = append(found, stored.Benchmark+": "+change)
 		}
 	}
@@ -102,9 +106,13 @@ func describeConfig(c Config) []setting {
 	}
 }
 
-func describeTask(p *plan, task store.Task, version string) []setting {
-	settings := append(describeParams(p.benchmark, task.Params), describeGeneration(task.Generation)...)
-	return append(settings, setting{"the version (steelyard score judges stored replies under a new one)", versionNumber(version)})
+func describeTask(benchmark steelyard.Benchmark, task store.Task) []setting {
+	return append(describeParams(benchmark, task.Params), describeGeneration(task.Generation)...)
+}
+
+func describeRule(version, protocol string) []setting {
+	const remedy = " (steelyard score judges the stored replies under a new one)"
+	return []setting{{"the version" + remedy, versionNumber(version)}, {"the definition" + remedy, protocol}}
 }
 
 func describeParams(benchmark steelyard.Benchmark, params steelyard.Params) []setting {

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 
@@ -38,11 +37,4 @@ func newSolver(config Solver) (solver, error) {
 		err = steelyard.Unknown("solver", s.name, []string{"generate", "react"})
 	}
 	return s, err
-}
-
-// silence is the solver of maintenance tasks, which call no model.
-type silence struct{}
-
-func (silence) Solve(context.Context, steelyard.SolveRequest) (steelyard.Solution, error) {
-	return steelyard.Solution{Stop: steelyard.StopFinished}, nil
 }

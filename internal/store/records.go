@@ -57,6 +57,9 @@ type Task struct {
 	Params      steelyard.Params `json:"params,omitempty"`
 	// Generation is what was asked for: the protocol's settings and the user's.
 	Generation steelyard.Generation `json:"generation"`
+	// Prompting is equal for protocols that ask in the same way, and differ only
+	// in how they judge. It is empty if that is unknown.
+	Prompting string `json:"prompting,omitempty"`
 	// Overrides lists the protocol's settings that the user changed, such as
 	// "temperature=0.5". They belong in the result's name.
 	Overrides []string `json:"overrides,omitempty"`
@@ -83,7 +86,9 @@ type Scoring struct {
 	Created time.Time `json:"created"`
 	Version string    `json:"version"`
 	// Protocol includes any departures, as in "evalscope+3-shot".
-	Protocol   string                `json:"protocol"`
+	Protocol string `json:"protocol"`
+	// Rule is the protocol as the benchmark named it, or empty if that is unknown.
+	Rule       string                `json:"rule,omitempty"`
 	Metric     string                `json:"metric"`
 	Params     steelyard.Params      `json:"params,omitempty"`
 	Alternates []steelyard.Alternate `json:"alternates,omitempty"`
