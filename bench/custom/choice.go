@@ -79,10 +79,11 @@ func letterIndex(text string, options []string) int {
 }
 
 func textIndex(text string, options []string) int {
-	if exact := slices.IndexFunc(options, func(option string) bool { return strings.TrimSpace(option) == text }); exact >= 0 {
+	text = asItLooks(text)
+	if exact := slices.IndexFunc(options, func(option string) bool { return asItLooks(option) == text }); exact >= 0 {
 		return exact
 	}
-	return slices.IndexFunc(options, func(option string) bool { return strings.EqualFold(strings.TrimSpace(option), text) })
+	return slices.IndexFunc(options, func(option string) bool { return strings.EqualFold(asItLooks(option), text) })
 }
 
 // targetLetter never guesses at a number, which could count from 0 or from 1.

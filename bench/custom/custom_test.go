@@ -125,6 +125,7 @@ func TestVerdicts(t *testing.T) {
 		{"prompt: '{question} Answer:'\nscorer: {type: exact, ignore_case: true}", `"answer": "Bond"`, replies{" bond\n": correct, "Mr Bond": wrong, " ": unparsed}},
 		{"scorer: relaxed\nextractor: last_line", `"answer": 100`, replies{"so\n105\n": correct, "95": correct, "105.1": wrong, "0x64p0": wrong, "100%": wrong}},
 		{"scorer: {type: relaxed, tolerance: 1%}", `"answer": 0.5`, replies{"ANSWER: 50.4%": correct, "ANSWER: 0.51": wrong}},
+		{"scorer: exact", `"answer": "Le\u00a0cafe\u0301"`, replies{"ANSWER: Le café": correct, "ANSWER: Le cafe": wrong}},
 		{"scorer: relaxed", `"answer": 0`, replies{"ANSWER: 0.0": correct, "ANSWER: 0.01": wrong}},
 		{"scorer: regex", `"answer": "gr[ae]y|ash"`, replies{"ANSWER: grey": correct, "ANSWER: greyish": wrong, "ANSWER: cash": wrong}},
 		{"scorer: exact\nextractor: {pattern: '<a>(.*?)</a>', example: '<a>{target}</a>'}", `"answer": 3`, replies{"<a>2</a> <a>3</a>": correct, "3": unparsed}},

@@ -90,7 +90,7 @@ func (r *reader) sample(row *dataset.Row) (steelyard.Sample, error) {
 		sample.Images = append(sample.Images, row.Images(column)...)
 	}
 	for _, p := range r.Groups {
-		sample.Groups[p.name] = cmp.Or(label(cmp.Or(p.value, p.name)), "(none)")
+		sample.Groups[p.name] = cmp.Or(asItLooks(label(cmp.Or(p.value, p.name))), "(none)")
 	}
 	for _, p := range c.Metadata {
 		sample.Metadata[p.name] = strings.Join(row.List(cmp.Or(p.value, p.name)), "\n")

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/steelyard-eval/steelyard"
 )
 
@@ -55,7 +57,7 @@ func (p *protocol) judgeBy(verb string, passes func(answer, target string) bool)
 func verdict(sample steelyard.Sample, answer, verb string, passes func(answer, target string) bool) steelyard.Score {
 	targets := append([]string{sample.Target}, sample.AlsoAccepted...)
 	for _, target := range targets {
-		if passes(answer, target) {
+		if passes(asItLooks(answer), asItLooks(target)) {
 			return steelyard.Score{Outcome: steelyard.Correct, Answer: answer, Explanation: fmt.Sprintf("%.200q is %s %q", answer, verb, target)}
 		}
 	}
@@ -64,6 +66,12 @@ func verdict(sample steelyard.Sample, answer, verb string, passes func(answer, t
 	}
 	explanation := fmt.Sprintf("%.200q is not %s %s", answer, verb, strings.Join(targets, " or "))
 	return steelyard.Score{Outcome: steelyard.Wrong, Answer: answer, Cause: "wrong_answer", Explanation: explanation}
+}
+
+// asItLooks drops the differences that no reader can see: how an accent is
+// encoded, and whether a space may break.
+func asItLooks(text string) string {
+	return strings.TrimSpace(norm.NFC.String(strings.ReplaceAll(text, "\u00a0", " ")))
 }
 
 func (d *definition) ignoreCase() (bool, error) {

@@ -77,7 +77,7 @@ func (d *definition) syntaxError(err error) error {
 		return steelyard.Invalidf("%s: not valid YAML: %w", d.file, err)
 	}
 	return keyError{d.file, "", syntax.Mark.Line, fmt.Errorf(
-		"not valid YAML: %s; indent with spaces, and put quotes round text that has a colon or begins with a bracket", syntax.Message)}
+		"not valid YAML: %s; use plain spaces, not tabs or no-break ones, and put quotes round text that has a colon or begins with a bracket", syntax.Message)}
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }

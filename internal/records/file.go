@@ -157,7 +157,7 @@ func checkIsText(head []byte) error {
 	case starts("<!doctype html"), starts("<html"):
 		return errors.New("this is a web page, not the data; download the raw file")
 	case bytes.IndexByte(head[:min(len(head), 1024)], 0) >= 0:
-		return errors.New("this is not a text file")
+		return errors.New("it holds NUL bytes, so it is not a text file; data is read from parquet, JSON Lines, JSON, CSV or TSV")
 	}
 	return nil
 }
