@@ -15,7 +15,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -190,38 +189,5 @@ func TestImagesInHuggingFacesCacheAreFollowed(t *testing.T) {
 	images, _ := imagesOf(openImages(t, path))
 	if _, err := images[0].Read(); err != nil {
 		t.Error(err)
-	}
-}
-
-// BenchmarkRead does what a run does: a pass over the rows, then every image.
-// live-MB is the heap that is then still in use.
-func BenchmarkRead(b *testing.B) {
-	for _, name := range imageFormats {
-		for _, n := range []int{2500, 25_000} {
-			b.Run(fmt.Sprintf("%s/%d", name, n), func(b *testing.B) {
-				path := writePictures(b, name, n, 30_000)
-				var live uint64
-				for b.Loop() {
-					table := openImages(b, path)
-					images, err := imagesOf(table)
-					for i := 0; i < n && err == nil; i++ {
-						_, err = images[i].Read()
-					}
-					if err != nil {
-						b.Fatal(err)
-					}
-					b.StopTimer()
-					var stats runtime.MemStats
-					runtime.GC()
-					runtime.GC() // the second empties the pools
-					runtime.ReadMemStats(&stats)
-					live = max(live, stats.HeapAlloc)
-					runtime.KeepAlive(images)
-					table.Close()
-					b.StartTimer()
-				}
-				b.ReportMetric(float64(live)/1e6, "live-MB")
-			})
-		}
 	}
 }
