@@ -22,6 +22,9 @@ func (c *Client) judge(ctx context.Context, sent *request, header http.Header, e
 	if e.isFiltered() {
 		reply := newReply("", "")
 		reply.Stop, reply.RawStop = steelyard.StopFiltered, c.secrets.quote(cmp.Or(e.code, e.kind, "content_filter"))
+		if !e.inside200 {
+			reply.Usage = &steelyard.Usage{} // a rejected request uses no tokens
+		}
 		return reply, nil
 	}
 	return steelyard.Reply{}, c.failure(ctx, sent, header, e)
