@@ -102,7 +102,7 @@ func printDiagnosis(app *app, diagnosis backend.Diagnosis) error {
 	}
 	section("Sandboxes", diagnosis.Sandboxes)
 	if diagnosis.Auto != "" {
-		fmt.Fprintf(table, "  --sandbox auto takes %s.\n", diagnosis.Auto)
+		fmt.Fprintf(table, "  --sandbox auto starts with %s.\n", diagnosis.Auto)
 	}
 	section("\nCache", diagnosis.Cache)
 	section("\nEnvironments", diagnosis.Environments)

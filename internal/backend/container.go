@@ -52,6 +52,9 @@ func (p plan) openContainer(ctx context.Context, engine container.Engine) (sandb
 		cfg.Workers = engine.CPUs
 	}
 	runner, err := sandbox.Open(ctx, cfg)
+	if errors.Is(err, sandbox.ErrNoIsolation) {
+		return nil, fmt.Errorf("%w. The image needs python on its PATH, and the engine's kernel needs Landlock", err)
+	}
 	if err != nil {
 		return nil, err
 	}

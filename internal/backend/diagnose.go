@@ -87,9 +87,7 @@ func Diagnose(ctx context.Context, req DiagnoseRequest) (Diagnosis, error) {
 // whether a level works before building gigabytes for it.
 func examineLevels(ctx context.Context, python string) []Finding {
 	if python == "" {
-		if inventory, err := pyenv.Inspect(ctx, "python3", []string{"python"}); err == nil {
-			python = inventory.Executable
-		}
+		python = systemPython(ctx)
 	}
 	var findings []Finding
 	if runtime.GOOS != "linux" || python == "" {
@@ -110,6 +108,18 @@ func examineLevels(ctx context.Context, python string) []Finding {
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+// systemPython returns python3 from PATH, unless it is too old for the fork
+// server, whose failure would be blamed on the level.
+func systemPython(ctx context.Context) string {
+	const oldestMinor = 10
+	minor := 0
+	inventory, _ := pyenv.Inspect(ctx, "python3", []string{"python"})
+	if _, err := fmt.Sscanf(inventory.Python, "3.%d", &minor); err != nil || minor < oldestMinor {
+		return ""
+	}
+	return inventory.Executable
 }
 
 func examineEnvironment(ctx context.Context, cfg Config) (finding Finding, python string, err error) {
