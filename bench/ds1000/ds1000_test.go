@@ -41,7 +41,7 @@ func loadAll(t testing.TB, task steelyard.Task) (samples []steelyard.Sample, sou
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer data.Close()
+	defer func() { _ = data.Close() }()
 	for sample, err := range data.Samples {
 		if err != nil {
 			t.Fatal(err)

@@ -18,11 +18,11 @@ import (
 func (p plan) engine(ctx context.Context, nativeFailure error) (container.Engine, error) {
 	engine, err := container.Find(ctx, p.engines...)
 	switch {
-	case err == nil && nativeFailure != nil:
-		p.Notify.Infof("No native sandbox works here (\"steelyard doctor\" says why), so answers run in %s", engine.Name)
-		return engine, nil
 	case err == nil:
-		return engine, nil
+		if nativeFailure != nil {
+			p.Notify.Infof("No native sandbox works here (\"steelyard doctor\" says why), so answers run in %s", engine.Name)
+		}
+		return engine, err
 	case nativeFailure != nil:
 		return engine, fmt.Errorf("%w\nNor is there a container engine: %w", nativeFailure, err)
 	case runtime.GOOS == "linux":

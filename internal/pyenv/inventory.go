@@ -16,9 +16,9 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/termtext"
 )
 
-// RecipeVariable, set in a sandbox to a space-separated package list, takes the
-// place of the list that [InspectSandbox] is given. It lets an edited recipe be
-// checked against its own pins.
+// RecipeVariable holds, in a sandbox, a space-separated package list that takes
+// the place of the one that [InspectSandbox] is given. It lets an edited recipe
+// be checked against its own pins.
 const RecipeVariable = "STEELYARD_RECIPE_PINS"
 
 const (
