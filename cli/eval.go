@@ -25,6 +25,7 @@ type evalCmd struct {
 	RunsDir  string       `group:"Output" placeholder:"DIR" help:"Where new runs go (default: runs)."`
 	Tag      []string     `group:"Output" sep:"none" placeholder:"KEY=VALUE" help:"A label for the run, such as step=4000."`
 	NoScore  bool         `group:"Output" help:"Collect replies only, with no sandbox; resume judges them."`
+	NoImages bool         `group:"Output" help:"Keep no copy of the images: a much smaller run, whose viewer shows no charts."`
 	Rescore  bool         `group:"Output" help:"Judge the replies in --out again, as score does."`
 	DryRun   bool         `group:"Output" help:"Print the first request and the run's size, and send nothing."`
 	Summary  summaryFlags `embed:"" group:"Output"`
@@ -41,7 +42,7 @@ func (*evalCmd) Help() string {
 }
 
 func (c *evalCmd) Run(ctx context.Context, a *app) error {
-	config := eval.Config{Out: c.Out, RunsDir: c.RunsDir, NoScore: c.NoScore}
+	config := eval.Config{Out: c.Out, RunsDir: c.RunsDir, NoScore: c.NoScore, NoImages: c.NoImages}
 	if c.Rescore {
 		config.Mode = eval.Rescore
 	}

@@ -37,6 +37,8 @@ type Config struct {
 	Tags        map[string]string `json:"tags,omitempty"`
 	// NoCache reuses no verdict from another run.
 	NoCache bool `json:"no_cache,omitempty"`
+	// NoImages keeps no copy of the images in the run, which then cannot show them.
+	NoImages bool `json:"no_images,omitempty"`
 
 	// Out is the run's folder; a run that is there is continued. If it is empty,
 	// a new folder is made in RunsDir (default "runs").

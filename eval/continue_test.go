@@ -67,11 +67,20 @@ func TestAChangedImageIsRefused(t *testing.T) {
 			s.Images = []steelyard.Image{{Read: func() ([]byte, error) { return []byte("\x89PNG\r\n\x1a\n" + picture), nil }}}
 		})}}
 	}
-	config, _ := against(t, parrot)
-	config.Tasks = showing("one")
-	mustRun(t, config)
-	config.Tasks = showing("another")
-	mustRefuse(t, config, "image or metadata of sample 0")
+	for _, noImages := range []bool{false, true} {
+		config, server := against(t, parrot)
+		config.Tasks, config.NoImages = showing("first picture"), noImages
+		mustRun(t, config)
+		config.Epochs = 2
+		if !mustRun(t, config).Complete || len(server.Requests()[39].Messages[0].Parts) != 2 {
+			t.Errorf("NoImages %v: the second epoch went without its images", noImages)
+		}
+		if content, _ := os.ReadFile(filepath.Join(config.Out, "run.db")); strings.Contains(string(content), "first picture") == noImages {
+			t.Errorf("NoImages %v: the run's content is otherwise", noImages)
+		}
+		config.Tasks = showing("another")
+		mustRefuse(t, config, "image or metadata of sample 0")
+	}
 }
 
 func TestResumeRetriesErrorsAtANewAddress(t *testing.T) {

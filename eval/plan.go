@@ -79,7 +79,8 @@ func (a *attempt) newPlan(ctx context.Context, id int, target Task) (*plan, erro
 	p.record = store.Task{
 		ID: id, Benchmark: benchmark.Name, Path: absolute(benchmark.Path), Maintenance: benchmark.Maintenance,
 		Params: params, Generation: generation, Overrides: overrides, Epochs: c.Epochs, Reducers: c.Reducers,
-		Seed: *c.Seed, ShuffleSeed: p.selection.Shuffle, Notes: task.Notes, Prompting: prompting(task, params), Current: 1,
+		Seed: *c.Seed, ShuffleSeed: p.selection.Shuffle, Notes: task.Notes, Prompting: prompting(task, params),
+		NoImages: c.NoImages, Current: 1,
 		Scorings: []store.Scoring{{
 			ID: 1, Created: a.began.UTC(), Version: benchmark.Version, Protocol: a.protocolName(task),
 			Rule: task.Protocol, Metric: task.Metric, Params: params, Alternates: task.Alternates,

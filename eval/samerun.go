@@ -103,6 +103,7 @@ func describeConfig(c Config) []setting {
 		{"--solver", solver.name},
 		{"-S", asJSON(solver.params)},
 		{"--seed", asJSON(c.Seed)},
+		{"--no-images", asJSON(c.NoImages)},
 	}
 }
 

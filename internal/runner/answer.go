@@ -72,7 +72,7 @@ func (p *pipeline) feed(ctx context.Context, rows chan<- unanswered) error {
 		case row.Response != nil:
 			p.enqueue(row)
 		case p.Answerer != nil && p.asking.Err() == nil:
-			if row.Digest.Images == "" {
+			if row.Digest.Images == "" || p.Record.NoImages {
 				row.BindImages(p.Answerer.Images[row.Key.Sample])
 			}
 			next := unanswered{row: row, images: previous.images}
@@ -92,7 +92,11 @@ func (p *pipeline) feed(ctx context.Context, rows chan<- unanswered) error {
 // loadImages reads a sample's images, and stores any that the run lacks.
 func (p *pipeline) loadImages(row store.Row) ([][]byte, error) {
 	images, err := readImages(row.Sample.Images)
-	if err == nil && len(images) > 0 && row.Digest.Images == "" {
+	switch {
+	case err != nil || len(images) == 0 || row.Digest.Images != "":
+	case p.Record.NoImages:
+		p.Store.PutImageDigests(row.Key.Sample, images)
+	default:
 		p.Store.PutImages(row.Key.Sample, images)
 	}
 	return images, err

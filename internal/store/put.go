@@ -70,8 +70,15 @@ func (w *Writer) PutImages(sample int64, images [][]byte) {
 			w.putRow(`INSERT OR IGNORE INTO image VALUES (?, ?)`, digest, images[i])
 		}
 	}
-	w.putRow(`UPDATE sample SET images = ? WHERE key = ?`, strings.Join(digests, ","), sample)
+	w.putRow(setImages, strings.Join(digests, ","), sample)
 }
+
+// PutImageDigests is [Writer.PutImages] for a run that keeps no copy of them.
+func (w *Writer) PutImageDigests(sample int64, images [][]byte) {
+	w.putRow(setImages, ImagesDigest(images), sample)
+}
+
+const setImages = `UPDATE sample SET images = ? WHERE key = ?`
 
 // ImagesDigest returns what [Digest.Images] holds for these images.
 func ImagesDigest(images [][]byte) string { return strings.Join(imageDigests(images), ",") }

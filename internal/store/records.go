@@ -70,6 +70,8 @@ type Task struct {
 	ShuffleSeed *int64           `json:"shuffle_seed,omitempty"`
 	Source      steelyard.Source `json:"source"`
 	Notes       []string         `json:"notes,omitempty"`
+	// NoImages means that the run keeps its images' digests, and no copy of them.
+	NoImages bool `json:"no_images,omitempty"`
 	// Scorings holds every judging of the replies, oldest first, and Current
 	// is the ID of the one that reports show.
 	Scorings []Scoring `json:"scorings"`

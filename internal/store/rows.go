@@ -85,7 +85,7 @@ func (r *Run) Rows(ctx context.Context, q Query) iter.Seq2[Row, error] {
 		text, args := q.statement()
 		text += ` AND s.position >= ? AND (s.position > ? OR e.n > ?) ORDER BY s.position, e.n LIMIT ?`
 		for position, epoch := 0, 0; ; {
-			page, err := collect(ctx, r, r.rowScanner(q.Full), text, append(args, position, position, epoch, pageSize)...)
+			page, err := collect(ctx, r, r.rowScanner(q.Task, q.Full), text, append(args, position, position, epoch, pageSize)...)
 			if err != nil {
 				yield(Row{}, err)
 				return
@@ -106,7 +106,7 @@ func (r *Run) Rows(ctx context.Context, q Query) iter.Seq2[Row, error] {
 // Row returns one row in full.
 func (r *Run) Row(ctx context.Context, task Task, key Key) (Row, error) {
 	text, args := Query{Task: task, Full: true}.statement()
-	rows, err := collect(ctx, r, r.rowScanner(true), text+` AND s.key = ? AND e.n = ?`, append(args, key.Sample, key.Epoch)...)
+	rows, err := collect(ctx, r, r.rowScanner(task, true), text+` AND s.key = ? AND e.n = ?`, append(args, key.Sample, key.Epoch)...)
 	if err != nil {
 		return Row{}, err
 	}
@@ -116,7 +116,7 @@ func (r *Run) Row(ctx context.Context, task Task, key Key) (Row, error) {
 	return rows[0], nil
 }
 
-func (r *Run) rowScanner(full bool) func(*sql.Rows, *Row) error {
+func (r *Run) rowScanner(task Task, full bool) func(*sql.Rows, *Row) error {
 	return func(rows *sql.Rows, row *Row) error {
 		var (
 			response          Response
@@ -149,7 +149,7 @@ func (r *Run) rowScanner(full bool) func(*sql.Rows, *Row) error {
 			row.Response = &response
 		}
 		row.markUnfinished()
-		if full && row.Digest.Images != "" {
+		if full && row.Digest.Images != "" && !task.NoImages {
 			row.BindImages(r.storedImages(row.Digest.Images))
 		}
 		return nil

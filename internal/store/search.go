@@ -68,7 +68,7 @@ func (r *Run) RowsAt(ctx context.Context, task Task, keys []Key) ([]Row, error) 
 		return nil, r.explain(err)
 	}
 	defer statement.Close()
-	scan := r.rowScanner(true)
+	scan := r.rowScanner(task, true)
 	rows := make([]Row, len(keys))
 	for i, key := range keys {
 		if err := scanOne(ctx, statement, append(args, key.Sample, key.Epoch), scan, &rows[i]); err != nil {
