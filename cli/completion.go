@@ -22,8 +22,8 @@ func (*completionCmd) Help() string {
 
 Examples:
 
-  source <(steelyard completion bash)
-  source <(steelyard completion zsh)
+  eval "$(steelyard completion bash)"
+  eval "$(steelyard completion zsh)"
   steelyard completion fish | source
   steelyard completion powershell | Out-String | Invoke-Expression`
 }

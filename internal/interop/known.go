@@ -46,7 +46,7 @@ func recogniseDS1000(t *sourceTask, header inspectHeader) bool {
 
 // lastException finds the final line of a traceback in the scorer's explanation.
 var lastException = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s).*\n(?:\w+\.)*(\w*(?:Error|Exception))\b`)
+	return regexp.MustCompile(`(?s).*\n(?:\w+\.)*((\w*(?:Error|Exception))\b[^\n]*)`)
 })
 
 func readDS1000(r *record, logged map[string]json.RawMessage) {
@@ -59,12 +59,13 @@ func readDS1000(r *record, logged map[string]json.RawMessage) {
 	if v.Outcome != steelyard.Wrong {
 		return
 	}
-	exception := ""
+	timedOut, exception := strings.HasPrefix(v.Explanation, "## Execution timed out"), ""
 	if match := lastException().FindStringSubmatch(v.Explanation); match != nil {
-		exception = match[1]
+		// Reports quote an explanation's first line.
+		exception, v.Explanation = match[2], "The test ended in "+match[1]+"\n\n"+v.Explanation
 	}
 	switch {
-	case strings.HasPrefix(v.Explanation, "## Execution timed out"):
+	case timedOut:
 		v.Outcome, v.Cause = steelyard.Timeout, "timeout"
 	case strings.TrimSpace(unfence(v.Answer)) == "":
 		v.Outcome, v.Cause = steelyard.Unparsed, "no_code"

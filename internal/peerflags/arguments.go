@@ -83,7 +83,7 @@ func (t *translation) readArguments(args []string) error {
 			t.settings = append(t.settings, setting{flag: flag, value: value, layer: fromCommandLine, origin: flag, verbatim: words})
 			continue
 		case value == "" && r.takes == oneValue:
-			return steelyard.Invalidf("%s needs a value", words[0])
+			return steelyard.Invalidf("%s needs a value", strings.TrimSuffix(words[0], "="))
 		case len(words) == 1 && !attached:
 			value = "true"
 		}
