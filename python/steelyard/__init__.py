@@ -1,0 +1,40 @@
+"""Score a model on ChartQA and DS-1000.
+
+`run_task` takes evalscope's configuration and `eval` takes Inspect's arguments. Both run the
+steelyard binary, which checks every setting and computes every figure.
+"""
+
+from importlib import metadata
+
+from steelyard._binary import GateError, RunError, SteelyardError, UsageError, find_binary
+from steelyard._eval import EvalLog, Task, eval
+from steelyard._results import Result, load
+from steelyard.agent import AgentSubmit, react
+from steelyard.config import TaskConfig
+from steelyard.ds1000 import DockerHandling, ds1000_sandbox_check
+from steelyard.run import Report, run_task
+
+try:
+    __version__ = metadata.version("steelyard")
+except metadata.PackageNotFoundError:  # imported from a checkout
+    __version__ = "0"
+
+__all__ = [
+    "AgentSubmit",
+    "DockerHandling",
+    "EvalLog",
+    "GateError",
+    "Report",
+    "Result",
+    "RunError",
+    "SteelyardError",
+    "Task",
+    "TaskConfig",
+    "UsageError",
+    "ds1000_sandbox_check",
+    "eval",
+    "find_binary",
+    "load",
+    "react",
+    "run_task",
+]
