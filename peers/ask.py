@@ -1,0 +1,121 @@
+"""Puts a question to the installed evalscope or Inspect: ask.py QUESTION ARG...
+
+The answer is JSON, written to answer.json, as both tools log to standard output.
+"""
+
+import argparse
+import importlib
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+
+def module(name: str) -> Any:
+    return importlib.import_module(name)
+
+
+def flags() -> list[str]:
+    """Every flag of both tools' eval commands."""
+    parser = argparse.ArgumentParser(add_help=False)
+    module("evalscope.arguments").add_argument(parser)
+    options = module("inspect_ai._cli.eval").eval_command.params
+    names = [
+        *parser._option_string_actions,
+        *(name for option in options for name in option.opts + option.secondary_opts),
+    ]
+    return [name for name in names if name.startswith("--")]
+
+
+def task_file_keys() -> list[str]:
+    return list(module("evalscope.config").TaskConfig.model_fields)
+
+
+def chartqa_parquet(split: str, out: str) -> int:
+    """Write the questions whose charts are present in the hub's layout."""
+    rows = [
+        {
+            "type": f"{name}_test",
+            "question": q["query"],
+            "answer": q["label"],
+            "image": {"bytes": png.read_bytes(), "path": ""},
+        }
+        for name in ("human", "augmented")
+        for q in json.loads(Path(split, f"test_{name}.json").read_text())
+        if (png := Path(split, "png", q["imgname"])).exists()
+    ]
+    path = Path(out, "data", "test-00000-of-00001.parquet")
+    path.parent.mkdir(parents=True)
+    module("pyarrow.parquet").write_table(module("pyarrow").Table.from_pylist(rows), path, row_group_size=100)
+    return len(rows)
+
+
+def chartqa_verdicts(cases: str) -> list[dict[str, object]]:
+    adapter = module("evalscope.benchmarks.chartqa.chartqa_adapter").ChartQAAdapter
+    verdicts = []
+    for case in json.loads(Path(cases).read_text()):
+        answer = adapter.extract_answer(None, case["response"], None)
+        score = adapter.match_score(None, case["response"], answer, case["target"], None)
+        verdicts.append({"answer": answer, "correct": score.main_value == 1})
+    return verdicts
+
+
+def ds1000_code(replies: str) -> list[str]:
+    postprocess = module("inspect_evals.ds1000.ds1000").postprocess
+    return [postprocess(reply) for reply in json.loads(Path(replies).read_text())]
+
+
+def inspect_logs(folder: str) -> list[dict[str, object]]:
+    """Read each log with the readers that Inspect's viewer uses, and write it again as JSON beside the folder."""
+    logs = module("inspect_ai.log")
+    found = []
+    for info in logs.list_eval_logs(folder):
+        log = logs.read_eval_log(info, resolve_attachments=True)
+        first = log.samples[0]
+        assert logs.read_eval_log(info, header_only=True).results == log.results
+        assert logs.read_eval_log_sample(info, first.id, first.epoch).scores == first.scores
+        assert len(logs.read_eval_log_sample_summaries(info)) == len(log.samples)
+        logs.write_eval_log(log, f"{folder}-json/{Path(info.name).stem}.json", format="json")
+        verdicts = {f"{s.id}": any(score.value == "C" for score in s.scores.values()) for s in log.samples}
+        found.append(
+            {"status": log.status, "score": log.results.scores[0].metrics["accuracy"].value, "correct": verdicts}
+        )
+    return found
+
+
+def evalscope_outputs(root: str) -> list[dict[str, object]]:
+    """Read each report and its rows with the functions behind evalscope's viewer."""
+    frames = module("evalscope.report.data_frames")
+    found = []
+    for ref in frames.scan_report_refs(root):
+        for report in frames.load_report_bundle(root, ref)[0]:
+            rows = [
+                {
+                    "subset": subset.name,
+                    "index": int(row["Index"]),
+                    "correct": row["NScore"] == 1,
+                    "reply": row["Generated"],
+                }
+                for subset in report.metrics[0].categories[0].subsets
+                for row in frames.get_model_prediction(
+                    f"{root}/{ref.run_id}", ref.model_id, report.dataset_name, subset.name
+                ).to_dict("records")
+            ]
+            found.append({"score": report.score, "n": report.num, "rows": rows})
+    return found
+
+
+QUESTIONS: list[Callable[..., object]] = [
+    flags,
+    task_file_keys,
+    chartqa_parquet,
+    chartqa_verdicts,
+    ds1000_code,
+    inspect_logs,
+    evalscope_outputs,
+]
+
+if __name__ == "__main__":
+    question = {function.__name__: function for function in QUESTIONS}[sys.argv[1]]
+    Path("answer.json").write_text(json.dumps(question(*sys.argv[2:])))
