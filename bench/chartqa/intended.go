@@ -12,16 +12,21 @@ var (
 		`|(?:\banswer|答案)[*_ ]*(?:[:：]|is\b[*_ ]*:?)[\s*_]*(.*)` +
 		`|\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}`)
 	conclusion   = pattern(`(?i)^.*\b(?:is|was|are|were)\b:? +(.+)$`)
-	doubt        = pattern(`(?i)\b(or|either|not|maybe|perhaps|possibly|alternatively|otherwise|unless|if|but|between)\b|n['’]t\b`)
+	doubt        = pattern(`(?i)\b(or|either|not|maybe|perhaps|possibly|alternatively|otherwise|unless|if|but|between|might|could|may be|doubt|cannot|unsure|unable)\b|n['’]t\b`)
 	offersBefore = pattern(`(?i)\b(or|alternatively)\b( maybe| perhaps| possibly)?( the)?( final)?[^\pL\pN]*$`)
 	offersAfter  = pattern(`(?i)^[^\pL\pN]*(or|alternatively|maybe|perhaps|possibly)\b`)
 )
+
+// longestEnding is how many bytes at the end of a reply are searched. A model
+// that loops on an unclosed tag would otherwise cost quadratic time.
+const longestEnding = 2000
 
 // intendedAnswer finds the one answer that a reply gives, however it marks it.
 // It never sees the target, so a reply gains nothing by naming several. It
 // returns "" if the reply settles on none.
 func intendedAnswer(reply string) string {
 	reply = afterReasoning(reply)
+	reply = reply[max(0, len(reply)-longestEnding):]
 	matches := statedAnswer().FindAllStringSubmatchIndex(reply, -1)
 	if matches == nil {
 		return unmarkedAnswer(pyStrip(reply))

@@ -126,7 +126,9 @@ func explainPass(answer, target string) string {
 }
 
 func explainFailure(meant, target string) (cause, explanation string) {
-	if meant == "" {
+	// A label in words may itself hold "not" or "or", and so may a wrong one.
+	kind := answerKind(target)
+	if meant == "" || doubt().MatchString(meant) && (kind != "text" && kind != "list" || len(strings.Fields(meant)) >= shortestReasoning) {
 		return "no_answer", "the reply gives no single answer; the target is " + quote(target)
 	}
 	plain, _ := undress(meant)
@@ -142,6 +144,9 @@ func explainFailure(meant, target string) (cause, explanation string) {
 	cause = "wrong_value"
 	if off <= 2*tolerance {
 		cause = "near_miss"
+	}
+	if off < tolerance+1e-9 {
+		return cause, fmt.Sprintf("%s is 5%% away from %s, and floating-point rounding puts it just outside", quote(meant), quote(target))
 	}
 	// Rounding up keeps a narrow miss from reading as the 5% that passes.
 	return cause, fmt.Sprintf("%s is %.1f%% away from %s, and 5%% is allowed", quote(meant), math.Ceil(off*1000-1e-9)/10, quote(target))

@@ -68,7 +68,7 @@ func tolerantMatch(answer string, targets []string) (obstacle string, ok bool) {
 
 var (
 	leadingYesNo = pattern(`(?i)^\W*(yes|no)\W*[,.;:] +(.+)$`)
-	yesOrNo      = pattern(`(?i)\b(yes|no|or|but|maybe|perhaps|unless)\b`)
+	yesOrNo      = pattern(`(?i)\b(yes|no|or|but|maybe|perhaps|unless|cannot|can.t|sure|unsure|unable)\b`)
 	listBreak    = pattern(`(?i) *(?:,? +and +|[,;]) *`)
 )
 
@@ -136,7 +136,7 @@ var (
 		`([+-]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d*)?|[+-]?\.\d+) ?(%|\p{Sc})? ?((?:[\pL°][\pL°²³./]* ?){0,4})$`)
 	// Words after a number that make it a bound, a range or one of several.
 	notAUnit = pattern(`\b(or|and|to|no|not|but|if|plus|minus|more|less|fewer|least|most|over|under|above|below|` +
-		`maybe|perhaps|possibly|hundred|` + numberWords + `)\b`)
+		`maybe|perhaps|possibly|is|was|hundred|` + numberWords + `)\b`)
 )
 
 const numberWords = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
