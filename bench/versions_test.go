@@ -1,0 +1,278 @@
+// Package bench_test guards the versions of the built-in benchmarks.
+package bench_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"image"
+	"image/png"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/chartgen"
+	"github.com/steelyard-eval/steelyard/bench/chartqa"
+	"github.com/steelyard-eval/steelyard/bench/ds1000"
+)
+
+// release is a line of testdata/versions.txt.
+type release struct {
+	name, version string
+	// scoring is a digest of all that a score depends on, and options of the parameters.
+	scoring, options string
+}
+
+func (r release) String() string {
+	return strings.Join([]string{r.name, r.version, r.scoring, r.options}, " ")
+}
+
+func (r release) number() string { return strings.Split(r.version, "-")[0] }
+
+func recorded(t *testing.T) []release {
+	file, err := os.ReadFile("testdata/versions.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var releases []release
+	for line := range strings.Lines(string(file)) {
+		if f := strings.Fields(line); len(f) == 4 && f[0] != "#" {
+			releases = append(releases, release{f[0], f[1], f[2], f[3]})
+		}
+	}
+	return releases
+}
+
+// complaint says what must be done before now may join the history; "" if nothing.
+func complaint(history []release, now release) string {
+	for _, then := range history {
+		switch {
+		case then.name != now.name:
+		case then.number() == now.number() && then.scoring != now.scoring:
+			return "a prompt, extractor, rule or pin has changed: raise the number of the version, and say why in Card.Changes"
+		case then.version == now.version && then.options != now.options:
+			return "the parameters have changed: advance the letter of the version, and say why in Card.Changes"
+		}
+	}
+	if !slices.Contains(history, now) {
+		return "this version is new: add its line to testdata/versions.txt"
+	}
+	return ""
+}
+
+func TestNothingChangesWithoutANewVersion(t *testing.T) {
+	for dir, benchmarks := range map[string][]steelyard.Benchmark{
+		"chartgen": {chartgen.Benchmark()},
+		"chartqa":  {chartqa.Benchmark()},
+		"ds1000":   {ds1000.Benchmark(), ds1000.SandboxCheck()},
+	} {
+		for _, benchmark := range benchmarks {
+			now := measure(t, benchmark, dir)
+			if problem := complaint(recorded(t), now); problem != "" {
+				t.Errorf("%s\n%s", problem, now)
+			}
+		}
+	}
+}
+
+func TestTheGuardNoticesEachKindOfChange(t *testing.T) {
+	withTask := func(change func(*steelyard.Task)) func(*steelyard.Benchmark) {
+		return func(b *steelyard.Benchmark) {
+			configure := b.Configure
+			b.Configure = func(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.Task, error) {
+				task, err := configure(ctx, req)
+				change(&task)
+				return task, err
+			}
+		}
+	}
+	history := []release{measure(t, ds1000.Benchmark(), "ds1000")}
+	for name, c := range map[string]struct {
+		change func(*steelyard.Benchmark)
+		want   string
+	}{
+		"prompt": {withTask(func(task *steelyard.Task) {
+			prompt := task.Prompt
+			task.Prompt = func(s steelyard.Sample) []steelyard.Message { return prompt(s)[1:] }
+		}), "raise the number"},
+		"extractor": {withTask(func(task *steelyard.Task) {
+			scorer := task.Scorer
+			task.Scorer = steelyard.ScorerFunc(func(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
+				req.Response = strings.ReplaceAll(req.Response, "\r", "")
+				return scorer.Score(ctx, req)
+			})
+		}), "raise the number"},
+		"package":           {withTask(func(task *steelyard.Task) { task.Environment.Packages[1] += ".1" }), "raise the number"},
+		"pin, a new letter": {func(b *steelyard.Benchmark) { b.Card.Revision, b.Version = "main", b.Version+"A" }, "raise the number"},
+		"pin, a new number": {func(b *steelyard.Benchmark) { b.Card.Revision, b.Version = "main", "9"+b.Version }, "add its line"},
+		"parameter":         {func(b *steelyard.Benchmark) { b.Params = append(b.Params, steelyard.Param{Name: "new"}) }, "advance the letter"},
+		"warm-up":           {withTask(func(task *steelyard.Task) { task.Environment.Warmups = nil }), ""},
+	} {
+		benchmark := ds1000.Benchmark()
+		c.change(&benchmark)
+		if got := complaint(history, measure(t, benchmark, "ds1000")); !strings.Contains(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+// digest is a running hash of values.
+type digest struct{ bytes.Buffer }
+
+func (d *digest) add(values ...any) {
+	if err := json.NewEncoder(d).Encode(values); err != nil {
+		panic(err)
+	}
+}
+
+func (d *digest) String() string { return fmt.Sprintf("%.8x", sha256.Sum256(d.Bytes())) }
+
+// measure goes by what a benchmark does, so that tidying its code changes nothing.
+func measure(t *testing.T, benchmark steelyard.Benchmark, dir string) release {
+	var scoring, options digest
+	scoring.add(benchmark.Card.Source, benchmark.Card.Revision, hashesIn(t, dir))
+	protocols := []string{""} // the default
+	for _, p := range benchmark.Params {
+		options.add(p.Name, p.Kind, p.Default, p.Choices)
+		if p.Name == "protocol" {
+			protocols = append(protocols, p.Choices...)
+		}
+	}
+	for i, protocol := range protocols {
+		given := map[string]string{"protocol": protocol}
+		if protocol == "" {
+			given = nil
+		}
+		params, err := steelyard.ResolveParams(benchmark.Params, given)
+		if err != nil {
+			t.Fatal(err)
+		}
+		// Some protocols vary their prompt by the model.
+		for _, model := range []string{"model", "openai/gpt-4o"} {
+			task, err := benchmark.Configure(t.Context(), steelyard.ConfigureRequest{Params: params, Model: model, Seed: 42, Getenv: os.Getenv})
+			if err != nil {
+				t.Fatal(err)
+			}
+			addSettings(&scoring, task)
+			if model == "model" && !benchmark.Maintenance {
+				addVerdicts(t, &scoring, task)
+			}
+			if model == "model" && i == 0 && slices.Contains([]string{"generated", "built in"}, benchmark.Card.Source) {
+				addSamples(t, &scoring, task)
+			}
+		}
+	}
+	return release{benchmark.Name, benchmark.Version, scoring.String(), options.String()}
+}
+
+// hashesIn finds the commits and checksums that a package's source pins.
+func hashesIn(t *testing.T, dir string) []string {
+	paths, _ := filepath.Glob(filepath.Join(dir, "*.go"))
+	var hashes []string
+	for _, path := range paths {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !strings.HasSuffix(path, "_test.go") {
+			hashes = append(hashes, regexp.MustCompile(`\b[0-9a-f]{40,64}\b`).FindAllString(string(source), -1)...)
+		}
+	}
+	slices.Sort(hashes)
+	return slices.Compact(hashes)
+}
+
+func probe(target string) steelyard.Sample {
+	return steelyard.Sample{
+		ID: "1", Question: " A {question}?\n", Target: target, Images: []steelyard.Image{{Name: "chart.png"}},
+		Groups: map[string]string{"library": "Numpy"}, Metadata: map[string]string{"code_context": "def test_execution(s): ...\ndef test_string(s): ...\n"},
+	}
+}
+
+func addSettings(d *digest, task steelyard.Task) {
+	g := task.Generation
+	d.add(task.Protocol, task.Metric, task.Shots, g.Temperature, g.TopP, g.MaxTokens, g.Stop)
+	if task.Environment != nil {
+		d.add(task.Environment.Packages, task.Environment.Variables)
+	}
+	if task.Prompt == nil {
+		return
+	}
+	for _, message := range task.Prompt(probe("42")) {
+		for _, part := range message.Parts {
+			d.add(message.Role, part.Text, part.Image != nil)
+		}
+	}
+}
+
+// recorder is a sandbox in which every program finishes.
+type recorder struct{ *digest }
+
+func (r recorder) Run(_ context.Context, program steelyard.Program) (steelyard.Execution, error) {
+	for _, step := range program.Steps {
+		r.add(step.Source)
+	}
+	r.add(program.Timeout)
+	return steelyard.Execution{Status: steelyard.Finished}, nil
+}
+
+func addVerdicts(t *testing.T, d *digest, task steelyard.Task) {
+	shapes := []string{
+		"§", " §\n", "§.", "ANSWER: §", "ANSWER:\n\u00a0§\r\nDone", "ANSWER: 7\nANSWER: §", "ANSWER: 7 ANSWER: §", "ANSWER: §\nANSWER:",
+		"**ANSWER:** §", "Answer : **§**", "Final Answer: (§).", "ANSWER: 7</think>ANSWER: §", `ANSWER: "§"`,
+		"<code>§</code>", "<code>\r\n  §\r\n</code><code>7</code>", "§</code>", "```python\n§\n```", "```\n§\n```\n```\n7\n```", "So:\n```python\n§\n```",
+		"§\nEND SOLUTION\n7", "BEGIN SOLUTION\n<code>\n§\n</code>\nEND SOLUTION", "§\n# SOLUTION END", "```py\n§",
+	}
+	pairs := [][2]string{
+		{"105", "100"}, {"105.1", "100"}, {"100", "95"}, {"42%", "0.42"}, {"42%", "42"}, {"$1,234", "1234"}, {"1_0", "10"}, {"0.0", "0"},
+		{"2008", "2010"}, {"YES", "Yes"}, {"Berlin", "B"}, {"3", "[3, 9]"}, {"[3, 9]", "[3, 9]"}, {"", "42"},
+	}
+	if task.Environment != nil {
+		pairs = [][2]string{{"x = 1", ""}, {"    return 1", ""}, {"", ""}}
+	}
+	for _, shape := range shapes {
+		for _, pair := range pairs {
+			req := steelyard.ScoreRequest{Sample: probe(pair[1]), Response: strings.ReplaceAll(shape, "§", pair[0]), Sandbox: recorder{d}}
+			score, err := task.Scorer.Score(t.Context(), req)
+			if err != nil {
+				t.Fatal(err)
+			}
+			d.add(score.Outcome, score.Answer)
+		}
+	}
+}
+
+// addSamples takes pixels and not files, which vary with the compressor.
+func addSamples(t *testing.T, d *digest, task steelyard.Task) {
+	const picturesTaken = 24
+	data, err := task.Load(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	pictures := 0
+	for sample, err := range data.Samples {
+		if err != nil {
+			t.Fatal(err)
+		}
+		d.add(sample.ID, sample.Question, sample.Target)
+		if len(sample.Images) == 0 || pictures == picturesTaken {
+			continue
+		}
+		pictures++
+		file, err := sample.Images[0].Read()
+		if err != nil {
+			t.Fatal(err)
+		}
+		picture, err := png.Decode(bytes.NewReader(file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		d.add(picture.(*image.Paletted).Palette, sha256.Sum256(picture.(*image.Paletted).Pix))
+	}
+}
