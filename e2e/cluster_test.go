@@ -178,11 +178,8 @@ func TestSlowFleetGivesTheLocalVerdicts(t *testing.T) {
 	testenv.Gate(t, "slow")
 	testenv.Program(t, "temporal")
 	eval, localDir := writeFleetProblems(t), t.TempDir()
-	startInFleet(t, localDir, slices.Concat(eval, []string{"--sandbox-workers", "16"})...).wantExit(t, 0)
-	want, _ := fleetVerdicts(t, localDir)
-	if len(want) != fleetProblems {
-		t.Fatalf("the local run has %d verdicts", len(want))
-	}
+	local := startInFleet(t, localDir, slices.Concat(eval, []string{"--sandbox-workers", "4"})...)
+	awaitLocal := sync.OnceValue(local.Wait)
 
 	// The fleets mostly wait, so they overlap beyond what t.Parallel would allow.
 	var fleets sync.WaitGroup
@@ -217,9 +214,13 @@ func TestSlowFleetGivesTheLocalVerdicts(t *testing.T) {
 				f := startFleet(t, eval)
 				disturb(t, f)
 				f.coordinator.wantExit(t, 0)
+				if err := awaitLocal(); err != nil {
+					t.Fatalf("the local run: %v\n%s", err, local.said())
+				}
+				want, _ := fleetVerdicts(t, localDir)
 				got, places := fleetVerdicts(t, f.dir)
-				if diff := cmp.Diff(want, got); diff != "" {
-					t.Errorf("verdicts (-local +fleet):\n%s", diff)
+				if diff := cmp.Diff(want, got); diff != "" || len(got) != fleetProblems {
+					t.Errorf("%d verdicts (-local +fleet):\n%s", len(got), diff)
 				}
 				for _, worker := range f.workers {
 					named := func(place string) bool { return strings.HasSuffix(place, fmt.Sprint(":", worker.Process.Pid)) }
