@@ -1,10 +1,11 @@
 // Package cluster runs programs on Temporal workers.
 //
 // The coordinator ([Open]) gathers programs into batches of a few seconds' work.
-// A batch is one short workflow, hosted by the coordinator, with one activity on
-// the task queue of a pool: the workers ([Serve]) that share an environment and
-// a kind of isolation. Temporal hands the activity to whichever of them asks
-// first, and notices when that worker dies.
+// A batch is one activity on the task queue of a pool: the workers ([Serve]) that
+// share an environment and a kind of isolation. Temporal hands it to whichever
+// of them asks first, and notices when that worker dies. The batches that leave
+// together, a convoy, share one short workflow, which the coordinator hosts: a
+// workflow costs the server more than an activity does.
 //
 // The activity's result is a report with one entry a program. A batch that drags
 // on sends earlier reports as signals, which carry the verdicts so far and hand
@@ -43,7 +44,7 @@ type Config struct {
 // The pace of the protocol.
 const (
 	// batchTime is the work in a full batch: long enough that Temporal's cost for
-	// a workflow is small beside it, short enough that workers end together.
+	// it is small beside it, short enough that workers end together.
 	batchTime = 3 * time.Second
 	// handBackAfter is how long a worker keeps programs that it has not started.
 	handBackAfter = 2 * batchTime
@@ -74,7 +75,7 @@ func Open(ctx context.Context, cfg Config) (sandbox.Runner, error) {
 		cfg: cfg, server: server, isolation: isolation, pool: poolOf(cfg.Environment, isolation),
 		// The random part keeps a resumed run apart from what its last life left behind.
 		home:    fmt.Sprintf("%s/run/%.100s/%.8s", server.TaskQueue, cfg.RunID, rand.Text()),
-		flights: map[string]*flight{}, wake: make(chan struct{}, 1),
+		convoys: map[string]convoy{}, wake: make(chan struct{}, 1),
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	if c.host, err = c.hostWorkflows(); err != nil {

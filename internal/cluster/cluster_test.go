@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"go.temporal.io/sdk/client"
-
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
@@ -200,13 +198,10 @@ func aMalformedTaskFailsAlone(r rig) {
 		"empty":    pack(batch{}),
 		"too many": pack(batch{Programs: make([]program, mostPrograms+1)}),
 	} {
-		to := route{Queue: c.server.queueOf(c.pool), RunTime: time.Minute, LostAfter: time.Minute}
-		run, err := c.server.client.ExecuteWorkflow(r.Context(), client.StartWorkflowOptions{TaskQueue: c.home}, batchWorkflow, to, payload)
-		if err == nil {
-			err = run.Get(r.Context(), nil)
-		}
-		if err == nil || !strings.Contains(err.Error(), "malformed batch") {
-			r.Errorf("%s: got %v", name, err)
+		waiting := &call{result: make(chan result, 1)}
+		c.fly(convoy{{calls: []*call{waiting}, payload: payload}})
+		if got := <-waiting.result; got.Fate != failed || !strings.Contains(got.Error, "malformed batch") {
+			r.Errorf("%s: got %+v", name, got)
 		}
 	}
 	r.wantEchoes(r.start(c, order("echo")))

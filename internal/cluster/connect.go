@@ -59,6 +59,7 @@ func connect(ctx context.Context, server Server, getenv func(string) string) (*c
 	options.HostPort, options.Namespace = c.Address, c.Namespace
 	options.Logger = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 	options.WorkerHeartbeatInterval = -1
+	options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{} // batches come compressed
 
 	ctx, cancel := context.WithTimeout(ctx, connectTime)
 	defer cancel()

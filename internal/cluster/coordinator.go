@@ -37,8 +37,8 @@ type coordinator struct {
 
 	mu        sync.Mutex
 	lines     [lineCount][]*call
-	flights   map[string]*flight
-	sent      int // batches so far
+	convoys   map[string]convoy
+	sent      int // convoys so far
 	inFlight  int // programs
 	pace      pace
 	fleet     fleet

@@ -217,7 +217,8 @@ func (j *job) reportEarly(ctx context.Context) error {
 		return nil
 	}
 	workflow := j.task.GetWorkflowExecution()
-	if err := j.server.client.SignalWorkflow(ctx, workflow.GetWorkflowId(), workflow.GetRunId(), reportSignal, pack(results)); err != nil {
+	early := news{Batch: j.task.GetActivityId(), Report: pack(results)}
+	if err := j.server.client.SignalWorkflow(ctx, workflow.GetWorkflowId(), workflow.GetRunId(), reportSignal, early); err != nil {
 		return err
 	}
 	j.mu.Lock()

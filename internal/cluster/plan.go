@@ -7,7 +7,7 @@ const (
 	assumedDuration = 100 * time.Millisecond
 	// mostHeld bounds the coordinator's memory, by the programs that the fleet
 	// is meant to hold at once.
-	mostHeld = 4096
+	mostHeld = 2560
 )
 
 // pace is a moving average of how long programs take.
@@ -31,7 +31,9 @@ type plan struct {
 	// window is how many are out at once: a batch for each worker, and half as
 	// many again queued, so that none waits for the coordinator.
 	window int
-	// backlog adds to the window a batch for each worker, from which to refill it.
+	// gulp is the room in the window that is worth a convoy.
+	gulp int
+	// backlog adds half a batch for each worker, from which to refill the window.
 	backlog int
 }
 
@@ -43,10 +45,10 @@ func planFor(f fleet, p pace) plan {
 		mean = max(p.mean, time.Millisecond)
 	}
 	held := max(slots, min(slots*int(batchTime/mean), mostHeld))
-	window := held + (held+1)/2
+	half, full := (held+1)/2, min(held/workers, mostPrograms)
 	return plan{
-		workers: workers, slots: min(slots/workers, mostPrograms), full: min(held/workers, mostPrograms),
-		window: window, backlog: window + held + min(held/workers, mostPrograms),
+		workers: workers, slots: min(slots/workers, mostPrograms), full: full,
+		window: held + half, gulp: min(max(workers/8*full, 1), mostConvoyPrograms), backlog: held + 2*half + full,
 	}
 }
 
@@ -54,9 +56,8 @@ func planFor(f fleet, p pace) plan {
 // shrink as a run ends, and the workers finish together. Programs that came
 // back may be the slow ones, and are spread as thinly as keeps a worker full.
 func (p plan) batchSize(waiting int, cameBack bool) int {
-	least := max(p.slots, p.full/3)
 	if cameBack {
-		least = p.slots
+		return min(max(waiting/p.workers, p.slots), p.full)
 	}
-	return min(max(waiting/p.workers, least), p.full)
+	return min(max(2*waiting/p.workers, p.slots, p.full/2), p.full)
 }

@@ -33,7 +33,7 @@ func TestBatchesFollowThePaceAndShrinkAtTheEnd(t *testing.T) {
 		waiting, want int
 	}{
 		{100 * time.Millisecond, 5000, 60},
-		{100 * time.Millisecond, 300, 30},
+		{100 * time.Millisecond, 200, 40},
 		{time.Second, 5000, 6},
 		{time.Minute, 5000, 2},
 	} {

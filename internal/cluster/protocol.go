@@ -17,21 +17,23 @@ import (
 
 // The names that Temporal sees.
 const (
-	batchWorkflow = "steelyard.batch"
-	chunkWorkflow = "steelyard.chunk"
-	batchActivity = "steelyard.run"
-	reportSignal  = "steelyard.report"
+	convoyWorkflow = "steelyard.batches"
+	chunkWorkflow  = "steelyard.chunk"
+	batchActivity  = "steelyard.run"
+	reportSignal   = "steelyard.report"
 )
 
-// These keep a payload under Temporal's 2 MB, and a batch's history under 50 MB.
+// These keep a payload under Temporal's 2 MB, and a workflow's history under 50 MB.
 const (
-	mostPrograms      = 256
-	mostBatchBytes    = 512 << 10
-	mostProgramBytes  = 1 << 20
-	mostResultBytes   = 128 << 10
-	mostReportBytes   = 1 << 20
-	mostPayloadBytes  = 2_000_000
-	mostUnpackedBytes = 16 << 20
+	mostPrograms       = 256
+	mostConvoyPrograms = 384
+	mostConvoyBatches  = 16
+	mostBatchBytes     = 512 << 10
+	mostProgramBytes   = 1 << 20
+	mostResultBytes    = 128 << 10
+	mostReportBytes    = 1 << 20
+	mostPayloadBytes   = 1_400_000 // before base64
+	mostUnpackedBytes  = 16 << 20
 )
 
 // batch is the input of an activity.

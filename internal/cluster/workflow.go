@@ -1,9 +1,12 @@
 package cluster
 
 import (
-	"context"
+	"cmp"
+	"errors"
+	"strconv"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
@@ -15,7 +18,7 @@ import (
 // it afresh. It is also how long a dead coordinator's batches can find one.
 const queueTime = time.Minute
 
-// route tells a batch's workflow where its activity goes.
+// route tells a workflow where its activities go.
 type route struct {
 	Queue     string        `json:"queue"`
 	RunTime   time.Duration `json:"run_time"`
@@ -34,46 +37,70 @@ func (c *coordinator) hostWorkflows() (worker.Worker, error) {
 			c.stop(steelyard.Fatalf("Temporal at %s: %w", c.server.Address, err))
 		},
 	})
-	host.RegisterWorkflowWithOptions(c.runBatch, workflow.RegisterOptions{Name: batchWorkflow})
+	host.RegisterWorkflowWithOptions(c.runConvoy, workflow.RegisterOptions{Name: convoyWorkflow})
 	host.RegisterWorkflowWithOptions(holdChunk, workflow.RegisterOptions{Name: chunkWorkflow})
 	return host, host.Start()
 }
 
-// runBatch is the workflow of one batch. It returns the last report.
-func (c *coordinator) runBatch(ctx workflow.Context, to route, payload []byte) ([]byte, error) {
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue: to.Queue, ScheduleToStartTimeout: queueTime, StartToCloseTimeout: to.RunTime, HeartbeatTimeout: to.LostAfter,
-		// Programs are retried one by one, so that a bad one takes no others with it.
-		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
-	})
-	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: callTime})
-	activity := workflow.ExecuteActivity(ctx, batchActivity, payload)
-	early := workflow.GetSignalChannel(ctx, reportSignal)
-	for {
-		var report []byte
-		if err := workflow.Await(ctx, func() bool { return activity.IsReady() || early.Len() > 0 }); err != nil {
-			return nil, err
-		}
-		if early.ReceiveAsync(&report) {
-			id := workflow.GetInfo(ctx).WorkflowExecution.ID
-			if err := workflow.ExecuteLocalActivity(ctx, c.receiveEarlyReport, id, report).Get(ctx, nil); err != nil {
-				return nil, err
-			}
-		} else if activity.IsReady() {
-			err := activity.Get(ctx, &report)
-			return report, err
-		}
-	}
+// news is what a workflow has learnt of one of its batches.
+type news struct {
+	// Batch is the id of its activity.
+	Batch  string `json:"batch"`
+	Report []byte `json:"report,omitempty"`
+	// Rest, if it has a fate, ends the batch: it is the result of the programs
+	// that no report has covered. Running is what a lost worker had last started.
+	Rest    result `json:"rest,omitzero"`
+	Running []int  `json:"running,omitempty"`
 }
 
-func (c *coordinator) receiveEarlyReport(_ context.Context, id string, report []byte) error {
-	c.mu.Lock()
-	f := c.flights[id]
-	c.mu.Unlock()
-	if f != nil {
-		c.settleReport(f, report)
+// runConvoy is the workflow of a few batches. It passes on news of each at once.
+func (c *coordinator) runConvoy(ctx workflow.Context, to route, payloads [][]byte) (err error) {
+	tell := func(n news) {
+		ctx := workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: callTime})
+		err = workflow.ExecuteLocalActivity(ctx, c.receive, workflow.GetInfo(ctx).WorkflowExecution.ID, n).Get(ctx, nil)
 	}
-	return nil
+	// Signals come first, so that a batch's early reports precede its end.
+	events := workflow.NewSelector(ctx).AddReceive(workflow.GetSignalChannel(ctx, reportSignal), func(early workflow.ReceiveChannel, _ bool) {
+		var n news
+		if early.ReceiveAsync(&n) {
+			tell(n)
+		}
+	})
+	left := len(payloads)
+	for i, payload := range payloads {
+		id := strconv.Itoa(i)
+		activity := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+			ActivityID: id, TaskQueue: to.Queue, ScheduleToStartTimeout: queueTime, StartToCloseTimeout: to.RunTime, HeartbeatTimeout: to.LostAfter,
+			// Programs are retried one by one, so that a bad one takes no others with it.
+			RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+		}), batchActivity, payload)
+		events.AddFuture(activity, func(workflow.Future) {
+			n := news{Batch: id}
+			n.Rest, n.Running = ending(activity.Get(ctx, &n.Report))
+			tell(n)
+			left--
+		})
+	}
+	for left > 0 && err == nil {
+		events.Select(ctx)
+	}
+	return err
+}
+
+// ending says what the way in which an activity ended means for its programs.
+func ending(err error) (rest result, running []int) {
+	var timeout *temporal.TimeoutError
+	switch {
+	case err == nil:
+		return result{Fate: failed, Error: "the worker's report was unreadable or incomplete"}, nil
+	case !errors.As(err, &timeout) || timeout.TimeoutType() == enums.TIMEOUT_TYPE_START_TO_CLOSE:
+		return result{Fate: failed, Error: cmp.Or(errors.Unwrap(err), err).Error()}, nil
+	case timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT:
+		_ = timeout.LastHeartbeatDetails(&running) // there are none if nothing had started
+		return result{Fate: lost}, running
+	default:
+		return result{Fate: returned}, nil
+	}
 }
 
 // holdChunk does nothing: its history holds the chunk.
