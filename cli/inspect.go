@@ -38,7 +38,7 @@ func (f inspectFlags) open(ctx context.Context, a *app, typed string, target add
 		return a.getenv(name)
 	}
 	task, err := guarded.configureAddressed(ctx, target, f.Hub)
-	subject := lint.Request{Benchmark: target.Benchmark, Task: task, NoData: "--static leaves it out"}
+	subject := lint.Request{Benchmark: target.Benchmark, Task: task, NoData: "--static leaves the data out"}
 	if err != nil || f.Static || task.Load == nil {
 		return subject, err
 	}
@@ -46,7 +46,7 @@ func (f inspectFlags) open(ctx context.Context, a *app, typed string, target add
 	case err == nil:
 		subject.Data = &data
 	case cachedOnly && errors.Is(err, download.ErrOffline):
-		subject.NoData = fmt.Sprintf("it is not in the cache; give --data PATH, or first run steelyard fetch %s --data-only", termtext.ShellWord(typed))
+		subject.NoData = fmt.Sprintf("the data is not in the cache; give --data PATH, or first run steelyard fetch %s --data-only", termtext.ShellWord(typed))
 	default:
 		subject.LoadError = err
 	}

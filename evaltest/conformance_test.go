@@ -77,6 +77,14 @@ func TestEachBrokenPromiseIsNamed(t *testing.T) {
 		"a verdict, not an error": onFence(steelyard.Score{}, errors.New("no number")),
 		"that a scorer may give":  onFence(steelyard.Score{Outcome: steelyard.Refused}, nil),
 		"is not among the task's": onFence(steelyard.Score{Outcome: steelyard.Wrong, Alternates: map[string]bool{"loose": true}}, nil),
+		"an empty reply passes 10 of 10": func(task *steelyard.Task) {
+			task.Scorer = steelyard.ScorerFunc(func(_ context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
+				if strings.Contains(req.Sample.Target, req.Response) {
+					return steelyard.Score{Outcome: steelyard.Correct}, nil
+				}
+				return steelyard.Score{Outcome: steelyard.Wrong}, nil
+			})
+		},
 		"from one call to the next": func(task *steelyard.Task) {
 			task.Prompt = func(steelyard.Sample) []steelyard.Message {
 				return []steelyard.Message{steelyard.NewMessage(steelyard.RoleUser, fmt.Sprint(calls.Add(1)))}

@@ -126,7 +126,7 @@ func (c Card) writeStatistics(p page) {
 	p.heading(2, "Statistics")
 	stats := c.Statistics
 	if stats == nil {
-		p.paragraph("Statistics and a sample come from the data, which was not read: " + c.NoData + ".")
+		p.paragraph("steelyard info computes statistics and shows a sample when it has the data. This card has none: " + c.NoData + ".")
 		return
 	}
 	p.paragraph("Computed from the data (" + strings.TrimSpace(stats.Source.Location+" "+stats.Source.Revision) + "). Prompt lengths are in characters.")
