@@ -62,7 +62,7 @@ func (c junitCases) MarshalXML(encoder *xml.Encoder, start xml.StartElement) err
 func JUnit(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
 	all := junitSuites{junitCounts: junitCounts{Name: termtext.Line(summary.Model, 0)}}
 	for _, result := range summary.Results {
-		counts := junitCounts{result.Benchmark, result.N, result.Judged() - result.Outcomes.Correct, result.Outcomes.Error}
+		counts := junitCounts{termtext.Line(result.Benchmark, 0), result.N, result.Judged() - result.Outcomes.Correct, result.Outcomes.Error}
 		all.Tests, all.Failures, all.Errors = all.Tests+counts.Tests, all.Failures+counts.Failures, all.Errors+counts.Errors
 		properties := []junitProperty{
 			{"model", all.Name}, {"version", result.Version}, {"protocol", result.Method()},
@@ -94,7 +94,7 @@ func JUnit(ctx context.Context, w io.Writer, run *store.Run, summary report.Summ
 
 func newCase(r record, epochs int) junitCase {
 	seconds := r.ExecTime + *cmp.Or(r.Latency, new(0.0))
-	c := junitCase{Class: r.Benchmark, Name: termtext.Line(r.ID, 0), Time: fmt.Sprintf("%.3f", seconds)}
+	c := junitCase{Class: termtext.Line(r.Benchmark, 0), Name: termtext.Line(r.ID, 0), Time: fmt.Sprintf("%.3f", seconds)}
 	if subset := r.Groups["subset"]; subset != "" {
 		c.Class += "." + termtext.Line(subset, 0)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/store"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
 )
 
 // record is one sample in one epoch. A nil field is unknown.
@@ -69,7 +70,7 @@ func newRecord(task store.Task, row store.Row) record {
 
 // JSONL writes one line for each sample and epoch, with every text whole.
 func JSONL(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
-	encoder := json.NewEncoder(w)
+	encoder := json.NewEncoder(termtext.JSONWriter(w))
 	encoder.SetEscapeHTML(false)
 	for r, err := range records(ctx, run, summary.Results...) {
 		if err != nil {

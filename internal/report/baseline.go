@@ -183,7 +183,7 @@ func (b baselineBenchmark) ledger() (*Ledger, error) {
 			return nil, fmt.Errorf("sample %q appears twice", sample.ID)
 		}
 		seen[sample.ID] = true
-		if len(sample.Outcomes) != b.Epochs {
+		if len(sample.Outcomes) != b.Epochs || b.Epochs == 0 {
 			return nil, fmt.Errorf("sample %q has %d outcomes for %d epochs", sample.ID, len(sample.Outcomes), b.Epochs)
 		}
 		ledger.identities = append(ledger.identities, identity{sample.ID, sample.Digest, sample.Cluster})

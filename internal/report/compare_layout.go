@@ -70,7 +70,7 @@ func (c Contrast) table() *table {
 	if c.N > 0 {
 		add("all", c.Paired)
 	}
-	for _, grouping := range SortedKeys(c.Groups) {
+	for _, grouping := range Divided(c.Groups) {
 		addSection(t, Words(grouping), c.Groups[grouping], add)
 	}
 	return t

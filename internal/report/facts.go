@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,6 +22,8 @@ func (r Result) Facts() []Fact {
 	if r.ShuffleSeed != nil {
 		samples += fmt.Sprintf(", shuffled with seed %d", *r.ShuffleSeed)
 	}
+	params := maps.Clone(r.Params)
+	delete(params, "protocol") // it is in the title
 	var sandbox, tokens string
 	if r.Sandbox != nil {
 		sandbox = joinPresent(slices.Compact([]string{r.Sandbox.Isolation, r.Sandbox.Image, r.Sandbox.Environment})...)
@@ -31,7 +34,7 @@ func (r Result) Facts() []Fact {
 	return present(
 		Fact{"data", joinPresent(r.Source.Location, labelled("revision ", r.Source.Revision))},
 		Fact{"samples", samples},
-		Fact{"parameters", Pairs(r.Params)},
+		Fact{"parameters", Pairs(params)},
 		Fact{"sampling", describeGeneration(r.Generation)},
 		Fact{"sandbox", sandbox},
 		Fact{"mean reply", tokens},
@@ -108,7 +111,7 @@ func describeGeneration(g steelyard.Generation) string {
 }
 
 func (s *Spread) describe() string {
-	if s == nil || s.Max < 0.001 {
+	if s == nil || s.P95 < 0.001 {
 		return ""
 	}
 	return fmt.Sprintf("median %s, 95th percentile %s, longest %s", Duration(s.Median), Duration(s.P95), Duration(s.Max))

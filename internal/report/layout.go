@@ -83,6 +83,12 @@ func (o Outcomes) String() string {
 // SortedKeys returns a map's keys in [NaturalOrder].
 func SortedKeys[V any](m map[string]V) []string { return slices.SortedFunc(maps.Keys(m), NaturalOrder) }
 
+// Divided returns the groupings that have more than one group, in order: the
+// others would only repeat the headline.
+func Divided[V any](groupings map[string]map[string]V) []string {
+	return slices.DeleteFunc(SortedKeys(groupings), func(name string) bool { return len(groupings[name]) < 2 })
+}
+
 // Shown returns the groups that a report has room for, in order.
 func Shown[V any](groups map[string]V) []string {
 	return SortedKeys(groups)[:min(len(groups), mostGroups)]
@@ -103,7 +109,7 @@ func (r Result) scoreTable() *table {
 	t := newTable("lrrr", "group", "n", "score", "95% interval")
 	add := func(name string, e stats.Estimate) { t.add(name, Count(e.N), Percent(e.Score), Interval(e.CI95)) }
 	for _, breakdowns := range []Breakdowns{r.Groups, r.Diagnosis.Labels} {
-		for _, grouping := range SortedKeys(breakdowns) {
+		for _, grouping := range Divided(breakdowns) {
 			addSection(t, Words(grouping), breakdowns[grouping], add)
 		}
 	}

@@ -51,9 +51,6 @@ func (m *Mean) AddTrials(cluster int, value float64, trials int) {
 
 func (m *Mean) moments() moments { return m.closed.with(m.total, m.count) }
 
-// Clusters returns how many clusters were added.
-func (m *Mean) Clusters() int { return int(m.moments().clusters) }
-
 // Estimate is a score from 0 to 1 with its uncertainty.
 type Estimate struct {
 	N      int        `json:"n"`
@@ -73,17 +70,18 @@ func (m *Mean) Proportion() Estimate {
 	return Estimate{N: int(all.n), Score: p, StdErr: math.Sqrt(variance), CI95: wilson(p, all.effectiveSize())}
 }
 
-// effectiveSize is the number of independent trials that would be as precise.
-// It lies between the cases where a cluster's values always agree, which is
-// assumed when the data cannot tell, and where they are independent.
+// effectiveSize is the number of independent trials that would be as precise:
+// n over the design effect. Few clusters, or few misses, say little about that
+// effect, so it leans towards its worst case, in which a cluster's values always agree.
 func (m moments) effectiveSize() float64 {
-	least := m.n * m.n / m.nn
-	p := m.mean()
-	if m.clusters < 2 || p <= 0 || p >= 1 {
-		return least
+	worst := m.nn / m.n
+	spread := m.mean() * (1 - m.mean())
+	evidence := 2 * (m.clusters - 1) * spread // the 2 was set by simulating coverage
+	if evidence <= 0 {
+		return m.n / worst
 	}
-	designEffect := m.variance() / (p * (1 - p) / (m.n - 1))
-	return max(least, m.n/max(1, designEffect))
+	observed := min(max(m.variance()/(spread/(m.n-1)), 1), worst)
+	return m.n / ((evidence*observed + worst) / (evidence + 1))
 }
 
 func wilson(p, n float64) [2]float64 {

@@ -36,7 +36,8 @@ type Row struct {
 // Query picks rows of one task, under its current scoring.
 type Query struct {
 	Task Task
-	// Full reads the long texts too.
+	// Full reads the long texts too. Without it rows share their maps, which
+	// must not be changed.
 	Full bool
 	// Unsettled keeps only the rows whose outcome is error.
 	Unsettled bool
@@ -77,7 +78,7 @@ func (q Query) statement() (string, []any) {
 // Rows yields rows in the order of the selection, then of epochs. It reads a
 // page at a time, so a slow consumer never blocks the run's writer.
 func (r *Run) Rows(ctx context.Context, q Query) iter.Seq2[Row, error] {
-	pageSize := 2048
+	pageSize := 512
 	if q.Full {
 		pageSize = 128
 	}
@@ -105,19 +106,20 @@ func (r *Run) Rows(ctx context.Context, q Query) iter.Seq2[Row, error] {
 
 // Row returns one row in full.
 func (r *Run) Row(ctx context.Context, task Task, key Key) (Row, error) {
-	text, args := Query{Task: task, Full: true}.statement()
-	rows, err := collect(ctx, r, r.rowScanner(task, true), text+` AND s.key = ? AND e.n = ?`, append(args, key.Sample, key.Epoch)...)
+	rows, err := r.RowsAt(ctx, task, []Key{key})
 	if err != nil {
 		return Row{}, err
-	}
-	if len(rows) == 0 {
-		return Row{}, sql.ErrNoRows
 	}
 	return rows[0], nil
 }
 
 func (r *Run) rowScanner(task Task, full bool) func(*sql.Rows, *Row) error {
+	names, verdicts := decoded[string]{}, decoded[bool]{}
 	return func(rows *sql.Rows, row *Row) error {
+		if full {
+			clear(names)
+			clear(verdicts)
+		}
 		var (
 			response          Response
 			answered          bool
@@ -126,10 +128,10 @@ func (r *Run) rowScanner(task Task, full bool) func(*sql.Rows, *Row) error {
 			v                 = &row.Verdict
 		)
 		columns := []any{
-			&row.Key.Sample, &row.Key.Epoch, &row.ID, &row.Position, &row.Subset, &row.Cluster, asJSON{&row.Groups},
+			&row.Key.Sample, &row.Key.Epoch, &row.ID, &row.Position, &row.Subset, &row.Cluster, names.into(&row.Groups),
 			&row.Digest.Text, &row.Digest.Metadata, &row.Digest.Images,
 			&answered, (*string)(&response.Stop), &response.Turns, &input, &output, &latency,
-			(*string)(&v.Outcome), &v.Cause, asJSON{&v.Labels}, asJSON{&v.Alternates}, &execTime, &v.Where,
+			(*string)(&v.Outcome), &v.Cause, names.into(&v.Labels), verdicts.into(&v.Alternates), &execTime, &v.Where,
 		}
 		if full {
 			columns = append(columns, &response.Text, &v.Answer, &v.Explanation, asJSON{&row.Sample}, asJSON{&row.Prompt})
@@ -154,6 +156,27 @@ func (r *Run) rowScanner(task Task, full bool) func(*sql.Rows, *Row) error {
 		}
 		return nil
 	}
+}
+
+// decoded holds maps by their JSON: a run has few distinct ones, and decoding
+// each row's would take a quarter of a summary's time.
+type decoded[V any] map[string]map[string]V
+
+func (d decoded[V]) into(target *map[string]V) sql.Scanner { return decodedScanner[V]{d, target} }
+
+type decodedScanner[V any] struct {
+	known  decoded[V]
+	target *map[string]V
+}
+
+func (s decodedScanner[V]) Scan(column any) error {
+	text, _ := column.(string)
+	if *s.target = s.known[text]; *s.target != nil {
+		return nil
+	}
+	err := asJSON{s.target}.Scan(column)
+	s.known[text] = *s.target
+	return err
 }
 
 func (row *Row) markUnfinished() {

@@ -96,7 +96,7 @@ type section[R any] struct {
 
 func sections[V, R any](groupings map[string]map[string]V, row func(grouping, group string, value V) R) []section[R] {
 	var all []section[R]
-	for _, grouping := range report.SortedKeys(groupings) {
+	for _, grouping := range report.Divided(groupings) {
 		groups := groupings[grouping]
 		s := section[R]{Heading: report.Words(grouping)}
 		for _, group := range report.Shown(groups) {
@@ -128,12 +128,9 @@ func (s subject) Scores() []section[scoreRow] {
 		}
 	}
 	all := append(sections(s.Result.Groups, filteredBy("group")), sections(s.Result.Diagnosis.Labels, filteredBy("label"))...)
-	if len(s.Result.Reducers) > 0 {
-		all = append(all, sections(report.Breakdowns{"combined epochs": s.Result.Reducers}, func(_, name string, e stats.Estimate) scoreRow {
-			return row(report.Words(name), address{}, e)
-		})...)
-	}
-	return all
+	return append(sections(report.Breakdowns{"combined epochs": s.Result.Reducers}, func(_, name string, e stats.Estimate) scoreRow {
+		return row(report.Words(name), address{}, e)
+	}), all...)
 }
 
 type lossRow struct {
