@@ -46,7 +46,8 @@ func (r Result) Facts() []Fact {
 // Facts lists what holds for the whole run.
 func (s Summary) Facts() []Fact {
 	var tokens, cost, elapsed string
-	if u := s.Usage; u.Calls > 0 {
+	// A replay or a mock has no server, and so nothing to bill.
+	if u := s.Usage; u.Unreported < u.Calls || len(s.Endpoints) > 0 && u.Calls > 0 {
 		tokens, cost = "unknown", u.Dollars()
 		if u.Unreported < u.Calls {
 			tokens = fmt.Sprintf("%s in, %s out, over %s", Count(u.Input), Count(u.Output), plural(u.Calls-u.Unreported, "call", "calls"))

@@ -29,9 +29,10 @@ func (s Summary) Document() Document {
 }
 
 func (r Result) document() Document {
-	d := Document{title(fmt.Sprintf("%s %s, protocol %s, model %s", r.Benchmark, r.Version, r.Method(), r.Model))}
+	name := strings.TrimSpace(r.Benchmark + " " + r.Version)
+	d := Document{title(fmt.Sprintf("%s, protocol %s, model %s", name, r.Method(), r.Model))}
 	if r.Maintenance {
-		d[0] = title(r.Benchmark + " " + r.Version + ": a check of the installation, not a benchmark result")
+		d[0] = title(name + ": a check of the installation, not a benchmark result")
 	}
 	if r.Judged() == 0 {
 		return append(d, strong(r.Standing()), causeTable("not judged", r.Errors), facts(r.Facts()), bullets(r.Notes))

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +46,7 @@ type Unreadable struct {
 func (r Result) Board() string { return board(r.Benchmark, r.Version, r.Protocol) }
 
 func board(benchmark, version, protocol string) string {
-	return fmt.Sprintf("%s version %s, protocol %s", benchmark, scale(version), protocol)
+	return benchmark + labelled(" version ", scale(version)) + ", protocol " + protocol
 }
 
 func (s Standing) board() string { return board(s.Benchmark, s.Version, s.Protocol) }

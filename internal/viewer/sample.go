@@ -87,7 +87,7 @@ func readAnswer(ctx context.Context, run *store.Run, task store.Task, key store.
 	a := answer{Row: row}
 	digests := strings.Split(row.Digest.Images, ",")
 	for i, image := range row.Sample.Images {
-		if a.Pictures = append(a.Pictures, picture{Name: image.Name}); i < len(digests) && digests[i] != "" {
+		if a.Pictures = append(a.Pictures, picture{Name: image.Name}); image.Read != nil {
 			a.Pictures[i].Source = source(digests[i])
 		}
 	}
