@@ -118,7 +118,7 @@ func meet(a, b []int) bool {
 func inventPie(random *rand.Rand) chart {
 	t := pick(random, topics)
 	c := t.chart(random, between(random, 4, len(colours)))
-	// The floor leaves the thinnest slice room for its number.
+	// The floor keeps the numbers of thin slices apart.
 	c.series = []series{{measure: t.amount, phrase: t.amount.name, values: printedValues(random, len(c.names), t.amount.top, 25)}}
 	return c
 }

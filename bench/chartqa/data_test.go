@@ -31,7 +31,7 @@ type row struct {
 }
 
 var (
-	testRows  = []row{{true, "Which is tallest?", "Oslo", 3}, {true, "What is the code?", "007", 3}, {false, "How long is it?", "1.10", 4}}
+	testRows  = []row{{true, "Which is tallest?", " Oslo\u00a0", 3}, {true, "What is the code?", "007", 3}, {false, "How long is it?", "1.10", 4}}
 	trainRows = []row{{true, "First?", "1", 11}, {true, "Second?", "2", 12}, {false, "Third?", "3", 13}, {false, "Fourth?", "4", 14}}
 )
 

@@ -162,9 +162,13 @@ func (s split) samples(yield func(steelyard.Sample, error) bool) {
 
 func (f splitFile) sample(row *dataset.Row, id int) (steelyard.Sample, error) {
 	sample := steelyard.Sample{ID: strconv.Itoa(id), Subset: f.subsetOfAll, Question: row.Text(f.layout.question), Images: row.Images(f.layout.image)}
-	if labels := row.List(f.layout.answer); len(labels) > 0 {
-		sample.Target = labels[0]
-		sample.AlsoAccepted = append(sample.AlsoAccepted, labels[1:]...)
+	// No reply could match a label with stray spaces. The published ones have none.
+	for i, label := range row.List(f.layout.answer) {
+		if i == 0 {
+			sample.Target = pyStrip(label)
+		} else {
+			sample.AlsoAccepted = append(sample.AlsoAccepted, pyStrip(label))
+		}
 	}
 	if len(sample.Images) == 1 {
 		sample.Cluster = sample.Images[0].Name
