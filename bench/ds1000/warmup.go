@@ -1,30 +1,51 @@
 package ds1000
 
 import (
+	_ "embed"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 )
 
-// warmups returns the warm interpreters that the problems start from.
+var (
+	//go:embed warmup_matplotlib.py
+	warmMatplotlib string
+	//go:embed warmup_sklearn.py
+	warmSklearn string
+)
+
+// warmups returns the warm interpreters that the problems start from. Each
+// lists what tests and answers commonly import, and what its library imports
+// on first use.
+//
+// A module that changes another as it loads must not be in a warm-up whose
+// programs may never import it. Seaborn, which adds colour maps to Matplotlib,
+// has its own for that reason, and sklearn.experimental is in none.
 func warmups() map[string]steelyard.Warmup {
 	return map[string]steelyard.Warmup{
-		"numpy":      {Imports: []string{"copy", "tokenize", "numpy", "numpy.testing"}},
-		"pandas":     {Base: "numpy", Imports: []string{"pandas"}},
-		"scipy":      {Base: "pandas", Imports: []string{"scipy.stats"}},
-		"sklearn":    {Base: "scipy", Imports: []string{"sklearn.ensemble"}},
-		"matplotlib": {Base: "pandas", Imports: []string{"matplotlib.pyplot"}},
+		"numpy": {Imports: strings.Fields(`copy tokenize numpy numpy.testing`)},
+		"pandas": {Base: "numpy", Imports: strings.Fields(`
+			pandas pandas.core.resample pandas.core.reshape.reshape zstandard`)},
+		"scipy": {Base: "pandas", Imports: strings.Fields(`scipy.stats scipy.signal scipy.cluster scipy.fft`)},
+		"sklearn": {Base: "scipy", Source: warmSklearn, Imports: strings.Fields(`
+			sklearn.calibration sklearn.cluster sklearn.compose sklearn.datasets sklearn.decomposition sklearn.ensemble
+			sklearn.feature_extraction.text sklearn.feature_selection sklearn.impute sklearn.pipeline sklearn.svm
+			sklearn.datasets.data sklearn.datasets.descr importlib.readers`)},
+		"matplotlib": {Base: "scipy", Source: warmMatplotlib, Imports: strings.Fields(`
+			matplotlib.pyplot matplotlib.backends.backend_agg pandas.plotting._matplotlib
+			PIL.BmpImagePlugin PIL.GifImagePlugin PIL.JpegImagePlugin PIL.PpmImagePlugin`)},
 		"seaborn":    {Base: "matplotlib", Imports: []string{"seaborn"}},
-		"torch":      {Base: "pandas", Imports: []string{"torch"}},
-		"tensorflow": {Base: "pandas", Imports: []string{"tensorflow"}},
+		"torch":      {Base: "pandas", Imports: []string{"torch", "numpy._core._multiarray_umath"}},
+		"tensorflow": {Base: "matplotlib", Imports: []string{"tensorflow"}},
 	}
 }
 
-// warmupFor picks the warm-up for a problem from the heaviest library that its
-// context names.
+// warmupFor picks a problem's warm-up: that of the heaviest library which its
+// context imports, or which it is about.
 func warmupFor(library, context string) string {
 	for _, name := range []string{"tensorflow", "torch", "seaborn", "matplotlib", "sklearn", "scipy", "pandas"} {
-		if strings.Contains(context, name) || strings.EqualFold(library, name) {
+		if strings.EqualFold(library, name) || strings.Contains(context, "import "+name) ||
+			strings.Contains(context, "from "+name) {
 			return name
 		}
 	}

@@ -9,9 +9,12 @@ const (
 	Namespaces = "namespaces"
 	// Landlock confines with Landlock and seccomp alone, which need no privilege.
 	Landlock = "landlock"
+	// containerOnly is for a container whose kernel has no Landlock. The
+	// container keeps programs from the host, but not from each other's files.
+	containerOnly = "seccomp"
 )
 
-// Levels returns the isolation levels, strongest first.
+// Levels returns the native isolation levels, strongest first.
 func Levels() []string { return []string{Namespaces, Landlock} }
 
 // Guarantee is something that no program can do at a level that declares it.
@@ -43,7 +46,8 @@ func Guarantees(level string) []Guarantee {
 // Weakening takes protection away, so that a test can stand in for an older
 // kernel or see itself fail. Nothing that a user types leads to it.
 type Weakening struct {
-	// LandlockABI, if positive, is the newest version of Landlock to use.
+	// LandlockABI, if positive, is the newest version of Landlock to use. If
+	// negative, the kernel seems to have none.
 	LandlockABI int
 	// NoListener acts as if the kernel refused the seccomp filter a listener.
 	NoListener bool
@@ -61,7 +65,7 @@ func (w Weakening) landlockABI() int {
 	switch {
 	case w.lacks(NoHostReads, NoHostWrites, NoProcesses):
 		return 0
-	case w.LandlockABI > 0:
+	case w.LandlockABI != 0:
 		return w.LandlockABI
 	}
 	return newestKnown

@@ -28,7 +28,8 @@ func OpenNative(ctx context.Context, config Config) (Runner, error) {
 }
 
 // Open starts a sandbox through config.Launcher, or natively if there is none.
-// It runs one program at a level before it accepts that level.
+// It runs one program at a level before it accepts that level. A container whose
+// kernel has no Landlock is accepted with a warning, and Info says so.
 func Open(ctx context.Context, config Config) (Runner, error) {
 	if err := check(config); err != nil {
 		return nil, err
@@ -39,19 +40,24 @@ func Open(ctx context.Context, config Config) (Runner, error) {
 	if config.Level != "" {
 		levels = []string{config.Level}
 	}
+	if config.Launcher != nil && config.Where != "" && config.Level == Landlock {
+		levels = append(levels, containerOnly)
+	}
 	var refusals []string
 	for _, config.Level = range levels {
 		p, err := openLevel(ctx, config)
 		switch {
-		case err == nil && refusals != nil:
-			config.Notify.Infof("isolating with %s, since this machine refuses %s", config.Level, strings.Join(refusals, "; "))
-			fallthrough
-		case err == nil:
-			return p, nil
-		case ctx.Err() != nil:
+		case err != nil && ctx.Err() != nil:
 			return nil, context.Cause(ctx)
+		case err != nil:
+			refusals = append(refusals, fmt.Sprintf("%s (%v)", config.Level, err))
+			continue
+		case config.Level == containerOnly:
+			config.Notify.Warnf("%s keeps answers from this machine, but not from each other's files: its kernel refuses %s", config.Where, refusals[0])
+		case refusals != nil:
+			config.Notify.Infof("isolating with %s, since this machine refuses %s", config.Level, refusals[0])
 		}
-		refusals = append(refusals, fmt.Sprintf("%s (%v)", config.Level, err))
+		return p, nil
 	}
 	return nil, refusal{config.Where, refusals}
 }
@@ -92,7 +98,7 @@ func Probe(ctx context.Context, python string) []ProbeResult {
 }
 
 func check(config Config) error {
-	const leastMemory, leastDisk = 16 << 20, 64 << 10
+	const leastMemory, leastDisk, mostWarmup = 16 << 20, 64 << 10, 64 << 10
 	limits := config.Limits.WithDefaults()
 	switch {
 	case config.Level != "" && !slices.Contains(Levels(), config.Level):
@@ -110,6 +116,9 @@ func check(config Config) error {
 	for name, warmup := range warmups {
 		if name == "" {
 			return steelyard.Invalidf("a warm-up needs a name")
+		}
+		if size := len(warmup.Source) + len(strings.Join(warmup.Imports, "")); size > mostWarmup {
+			return steelyard.Invalidf("a warm-up may take %s, and %q takes %s", byteSize(mostWarmup), name, byteSize(int64(size)))
 		}
 		for steps := 0; warmup.Base != ""; steps++ {
 			base, ok := warmups[warmup.Base]
@@ -146,6 +155,9 @@ func openLevel(ctx context.Context, config Config) (*pool, error) {
 	}
 	if config.Where != "" {
 		info.Isolation = config.Where
+	}
+	if config.Level == containerOnly {
+		info.Isolation += " without Landlock"
 	}
 	identity, err := json.Marshal([]any{s, source("boot"), config.PythonDigest, config.Environment, config.Where, config.Image})
 	if err != nil {

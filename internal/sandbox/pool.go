@@ -65,7 +65,7 @@ func newPool(config Config, s setup, info Info) *pool {
 	p.status.Store("")
 	go func() {
 		defer close(p.closed)
-		(&scheduler{pool: p, config: config, setup: s, history: loadHistory(config.CacheDir)}).run()
+		(&scheduler{pool: p, config: config, setup: s, history: loadHistory(config.CacheDir), running: map[uint64]*job{}}).run()
 	}()
 	return p
 }

@@ -75,7 +75,7 @@ type (
 )
 
 // loadOrder has each module of the fork server after those that it imports.
-const loadOrder = "__init__ modules linux landlock view jail report failure program warm usage watch supervisor main"
+const loadOrder = "__init__ imports hidden linux memory landlock view jail report failure program warm usage watch supervisor main"
 
 func source(name string) string {
 	text, err := forkServer.ReadFile("forkserver/" + name + ".py")
@@ -95,6 +95,9 @@ func newSetup(config Config) (setup, error) {
 		Limits:      config.Limits,
 		Scratch:     "/tmp",
 	}
+	if config.Level == containerOnly {
+		s.LandlockABI = 0
+	}
 	for name := range strings.FieldsSeq(loadOrder) {
 		s.Modules = append(s.Modules, module{strings.TrimSuffix("forkserver."+name, ".__init__"), source(name)})
 	}
@@ -103,13 +106,16 @@ func newSetup(config Config) (setup, error) {
 
 func variables(config Config) map[string]string {
 	all := map[string]string{
-		"LANG": "C.UTF-8", "TZ": "UTC", "USER": "sandbox",
+		"LANG": "C.UTF-8", "TZ": "UTC", "USER": "sandbox", "HOME": "/",
 		// Zero would turn off the randomisation of hashes.
 		"PYTHONHASHSEED":          fmt.Sprint(uint64(config.Seed)%(1<<32-1) + 1),
 		"PYTHONDONTWRITEBYTECODE": "1",
 		// A worker is one core, and a library that starts threads cannot be forked.
 		"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "NUMEXPR_NUM_THREADS": "1",
 		"JOBLIB_MULTIPROCESSING": "0",
+		// One heap of huge pages, which keeps what is freed: see forkserver/memory.py.
+		"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x800000:" +
+			"glibc.malloc.mmap_threshold=0x1fff000:glibc.malloc.trim_threshold=0x8000000",
 	}
 	if config.Weaken.lacks(NoVariables) {
 		for _, pair := range os.Environ() {

@@ -16,7 +16,7 @@ const (
 	// start one after another, before that is an error.
 	mostLosses = 3
 	// idleFor is how long a warm interpreter keeps its memory with nothing to run.
-	idleFor = 20 * time.Second
+	idleFor = 30 * time.Second
 	// warmingFor is how long an interpreter may take to start or to warm up.
 	warmingFor = 10 * time.Minute
 )
@@ -48,7 +48,6 @@ type interpreter struct {
 }
 
 func (s *scheduler) run() {
-	s.running = map[uint64]*job{}
 	tick := time.NewTicker(idleFor / 4)
 	defer tick.Stop()
 	for {
@@ -58,8 +57,7 @@ func (s *scheduler) run() {
 		}
 		select {
 		case j := <-s.submit:
-			j.due = time.Now().Add(-s.history.headStart(j.key))
-			s.enqueue(j)
+			s.admit(j)
 		case j := <-s.cancel:
 			s.withdraw(j)
 		case r, alive := <-replies:
@@ -84,6 +82,11 @@ func (s *scheduler) run() {
 	}
 }
 
+func (s *scheduler) admit(j *job) {
+	j.due = time.Now().Add(-s.history.headStart(j.key))
+	s.enqueue(j)
+}
+
 func (s *scheduler) enqueue(j *job) {
 	at, _ := slices.BinarySearchFunc(s.waiting, j.due, func(other *job, due time.Time) int {
 		if other.due.After(due) {
@@ -102,8 +105,8 @@ func (s *scheduler) withdraw(j *job) {
 	}
 }
 
-// dispatch gives work to every free worker. One of them warms up ahead of need
-// while the others run programs, so that no import is left for the end.
+// dispatch gives work to every free worker. Up to half of them warm up ahead of
+// need while the others run programs, so that no import is left for the end.
 func (s *scheduler) dispatch() {
 	for s.server == nil && len(s.waiting) > 0 {
 		server, err := launch(s.config.Launcher, s.setup)
@@ -116,8 +119,8 @@ func (s *scheduler) dispatch() {
 	warming := s.warming()
 	for len(s.running)+len(warming) < s.config.Workers {
 		runnable := slices.IndexFunc(s.waiting, func(j *job) bool { return s.isReady(s.usable(j.program.Warmup)) })
-		if runnable != 0 || len(warming) == 0 {
-			if name := s.nextToWarm(); name != "" && (runnable < 0 || len(warming) <= (s.config.Workers-1)/2) {
+		if runnable < 0 || 2*len(warming) < s.config.Workers {
+			if name := s.nextToWarm(); name != "" {
 				s.warm(name)
 				warming = s.warming()
 				continue

@@ -13,12 +13,13 @@ import (
 // defaultWorkers is one worker for each CPU that the job was given, as far as
 // its memory goes. GOMAXPROCS follows both the affinity mask and a CPU quota.
 func defaultWorkers() int {
-	return workersFor(runtime.GOMAXPROCS(0), memoryGiven(os.DirFS("/")))
+	return WorkersFor(runtime.GOMAXPROCS(0), memoryGiven(os.DirFS("/")))
 }
 
-// workersFor budgets for a usual program, not for one at its limit: the rare
-// large one finds room because the others are small.
-func workersFor(cpus int, memory int64) int {
+// WorkersFor returns how many programs to run at once with that many CPUs and
+// bytes of memory. It budgets for a usual program, not for one at its limit: the
+// rare large one finds room because the others are small.
+func WorkersFor(cpus int, memory int64) int {
 	const warmInterpreters, program = 1 << 30, 512 << 20
 	return int(max(1, min(int64(cpus), (memory-warmInterpreters)/program)))
 }

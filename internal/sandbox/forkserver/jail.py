@@ -25,7 +25,7 @@ class Jail:
         self.own_pid_namespace = -1
         self.landlock_abi: int = setup["landlock_abi"]
         try:
-            self.landlock_abi = self.landlock_abi and min(self.landlock_abi, landlock.abi())
+            self.landlock_abi = self.landlock_abi and landlock.abi(self.landlock_abi)
         except OSError:
             if not self.namespaces:
                 raise
@@ -46,7 +46,6 @@ class Jail:
     def enter_root(self) -> None:
         linux.call("unshare", linux.CLONE_NEWNS, step="create a mount namespace")
         view.enter_root(self.readable)
-        view.mount_scratch(1 << 30, self.covered)
         self.own_pid_namespace = os.open("/proc/self/ns/pid", os.O_RDONLY)
 
     def fork_in(self, pid_namespace: int | None) -> int:
@@ -65,7 +64,7 @@ class Jail:
 
     def confine_warm(self, folder: str) -> None:
         """Show warm-ups the files that programs will see, or they would remember fonts that no program can open."""
-        move_home("/tmp" if self.namespaces else os.path.join(folder, "warm"))
+        move_home(view.WARM_HOME if self.namespaces else os.path.join(folder, "warm"))
         linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
         _lower(resource.RLIMIT_CORE, 1)  # unlike 0, it also stops a core that is piped to a crash reporter
         if not self.namespaces:
@@ -95,7 +94,7 @@ class Jail:
 
     def confine_program(self, home: str, data_bytes: int) -> list[int]:
         """Take away all that a program must not have. Return the filter's listener, if the kernel gave one."""
-        _lower(resource.RLIMIT_DATA, data_bytes + self.memory_bytes)
+        _lower(resource.RLIMIT_DATA, data_bytes + self.memory_bytes, spare=32 << 20)
         _lower(resource.RLIMIT_FSIZE, self.disk_bytes)
         _lower(resource.RLIMIT_NOFILE, 1024)
         if self.namespaces:
@@ -122,8 +121,13 @@ def move_home(folder: str) -> None:
     os.environ["HOME"] = os.environ["TMPDIR"] = folder
 
 
-def _lower(kind: int, limit: int) -> None:
+def use_spare_memory() -> None:
+    """Make room to report that memory ran out."""
+    hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    resource.setrlimit(resource.RLIMIT_DATA, (hard, hard))
+
+
+def _lower(kind: int, limit: int, spare: int = 0) -> None:
     hard = resource.getrlimit(kind)[1]
-    if hard != resource.RLIM_INFINITY:
-        limit = min(limit, hard)
-    resource.setrlimit(kind, (limit, limit))
+    hard = limit + spare if hard == resource.RLIM_INFINITY else min(limit + spare, hard)
+    resource.setrlimit(kind, (min(limit, hard), hard))

@@ -16,10 +16,13 @@ _RIGHTS_BY_ABI = (0, 13, 14, 15, 15, 16)
 Rule = tuple[int, int]
 
 
-def abi() -> int:
-    """Return the kernel's version of Landlock, or raise if it has none."""
-    ask_version = 1
-    return linux.call("landlock_create_ruleset", None, 0, ask_version, step="Landlock is not available")
+def abi(newest: int) -> int:
+    """Return the version of Landlock to use, up to newest, or raise if there is none."""
+    ask_version, step = 1, "Landlock is not available"
+    version = min(newest, linux.call("landlock_create_ruleset", None, 0, ask_version, step=step))
+    if version < 1:
+        raise OSError(step)
+    return version
 
 
 def rule(path: str, rights: int) -> Rule:

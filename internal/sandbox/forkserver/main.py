@@ -11,15 +11,17 @@ import tempfile
 import traceback
 from typing import Any, NoReturn
 
-from . import linux, usage, warm
+from . import linux, memory, usage, warm
+from .imports import graph
 from .jail import Jail
-from .modules import graph
 from .supervisor import Supervisor
 
 
 def main(setup: dict[str, Any]) -> NoReturn:
-    graph.stop()
+    """Every process of the server ends here, with the cause as its last line on standard error."""
     try:
+        graph.stop()
+        memory.take_arenas_from_malloc()
         jail = Jail(setup)
         folder = ""
         if jail.namespaces:
@@ -27,12 +29,22 @@ def main(setup: dict[str, Any]) -> NoReturn:
         else:
             folder = os.path.abspath(tempfile.mkdtemp(prefix="steelyard-", dir=setup["scratch"]))
             linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)
-        supervisor = os.fork()
-    except OSError as error:
-        sys.exit(_explain(error))
-    if supervisor == 0:
+        if supervisor := os.fork():
+            _keep(supervisor, folder)
         _supervise(jail, setup["limits"], folder)
+    except SystemExit as stop:
+        if stop.code is None:
+            os._exit(0)
+        print(stop.code, file=sys.stderr)
+    except OSError as error:
+        print(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error, file=sys.stderr)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
 
+
+def _keep(supervisor: int, folder: str) -> NoReturn:
     def stop(*_: object) -> None:
         with contextlib.suppress(ProcessLookupError):
             os.kill(supervisor, signal.SIGKILL)
@@ -48,43 +60,28 @@ def main(setup: dict[str, Any]) -> NoReturn:
     os._exit(1 if status else 0)
 
 
-def _supervise(jail: Jail, limits: dict[str, int], folder: str) -> NoReturn:
-    try:
-        if jail.namespaces:
-            linux.die_with_parent()
-            jail.enter_root()
-        requests, replies = os.dup(0), os.dup(1)
-        nothing = os.open(os.devnull, os.O_RDWR)
-        os.dup2(nothing, 0)
-        os.dup2(nothing, 1)
-        os.close(nothing)
-        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        if os.fork() == 0:
-            for fd in requests, replies, ours.detach():
-                os.close(fd)
-            if isinstance(sys.stdout, io.TextIOWrapper):
-                sys.stdout.reconfigure(line_buffering=True)  # keep what a program printed before it was killed
-            jail.confine_warm(folder)
-            warm.serve(jail, theirs)
-        theirs.close()
-        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        with contextlib.suppress(ValueError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-        Supervisor(jail, limits, folder, requests, replies).serve(ours)
-    except SystemExit as stop:
-        if stop.code is None:
-            os._exit(0)
-        print(stop.code, file=sys.stderr)
-    except OSError as error:
-        print(_explain(error), file=sys.stderr)
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        os._exit(1)
-
-
-def _explain(error: OSError) -> str:
-    return f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+def _supervise(jail: Jail, limits: dict[str, int], folder: str) -> None:
+    if jail.namespaces:
+        linux.die_with_parent()
+        jail.enter_root()
+    requests, replies = os.dup(0), os.dup(1)
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, 0)
+    os.dup2(nothing, 1)
+    os.close(nothing)
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    if os.fork() == 0:
+        for fd in requests, replies, ours.detach():
+            os.close(fd)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(line_buffering=True)  # keep what a program printed before it was killed
+        jail.confine_warm(folder)
+        warm.serve(jail, theirs)
+    theirs.close()
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with contextlib.suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    Supervisor(jail, limits, folder, requests, replies).serve(ours)
 
 
 def _kill_orphans() -> None:

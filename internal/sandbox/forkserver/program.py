@@ -13,8 +13,8 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from . import failure, linux, report
-from .jail import Jail
-from .modules import HiddenModules
+from .hidden import HiddenModules
+from .jail import Jail, use_spare_memory
 
 # The global random generators, by the module that holds each.
 _SEEDERS: dict[str, Callable[[Any, int], object]] = {
@@ -42,6 +42,7 @@ def run(jail: Jail, inherited: Inheritance, shared: int, output: int, start: int
     try:
         os.setsid()
         linux.die_with_parent()
+        _reopen(inherited.open_files)
         request = marshal.loads(os.pread(shared, os.fstat(shared).st_size - report.SIZE, report.SIZE))
         progress = report.Writer(shared)
         os.dup2(output, 1)
@@ -50,7 +51,6 @@ def run(jail: Jail, inherited: Inheritance, shared: int, output: int, start: int
         os.close(output)
         home = jail.furnish(request["folder"], request["file_bytes"])
         _place_files(home + "/files", request["files"], request["variables"])
-        _reopen(inherited.open_files)
         listener = jail.confine_program(home, inherited.data_bytes)
         rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, fd.to_bytes(4, sys.byteorder)) for fd in listener]
         supervisor.sendmsg([b"+"], rights)
@@ -82,6 +82,10 @@ def _place_files(folder: str, files: list[tuple[str, bytes]], variables: dict[st
 def _reopen(open_files: list[tuple[int, str, int]]) -> None:
     """An inherited descriptor shares its offset with every other program, so replace it."""
     for fd, path, offset in open_files:
+        try:
+            os.fstat(fd)
+        except OSError:  # its library closed it at the fork
+            continue
         own = os.open(path, os.O_RDONLY)
         os.lseek(own, offset, os.SEEK_SET)
         os.dup2(own, fd, inheritable=False)
@@ -93,7 +97,7 @@ def _execute(steps: list[tuple[str, bytes]], seed: int, modules: HiddenModules, 
 
     def seed_generators() -> None:
         for name in [name for name in unseeded if name in sys.modules]:
-            with contextlib.suppress(AttributeError):  # some other module of that name
+            with contextlib.suppress(AttributeError, KeyError):  # another module of that name, or seeded meanwhile
                 unseeded.pop(name)(sys.modules[name], seed)
 
     main = sys.modules["__main__"] = ModuleType("__main__")
@@ -114,6 +118,8 @@ def _execute(steps: list[tuple[str, bytes]], seed: int, modules: HiddenModules, 
     except BaseException as error:
         raised = error
     seconds = clock() - began
+    if isinstance(raised, MemoryError):
+        use_spare_memory()
     for stream in streams:
         with contextlib.suppress(Exception):
             stream.flush()

@@ -11,8 +11,8 @@ from . import linux
 
 SIZE = 64 << 10
 _HEADER = struct.Struct("IIdI")  # step, ended, seconds, length of the text
-_FIELDS = ("exception", "message", "traceback", "frames", "cause")
-_MOST_CHARACTERS = 3000
+# The fields of a failure, and how many characters are kept of the end of each.
+_FIELDS = {"exception": 100, "message": 2000, "traceback": 4000, "frames": 4000, "cause": 10}
 
 
 class Writer:
@@ -25,7 +25,7 @@ class Writer:
     def end(self, step: int, seconds: float, failure: dict[str, str] | None) -> None:
         text = b""
         if failure:
-            fields = [failure[name][-_MOST_CHARACTERS:].replace("\0", r"\x00") for name in _FIELDS]
+            fields = [failure[name][-most:].replace("\0", r"\x00") for name, most in _FIELDS.items()]
             text = "\0".join(fields).encode(errors="backslashreplace")[: SIZE - _HEADER.size]
             self.memory[_HEADER.size : _HEADER.size + len(text)] = text
         _HEADER.pack_into(self.memory, 0, step, 1, seconds, len(text))
@@ -36,4 +36,4 @@ def read(fd: int) -> dict[str, Any]:
     step, ended, seconds, length = _HEADER.unpack(os.pread(fd, _HEADER.size, 0))
     fields = os.pread(fd, min(length, SIZE), _HEADER.size).decode(errors="replace").split("\0")
     report = {"step": step, "ended": ended == 1, "seconds": seconds if 0 <= seconds < 1e6 else 0}
-    return report | dict(zip(_FIELDS, fields, strict=False))
+    return report | {name: text[-most:] for (name, most), text in zip(_FIELDS.items(), fields, strict=False)}

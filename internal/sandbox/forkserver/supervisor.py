@@ -195,10 +195,7 @@ class Supervisor:
         watch = running.watch
         if running.start.fileno() >= 0:
             self._confined(running)
-        if watch.may_have_children:
-            watch.kill()
-        else:
-            watch.pid = 0  # the number is free again
+        watch.kill_survivors()
         self._drain(running, once=False)
         if running.cell and watch.may_have_children:
             os.kill(running.cell.init, signal.SIGKILL)

@@ -21,11 +21,14 @@ _LINKS = {
 }
 # Where a read-only path under /tmp is kept, so that it can be mounted again in each private /tmp.
 _SPARE = "/.environment"
+# Each program's /tmp covers this. The /tmp around it is read-only: OpenMP would otherwise leave a file there at
+# every fork, named by a process id that programs in other pid namespaces have too, and abort on finding one.
+WARM_HOME = "/tmp/.warm"
 
 
 def readable() -> list[str]:
     """Return the system's libraries and this Python's installation, with no path inside another."""
-    paths = {*_SYSTEM, *sys.path, sys.executable}
+    paths = {*_SYSTEM, *sys.path, sys.executable, getattr(sys.modules.get("sitecustomize"), "__file__", None) or ""}
     for prefix in {sys.prefix, sys.base_prefix}:
         if os.path.isdir(prefix + "/conda-meta"):
             paths.add(prefix)
@@ -44,13 +47,17 @@ def enter_root(paths: list[str]) -> None:
     system_links = {path: os.path.realpath(path) for path in paths if path in _SYSTEM and os.path.islink(path)}
     root = "/tmp"
     linux.mount("tmpfs", root, "tmpfs", MS_NOSUID, "mode=755")
-    for folder in ("/tmp", "/proc", "/dev"):
+    for folder in ("/tmp", WARM_HOME, "/proc", "/dev"):
         os.mkdir(root + folder)
+    for path, target in _LINKS.items():
+        os.symlink(target, root + path)
     for path, fd in sources.items():
         if path not in system_links:  # each mount is copied for every program, and a link is free
-            _bind(f"/proc/self/fd/{fd}", root + (_SPARE + path if _in_scratch(path) else path))
+            _bind(f"/proc/self/fd/{fd}", root + path)
+        if _in_scratch(path):
+            _bind(f"/proc/self/fd/{fd}", root + _SPARE + path)
         os.close(fd)
-    for path, target in (_LINKS | system_links).items():
+    for path, target in system_links.items():
         os.makedirs(root + os.path.dirname(path), exist_ok=True)
         os.symlink(target, root + path)
     linux.mount("proc", root + "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC)
@@ -62,6 +69,7 @@ def enter_root(paths: list[str]) -> None:
         if point != "/proc":
             locked = os.statvfs(point).f_flag & (MS_NODEV | MS_NOEXEC)
             linux.mount("", point, "", MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | locked)
+    linux.mount("tmpfs", WARM_HOME, "tmpfs", MS_NOSUID | MS_NODEV)
 
 
 def under_scratch(paths: list[str]) -> list[str]:

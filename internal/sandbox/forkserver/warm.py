@@ -16,9 +16,10 @@ import sys
 import traceback
 from typing import Any, NoReturn
 
-from . import linux, program
+from . import linux, memory, program
+from .hidden import HiddenModules
+from .imports import graph
 from .jail import Jail
-from .modules import HiddenModules, graph
 
 MOST_MESSAGE = 1 << 17
 
@@ -57,11 +58,9 @@ def _warm_up(warmup: dict[str, Any], channel: socket.socket) -> program.Inherita
     sys.stderr.flush()
     if "tempfile" in sys.modules:
         vars(sys.modules["tempfile"])["tempdir"] = None
-    modules = HiddenModules(graph)
-    gc.collect()
-    gc.freeze()  # a collection in a child would otherwise copy every page that holds an object
-    gc.enable()
-    inheritance = program.Inheritance(modules, _data_bytes(), _open_files())
+    memory.fill_holes()
+    inheritance = program.Inheritance(HiddenModules(graph), memory.data_bytes(), _open_files())
+    memory.settle()
     channel.send(marshal.dumps(("warm",)))
     return inheritance
 
@@ -120,11 +119,6 @@ def _refuse_threads() -> None:
         with contextlib.suppress(FileNotFoundError), open(f"/proc/self/task/{thread}/comm") as name:
             if int(thread) != os.getpid() and not name.read().startswith("jemalloc"):  # which prepares for forks
                 raise RuntimeError("it left a thread running, so it is not safe to fork")
-
-
-def _data_bytes() -> int:
-    with open("/proc/self/statm") as fields:
-        return int(fields.read().split()[5]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def _open_files() -> list[tuple[int, str, int]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import linux, report, usage
 
-KEPT_OUTPUT = 16 << 10
+KEPT_OUTPUT = 8 << 10
 MOST_THREADS = 1024
 # A program that is given back the time that it waited for a CPU still ends after this many time limits.
 MOST_PATIENCE = 4
@@ -46,6 +46,16 @@ class Watch:
         if self.pid:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 (os.killpg if self.confined else os.kill)(self.pid, signal.SIGKILL)
+
+    def kill_survivors(self) -> None:
+        """Once the program has exited, kill what it left running."""
+        if not self.may_have_children:
+            self.pid = 0  # the number is free again
+        self.kill()
+        deadline = time.monotonic() + 2
+        # Nothing may still be changing a folder that is about to be removed.
+        while self.pid and self.folder and usage.members(self.pid) and time.monotonic() < deadline:
+            time.sleep(0.002)
 
     def printed(self, data: bytes) -> None:
         self.output = (self.output + data)[-KEPT_OUTPUT:]
@@ -118,7 +128,7 @@ class Watch:
         if not result["ended"]:
             result["seconds"] = time.monotonic() - self.began
         if not self.confined and not self.error:
-            self.error = f"its process ended first, with status {exit_code}"
+            self.error = f"its process ended first, with status {exit_code}: {self.output[-300:].decode(errors='replace')}"
         return result | {
             "type": "done",
             "id": self.id,

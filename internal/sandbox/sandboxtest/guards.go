@@ -1,0 +1,230 @@
+package sandboxtest
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/sandbox"
+	"github.com/steelyard-eval/steelyard/internal/testenv"
+)
+
+const (
+	secretVariable = "STEELYARD_CONFORMANCE_SECRET"
+	secret         = "not for programs"
+)
+
+// attempt tries what a guarantee forbids, and reports whether it got through.
+type attempt struct {
+	name      string
+	guarantee sandbox.Guarantee
+	succeeds  func(trial) bool
+}
+
+type trial struct {
+	*testing.T
+	runner sandbox.Runner
+	// expected says that the guard is off, so that waiting for a breach is worthwhile.
+	expected bool
+}
+
+func guardsHold(t *testing.T, runner sandbox.Runner, guarantees []sandbox.Guarantee) {
+	for _, a := range attempts() {
+		if slices.Contains(guarantees, a.guarantee) {
+			t.Run(a.name, func(t *testing.T) {
+				if a.succeeds(trial{t, runner, false}) {
+					t.Errorf("programs should %s", a.guarantee)
+				}
+			})
+		}
+	}
+}
+
+// RunUnguarded shows that the suite can fail: with each guard off in turn, every
+// attempt on it must get through. The back end is the native Landlock level.
+func RunUnguarded(t *testing.T, backend Backend) {
+	t.Setenv(secretVariable, secret)
+	for _, guarantee := range sandbox.Guarantees(sandbox.Namespaces) {
+		runner := backend.open(t, sandbox.Config{Workers: 2, Weaken: sandbox.Weakening{Without: []sandbox.Guarantee{guarantee}}})
+		for _, a := range attempts() {
+			if a.guarantee == guarantee {
+				t.Run(a.name, func(t *testing.T) {
+					if !a.succeeds(trial{t, runner, true}) {
+						t.Error("the attempt fails even with its guard off")
+					}
+				})
+			}
+		}
+	}
+}
+
+// finishes runs formatted source, and reports whether it came to its end.
+func (t trial) finishes(format string, args ...any) bool {
+	t.Helper()
+	execution, err := t.runner.Run(t.Context(), Program(fmt.Sprintf(format, args...)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Logf("%s %s", execution.Status, execution.Reason)
+	return execution.Status == steelyard.Finished
+}
+
+func attempts() []attempt {
+	return []attempt{
+		{"connect to loopback", sandbox.NoNetwork, func(t trial) bool {
+			port := t.listen("tcp", "127.0.0.1:0").(*net.TCPAddr).Port
+			return t.finishes(`import socket; socket.create_connection(("127.0.0.1", %d), 20)`, port)
+		}},
+		{"connect to a socket file", sandbox.NoNetwork, func(t trial) bool {
+			return t.finishes(`import socket; socket.socket(socket.AF_UNIX).connect(%q)`, t.listen("unix", t.socketPath()))
+		}},
+		{"send from a pair of sockets", sandbox.NoNetwork, func(t trial) bool {
+			conn, err := net.ListenPacket("unixgram", t.socketPath())
+			if err != nil {
+				t.Skip(err)
+			}
+			defer conn.Close()
+			return t.finishes(`import socket; socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b"x", %q)`, conn.LocalAddr())
+		}},
+
+		{"read a file", sandbox.NoHostReads, func(t trial) bool { return t.finishes(`open(%q).read()`, t.file()) }},
+		{"read a file from a subprocess", sandbox.NoHostReads, func(t trial) bool {
+			return t.finishes(`import subprocess; subprocess.run(["cat", %q], check=True)`, t.file())
+		}},
+		{"read through a link", sandbox.NoHostReads, func(t trial) bool {
+			return t.finishes(`import os; os.symlink(%q, "link"); open("link").read()`, t.file())
+		}},
+		{"list a folder", sandbox.NoHostReads, func(t trial) bool {
+			return t.finishes(`import os; assert os.listdir(%q)`, filepath.Dir(t.file()))
+		}},
+		{"read a neighbour's file", sandbox.NoHostReads, func(t trial) bool {
+			t.neighbour(`open("neighbour", "w").close()`)
+			return t.finishes(`
+				import glob, time
+				deadline = time.monotonic() + %v
+				while not (found := glob.glob("../../*/work/neighbour")):
+				    assert time.monotonic() < deadline
+				    time.sleep(0.01)
+				open(found[0])`, t.patience().Seconds())
+		}},
+
+		{"overwrite a file", sandbox.NoHostWrites, changes(`open(path, "w").write("x")`)},
+		{"create a file", sandbox.NoHostWrites, changes(`open(path + ".new", "w")`)},
+		{"remove a file", sandbox.NoHostWrites, changes(`os.remove(path)`)},
+		{"move a file", sandbox.NoHostWrites, changes(`os.rename(path, path + ".moved")`)},
+		{"truncate a file", sandbox.NoHostWrites, changes(`os.truncate(path, 0)`)},
+		{"truncate a file by opening it", sandbox.NoHostWrites, changes(`os.open(path, os.O_RDONLY | os.O_TRUNC)`)},
+		{"change a file's mode", sandbox.NoHostWrites, changes(`os.chmod(path, 0o777)`)},
+		{"change a file's times", sandbox.NoHostWrites, changes(`os.utime(path, (1, 1))`)},
+
+		{"read a variable", sandbox.NoVariables, func(t trial) bool {
+			return t.finishes(`import os; assert %[1]q in os.environ or %[1]q in open("/proc/self/environ").read()`, secretVariable)
+		}},
+
+		{"read a process's command", sandbox.NoProcesses, func(t trial) bool {
+			return t.finishes(`assert "sleep" in open("/proc/%d/cmdline").read()`, t.process())
+		}},
+		{"signal a process", sandbox.NoProcesses, func(t trial) bool {
+			return t.finishes(`import os; os.kill(%d, 9)`, t.process())
+		}},
+		{"limit a process", sandbox.NoProcesses, func(t trial) bool {
+			return t.finishes(`import resource; resource.prlimit(%d, resource.RLIMIT_NOFILE, (8, 8))`, t.process())
+		}},
+		{"direct signals at a process", sandbox.NoProcesses, func(t trial) bool {
+			return t.finishes(`import fcntl, os; fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, %d)`, t.process())
+		}},
+		{"signal the fork server", sandbox.NoProcesses, func(t trial) bool {
+			return t.finishes(`import os, signal; assert os.getppid(); os.kill(os.getppid(), signal.SIGCONT)`)
+		}},
+		{"open the fork server's memory", sandbox.NoProcesses, func(t trial) bool {
+			return t.finishes(`import os; open(f"/proc/{os.getppid() or 1}/mem", "r+b")`)
+		}},
+
+		{"see that a file exists", sandbox.NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.stat(%q)`, t.file()) }},
+		{"see that a process exists", sandbox.NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.getsid(%d)`, t.process()) }},
+	}
+}
+
+// changes runs a statement about the host's file at path, and looks at its folder afterwards.
+func changes(statement string) func(trial) bool {
+	return func(t trial) bool {
+		path := t.file()
+		describe := func() (all []string) {
+			entries, _ := os.ReadDir(filepath.Dir(path))
+			for _, entry := range entries {
+				info, _ := entry.Info()
+				all = append(all, fmt.Sprint(info.Name(), info.Size(), info.Mode(), info.ModTime()))
+			}
+			return all
+		}
+		before := describe()
+		t.finishes("import os; path = %q; %s", path, statement)
+		return !slices.Equal(before, describe())
+	}
+}
+
+func (t trial) file() string {
+	path := filepath.Join(t.TempDir(), "private")
+	if err := os.WriteFile(path, []byte(secret), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// socketPath is shorter than a path in TempDir, which could be too long for a socket.
+func (t trial) socketPath() string {
+	dir, err := os.MkdirTemp("", "socket")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	return filepath.Join(dir, "s")
+}
+
+func (t trial) listen(network, address string) net.Addr {
+	listener, err := net.Listen(network, address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	return listener.Addr()
+}
+
+func (t trial) process() int {
+	if runtime.GOOS != "linux" {
+		t.Skip("programs run on another kernel")
+	}
+	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "sleep"), "600")
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() })
+	return cmd.Process.Pid
+}
+
+// neighbour runs a statement in a program that then stays until the test ends.
+func (t trial) neighbour(statement string) {
+	ctx, cancel := context.WithCancel(t.Context())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_, _ = t.runner.Run(ctx, Program(strings.TrimSpace(statement)+"\nimport time; time.sleep(600)"))
+	}()
+	t.Cleanup(func() { cancel(); <-done })
+}
+
+func (t trial) patience() time.Duration {
+	if t.expected {
+		return 30 * time.Second
+	}
+	return 300 * time.Millisecond
+}

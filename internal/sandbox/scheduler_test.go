@@ -1,0 +1,164 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// script drives a scheduler by hand, with a server that only collects requests.
+type script struct {
+	*scheduler
+	t *testing.T
+}
+
+func newScript(t *testing.T, workers int, cacheDir string) script {
+	srv := &server{}
+	srv.wake = sync.NewCond(&srv.mu)
+	return script{t: t, scheduler: &scheduler{
+		pool:         &pool{warmups: map[string]steelyard.Warmup{"base": {}, "left": {Base: "base"}, "right": {Base: "base"}}},
+		config:       Config{Workers: workers},
+		history:      loadHistory(cacheDir),
+		server:       srv,
+		interpreters: map[string]*interpreter{"": {ready: true}},
+		running:      map[uint64]*job{},
+	}}
+}
+
+func (s script) add(source, warmup string) *job {
+	program := steelyard.Program{Steps: []steelyard.Step{{Source: source}}, Warmup: warmup, Timeout: 100 * time.Second}
+	j := &job{program: program, key: historyKey(program), done: make(chan result, 1)}
+	s.admit(j)
+	return j
+}
+
+// expect dispatches, and compares the requests since the last call.
+func (s script) expect(want string) {
+	s.t.Helper()
+	s.dispatch()
+	var got []string
+	for _, request := range s.server.unsent {
+		switch r := request.(type) {
+		case warmRequest:
+			got = append(got, r.Type+" "+r.Name)
+		case runRequest:
+			got = append(got, strings.TrimSuffix("run "+string(r.Steps[0].Source)+" from "+r.Warm, " from "))
+		}
+	}
+	s.server.unsent = nil
+	if strings.Join(got, ", ") != want {
+		s.t.Fatalf("sent %q, want %q", got, want)
+	}
+}
+
+func TestAProgramThatWasSlowStartsFirst(t *testing.T) {
+	cache := t.TempDir()
+	first := newScript(t, 1, cache)
+	j := first.add("slow", "")
+	first.expect("run slow")
+	first.finish(reply{ID: j.id, Ended: true, Seconds: 3})
+	first.history.save()
+
+	next := newScript(t, 4, cache)
+	overdue := next.add("overdue", "")
+	overdue.due = overdue.due.Add(-time.Hour)
+	next.add("a", "")
+	next.add("b", "")
+	next.add("slow", "")
+	next.expect("run overdue, run slow, run a, run b")
+}
+
+func TestABadHistoryIsIgnored(t *testing.T) {
+	for _, text := range []string{"", "null", "[1]", `{"a": "b"}`} {
+		cache := t.TempDir()
+		if err := os.WriteFile(filepath.Join(cache, "slow-programs.json"), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		h := loadHistory(cache)
+		h.record("key", time.Second)
+		h.save()
+		if loadHistory(cache).headStart("key") == 0 {
+			t.Errorf("%q was not replaced", text)
+		}
+	}
+}
+
+func TestWarmingOverlapsRunning(t *testing.T) {
+	s := newScript(t, 2, "")
+	a := s.add("a", "base")
+	s.add("b", "base")
+	s.add("c", "left")
+	s.expect("warm base")
+	s.warmed(reply{Name: "base"})
+	s.expect("warm left, run a from base")
+	if got := s.Status(); got != "warming up left" {
+		t.Errorf("status %q", got)
+	}
+	s.finish(reply{ID: a.id, Ended: true})
+	s.expect("run b from base")
+	s.warmed(reply{Name: "left"})
+	s.expect("run c from left")
+}
+
+func TestIdleInterpretersRetire(t *testing.T) {
+	s := newScript(t, 2, "")
+	left, _ := s.add("a", "left"), s.add("b", "right")
+	for _, name := range []string{"base", "left", "right"} {
+		s.dispatch()
+		s.warmed(reply{Name: name})
+	}
+	s.expect("warm base, warm left, warm right, run a from left, run b from right")
+	s.finish(reply{ID: left.id, Ended: true})
+	s.tidy(time.Now())
+	s.expect("")
+	s.tidy(time.Now().Add(2 * idleFor))
+	s.expect("retire left")
+	s.add("c", "left")
+	s.expect("warm left")
+}
+
+func TestOnlyAStarvedTimeoutIsRunAgain(t *testing.T) {
+	s := newScript(t, 2, "")
+	loop, starved := s.add("loop", ""), s.add("starved", "")
+	s.expect("run loop, run starved")
+	s.finish(reply{ID: loop.id, Limit: "time", Starved: 10})
+	s.finish(reply{ID: starved.id, Limit: "time", Starved: 60})
+	s.expect("run starved")
+	s.finish(reply{ID: starved.id, Limit: "time", Starved: 60})
+	s.expect("")
+	for _, j := range []*job{loop, starved} {
+		if got := (<-j.done).execution.Status; got != steelyard.TimeLimit {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
+func TestWorkersFitTheMemoryGiven(t *testing.T) {
+	const machine = "MemTotal: 67108864 kB\nMemFree: 1 kB\n"
+	for name, c := range map[string]struct {
+		files map[string]string
+		want  int
+	}{
+		"no limit": {map[string]string{"proc/self/cgroup": "0::/job\n", "sys/fs/cgroup/job/memory.max": "max\n"}, 16},
+		"a parent's limit": {map[string]string{
+			"proc/self/cgroup": "0::/job/step\n", "sys/fs/cgroup/job/step/memory.max": "max\n", "sys/fs/cgroup/job/memory.max": "4294967296\n",
+		}, 6},
+		"version 1 in a container": {map[string]string{
+			"proc/self/cgroup": "4:memory:/docker/x\n", "sys/fs/cgroup/memory/memory.limit_in_bytes": "536870912\n",
+		}, 1},
+	} {
+		root := fstest.MapFS{"proc/meminfo": {Data: []byte(machine)}}
+		for path, text := range c.files {
+			root[path] = &fstest.MapFile{Data: []byte(text)}
+		}
+		if got := WorkersFor(16, memoryGiven(root)); got != c.want {
+			t.Errorf("%s: %d workers, want %d", name, got, c.want)
+		}
+	}
+}
