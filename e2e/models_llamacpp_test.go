@@ -16,6 +16,9 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
+// oneThread keeps llama.cpp's threads, which spin, from starving on a busy machine.
+var oneThread = []string{"LLAMA_ARG_THREADS=1"}
+
 // ggufOf downloads a model's own weights and converts them.
 func ggufOf(t *testing.T, repo string) string {
 	testenv.Gate(t, "slow")
@@ -35,14 +38,14 @@ func ggufOf(t *testing.T, repo string) string {
 	if output, err := exec.CommandContext(t.Context(), python, converter, snapshot.Dir, dir).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	return filepath.Join(dir, "smol-F16.gguf")
+	return filepath.Join(dir, "smol-F32.gguf")
 }
 
 func TestSlowRealModelAnswersDS1000(t *testing.T) {
 	data, dir := testenv.Data(t, "ds1000"), t.TempDir()
 	model := ggufOf(t, "HuggingFaceTB/SmolLM2-135M-Instruct")
-	run := runWithModel(t, dir, nil, 0, "eval", "ds1000", "--data", data, "--model", "llamacpp/"+model, "-M", "ctx_size=2048",
-		"--sample-id", "291,294,296", "--max-tokens", "48", "--temperature", "0", "--stream", "--out", "run")
+	run := runWithModel(t, dir, oneThread, 0, "eval", "ds1000", "--data", data, "--model", "llamacpp/"+model, "-M", "ctx_size=2048",
+		"--sample-id", "291,294,296", "--max-tokens", "32", "--temperature", "0", "--stream", "--out", "run")
 	rows := modelRows(t, dir, "run")
 	if len(rows) != 3 || !strings.Contains(run.Stdout, `"unreported_calls": 0`) {
 		t.Fatalf("%+v\n%s", rows, run.Stdout)
@@ -58,23 +61,22 @@ func TestSlowRealModelAnswersDS1000(t *testing.T) {
 func TestSlowRealVisionModelSeesThePicture(t *testing.T) {
 	model, dir := ggufOf(t, "HuggingFaceTB/SmolVLM-256M-Instruct"), t.TempDir()
 	picture := image.NewRGBA(image.Rect(0, 0, 256, 256))
-	draw.Draw(picture, picture.Rect, image.White, image.Point{}, draw.Src)
-	draw.Draw(picture, image.Rect(80, 40, 176, 256), image.NewUniform(color.RGBA{G: 160, A: 255}), image.Point{}, draw.Src)
+	draw.Draw(picture, picture.Rect, image.NewUniform(color.RGBA{G: 160, A: 255}), image.Point{}, draw.Src)
 	var file bytes.Buffer
 	if err := png.Encode(&file, picture); err != nil {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
 		"bar.png":   file.String(),
-		"bar.jsonl": `{"question": "What color is the bar?", "answer": "green", "image": "bar.png"}`,
+		"bar.jsonl": `{"question": "What color is this picture? Answer with one word.", "answer": "green", "image": "bar.png"}`,
 		"bar.yaml":  "name: bar\nsource: bar.jsonl\ncolumns: {question: question, target: answer, image: image}\nprompt: '{question}'\nscorer: exact\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	runWithModel(t, dir, nil, 0, "eval", "bar.yaml", "--model", "llamacpp/"+model, "-M", "slots=1", "-M", "ctx_size=1024",
-		"--max-tokens", "12", "--temperature", "0", "--out", "run")
+	runWithModel(t, dir, oneThread, 0, "eval", "bar.yaml", "--model", "llamacpp/"+model, "-M", "slots=1", "-M", "ctx_size=1024",
+		"--max-tokens", "6", "--temperature", "0", "--out", "run")
 	if row := modelRows(t, dir, "run")["0"]; !strings.Contains(strings.ToLower(row.Response), "green") {
 		t.Errorf("%+v", row)
 	}

@@ -160,7 +160,8 @@ func TestWhatIsNoModelServerStopsTheRun(t *testing.T) {
 	answering := func(body string) string { return evaltest.NewServer(t, always(evaltest.Response{Body: body})).URL }
 	var all sync.WaitGroup
 	for url, want := range map[string]string{
-		closed.URL:    "cannot reach " + closed.URL,
+		closed.URL: "cannot reach " + closed.URL,
+		evaltest.NewServer(t, always(evaltest.Response{Fault: evaltest.Disconnected})).URL: "broke",
 		untrusted.URL: "SSL_CERT_FILE",
 		answering("<!doctype html><title>Sign in</title>"):  "a web page: Sign in",
 		answering(`{"choices": [}`):                         "bad JSON",

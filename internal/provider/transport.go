@@ -175,11 +175,7 @@ func (c *Client) connectionFault(sent *request, err error) error {
 	case errors.As(err, &op) && (op.Op == "dial" || op.Op == "proxyconnect"):
 		return &throttle.Fault{Kind: throttle.Unreachable, Err: fmt.Errorf("cannot reach %s: %w", public(sent.dialect.base), op.Err)}
 	}
-	fault := &throttle.Fault{Err: fmt.Errorf("the connection to %s broke: %s", sent.url.Host, c.secrets.quote(err.Error()))}
-	if strings.Contains(err.Error(), "malformed HTTP") {
-		fault.Kind = throttle.Garbled
-	}
-	return fault
+	return &throttle.Fault{Kind: throttle.Garbled, Err: fmt.Errorf("the connection to %s broke: %s", sent.url.Host, c.secrets.quote(err.Error()))}
 }
 
 // meteredReader reports progress and enforces a limit of size.

@@ -23,7 +23,7 @@ const (
 	Loading
 	// Unreachable means that no connection could be made.
 	Unreachable
-	// Garbled means that what answered does not speak the protocol.
+	// Garbled means that what answered hung up, or does not speak the protocol.
 	Garbled
 	// Silent means that the try was abandoned for taking too long.
 	Silent
@@ -99,7 +99,7 @@ func (t *Throttle) plan(c *call, fault *Fault) (time.Duration, error) {
 		t.health.failingSince = time.Now()
 	}
 	c.failures++
-	c.last = fault
+	c.last, c.phase = fault, queued
 
 	pause := time.Second
 	if t.awaitsServer(fault) {
@@ -124,7 +124,8 @@ func (t *Throttle) plan(c *call, fault *Fault) (time.Duration, error) {
 
 func (t *Throttle) awaitsServer(fault *Fault) bool {
 	// A proxy before a server that is starting may drop connections or say 502.
-	notReady := fault.Kind == Unreachable || fault.Kind == Loading || t.health.successes == 0 && fault.Kind == Passing
+	notReady := fault.Kind == Unreachable || fault.Kind == Loading ||
+		t.health.successes == 0 && (fault.Kind == Passing || fault.Kind == Garbled)
 	return notReady && time.Since(t.health.failingSince) < t.config.WaitForServer
 }
 
@@ -173,12 +174,23 @@ func (t *Throttle) failedFirstContact(c *call, fault *Fault) error {
 	}
 	c.unanswered++
 	switch {
-	case fault.Kind == Garbled && c.unanswered >= firstContactTries:
+	case fault.Kind == Garbled && c.unanswered >= firstContactTries && !t.mayBeWorking():
 		return steelyard.Fatalf("%w", fault.Err)
 	case fault.Kind == Unreachable && (c.unanswered >= firstContactTries || time.Since(c.firstTry) > firstContactTime):
 		return steelyard.Fatalf("%w; check the address, or use --wait-for-server if the server is still starting", fault.Err)
 	}
 	return nil
+}
+
+// mayBeWorking reports whether the server has kept some request for a while, as
+// one does that is slow to reply and fails only now and then.
+func (t *Throttle) mayBeWorking() bool {
+	for c := range t.calls {
+		if c.phase == sent && time.Since(c.sentAt) > time.Second {
+			return true
+		}
+	}
+	return false
 }
 
 // lose ends a call, and with it the run if the fault is not the call's own.

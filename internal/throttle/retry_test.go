@@ -103,6 +103,23 @@ func TestALongStreamIsNotSilence(t *testing.T) {
 	})
 }
 
+func TestEarlyBadLuckDoesNotCondemnASlowServer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		th := throttle.New(throttle.Config{})
+		go func() { _ = th.Do(t.Context(), "slow", hang) }()
+		tries := 0
+		err := th.Do(t.Context(), "unlucky", func(context.Context, func()) error {
+			if tries++; tries < 8 {
+				return fault(throttle.Garbled, 0)
+			}
+			return nil
+		})
+		if err != nil {
+			t.Error(err)
+		}
+	})
+}
+
 func TestAnOutageStopsTheRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		th := throttle.New(throttle.Config{})

@@ -22,6 +22,7 @@ type call struct {
 	label    string
 	phase    phase
 	firstTry time.Time
+	sentAt   time.Time
 	resumeAt time.Time
 	last     *Fault
 	retryState
@@ -51,8 +52,11 @@ func (t *Throttle) enter(c *call, next phase) {
 		t.waiting--
 	}
 	c.phase = next
-	if next == sent && c.firstTry.IsZero() {
-		c.firstTry = time.Now()
+	if next != sent {
+		return
+	}
+	if c.sentAt = time.Now(); c.firstTry.IsZero() {
+		c.firstTry = c.sentAt
 		c.successesAtStart, c.successesAtLastFault = t.health.successes, t.health.successes
 	}
 }

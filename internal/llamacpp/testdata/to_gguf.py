@@ -17,6 +17,9 @@ from numpy.typing import NDArray
 
 Tensor = NDArray[np.floating[Any]]
 
+# At full size, one picture takes minutes of CPU. A quarter of the width is enough to tell a colour.
+SHRINK = 4
+
 
 def tensors(source: Path) -> Iterator[tuple[str, Tensor]]:
     raw = np.memmap(source / "model.safetensors", mode="r")
@@ -35,8 +38,7 @@ def add(writer: gguf.GGUFWriter, names: gguf.TensorNameMap, name: str, tensor: T
     target = names.get_name(name, try_suffixes=(".weight", ".bias"))
     if target is None:
         sys.exit(f"{name} has no name in GGUF")
-    halved = tensor.ndim == 2 and "position_emb" not in target
-    writer.add_tensor(target, tensor.astype(np.float16) if halved else tensor)
+    writer.add_tensor(target, tensor)
 
 
 def save(writer: gguf.GGUFWriter) -> None:
@@ -92,9 +94,8 @@ def write_projector(source: Path, target: Path, config: dict[str, Any]) -> None:
     writer.add_clip_projector_type(gguf.VisionProjectorType.IDEFICS3)
     writer.add_vision_projection_dim(config["text_config"]["hidden_size"])
     writer.add_vision_projector_scale_factor(config["scale_factor"])
-    writer.add_vision_image_size(vision["image_size"])
-    # One tile, where the model's own setting makes sixteen: the tests run on two cores.
-    writer.add_vision_preproc_image_size(vision["image_size"])
+    writer.add_vision_image_size(vision["image_size"] // SHRINK)
+    writer.add_vision_preproc_image_size(vision["image_size"] // SHRINK)
     writer.add_vision_patch_size(vision["patch_size"])
     writer.add_vision_embedding_length(vision["hidden_size"])
     writer.add_vision_feed_forward_length(vision["intermediate_size"])
@@ -106,6 +107,9 @@ def write_projector(source: Path, target: Path, config: dict[str, Any]) -> None:
     writer.add_vision_use_gelu(True)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.MMPROJ, vision["num_hidden_layers"])
     for name, tensor in tensors(source):
+        if "position_embedding" in name:
+            side = vision["image_size"] // vision["patch_size"] // SHRINK
+            tensor = tensor.reshape(side, SHRINK, side, SHRINK, -1).mean(axis=(1, 3)).reshape(side * side, -1)
         if is_vision(name):
             add(writer, names, name, tensor)
     save(writer)
@@ -118,9 +122,9 @@ def is_vision(name: str) -> bool:
 def main() -> None:
     source, target = map(Path, sys.argv[1:])
     config = json.loads((source / "config.json").read_bytes())
-    write_model(source, target / "smol-F16.gguf", config.get("text_config", config))
+    write_model(source, target / "smol-F32.gguf", config.get("text_config", config))
     if "vision_config" in config:
-        write_projector(source, target / "mmproj-smol-F16.gguf", config)
+        write_projector(source, target / "mmproj-smol-F32.gguf", config)
 
 
 if __name__ == "__main__":

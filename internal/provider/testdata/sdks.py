@@ -173,7 +173,10 @@ def messages(client: anthropic.Anthropic, stream: bool) -> Parsed:
     calls = [block for block in reply.content if block.type == "tool_use"]
     turns.append({"role": "assistant", "content": reply.content})
     turns.append(
-        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": c.id, "content": f"sum {c.id}"} for c in calls]}
+        {
+            "role": "user",
+            "content": [{"type": "tool_result", "tool_use_id": c.id, "content": f"sum {c.id}"} for c in calls],
+        }
     )
     send()
     cached = reply.usage.cache_read_input_tokens or 0
