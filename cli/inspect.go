@@ -55,7 +55,7 @@ func (f inspectFlags) open(ctx context.Context, a *app, typed string, target add
 
 func closeData(data *steelyard.Data) {
 	if data != nil && data.Close != nil {
-		data.Close()
+		_ = data.Close() // it was only read
 	}
 }
 

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"image"
 	"image/jpeg"
@@ -37,9 +38,13 @@ scorer: exact
 func lintFolder(t *testing.T, edits ...string) string {
 	t.Helper()
 	var small, wide, photo bytes.Buffer
-	png.Encode(&small, image.NewGray(image.Rect(0, 0, 4, 9)))
-	png.Encode(&wide, image.NewGray(image.Rect(0, 0, 20, 1)))
-	jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, 64, 48)), nil)
+	if err := errors.Join(
+		png.Encode(&small, image.NewGray(image.Rect(0, 0, 4, 9))),
+		png.Encode(&wide, image.NewGray(image.Rect(0, 0, 20, 1))),
+		jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, 64, 48)), nil),
+	); err != nil {
+		t.Fatal(err)
+	}
 	edit := strings.NewReplacer(edits...)
 	dir := t.TempDir()
 	for name, content := range map[string]string{

@@ -61,9 +61,8 @@ func (c Conformance) faults(ctx context.Context) []error {
 		if err != nil {
 			return []error{fmt.Errorf("load: %w", err)}
 		}
-		if subject.Data = &data; data.Close != nil {
-			defer data.Close()
-		}
+		defer closeData(data)
+		subject.Data = &data
 	}
 	var sandbox lint.Sandbox
 	if task.Environment != nil && c.RunCode {
@@ -102,6 +101,12 @@ func (c Conformance) request() (steelyard.ConfigureRequest, error) {
 	}
 	cacheDir, err := userenv.CacheDir(os.Getenv)
 	return steelyard.ConfigureRequest{Params: params, Seed: 42, DataPath: c.DataPath, CacheDir: cacheDir, Getenv: os.Getenv}, err
+}
+
+func closeData(data steelyard.Data) {
+	if data.Close != nil {
+		_ = data.Close() // it was only read
+	}
 }
 
 func lintFaults(ctx context.Context, subject lint.Request) []error {
@@ -149,9 +154,7 @@ func checkRepeatable(ctx context.Context, benchmark steelyard.Benchmark, request
 	if err != nil {
 		return err
 	}
-	if reloaded.Close != nil {
-		defer reloaded.Close()
-	}
+	defer closeData(reloaded)
 	if reloaded.Source != data.Source {
 		return fmt.Errorf("the source was %+v, and then %+v", data.Source, reloaded.Source)
 	}

@@ -59,7 +59,7 @@ func tryLoad(t testing.TB, params given, req steelyard.ConfigureRequest) (l load
 	if err != nil {
 		return l, err
 	}
-	t.Cleanup(func() { data.Close() })
+	t.Cleanup(func() { _ = data.Close() })
 	l.source = data.Source
 	for sample, err := range data.Samples {
 		if err != nil {

@@ -14,10 +14,10 @@ import (
 	"strconv"
 	"strings"
 
-	_ "image/gif" // with jpeg and the three below, the formats that models take
+	_ "image/gif" // with jpeg, the formats that models take
 	_ "image/png"
 
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // and two that the standard library lacks
 	_ "golang.org/x/image/webp"
 
 	"github.com/steelyard-eval/steelyard"
