@@ -77,7 +77,7 @@ def inspect_logs(folder: str) -> list[dict[str, object]]:
         assert logs.read_eval_log_sample(info, first.id, first.epoch).scores == first.scores
         assert len(logs.read_eval_log_sample_summaries(info)) == len(log.samples)
         logs.write_eval_log(log, f"{folder}-json/{Path(info.name).stem}.json", format="json")
-        verdicts = {f"{s.id}": any(score.value == "C" for score in s.scores.values()) for s in log.samples}
+        verdicts = {f"{s.id}": any(score.value == "C" for score in (s.scores or {}).values()) for s in log.samples}
         found.append(
             {"status": log.status, "score": log.results.scores[0].metrics["accuracy"].value, "correct": verdicts}
         )

@@ -22,10 +22,13 @@ func ExportEvalscope(ctx context.Context, run *store.Run, out string) (written [
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(filepath.Join(out, configsDir, tasksFile)); err != nil && evalscopeLogs(out) != nil {
-		return nil, steelyard.Invalidf("%s holds evalscope's own results, which would be overwritten; choose another --out", out)
-	}
 	export := &evalscopeExport{run: run, meta: meta, out: out, label: modelLabel(meta.Model)}
+	_, notOurs := os.Stat(filepath.Join(out, configsDir, tasksFile))
+	for _, log := range evalscopeLogs(out) {
+		if notOurs != nil || log.Model != export.label {
+			return nil, steelyard.Invalidf("%s holds other results, which would be overwritten; choose another --out", out)
+		}
+	}
 	config := evalscopeConfig{Model: meta.Model, ModelID: export.label}
 	for _, task := range tasks {
 		config.Datasets = append(config.Datasets, safeName(task.Benchmark))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/store"
@@ -70,8 +71,8 @@ func Import(ctx context.Context, req ImportRequest) (Imported, error) {
 			records += int64(len(importer.outcomes))
 		}
 		if records == 0 {
-			return steelyard.Invalidf("%s holds no whole sample (%s)", req.Log.Path,
-				append(notes.lines(), "was it written with --no-log-samples?")[0])
+			return steelyard.Invalidf("%s holds no whole sample: it is damaged, or was written without its samples\n  %s",
+				req.Log.Path, strings.Join(notes.lines(), "\n  "))
 		}
 		result.Partial, result.Warnings = notes.lost, notes.lines()
 		log.meta.Warnings = result.Warnings

@@ -33,8 +33,12 @@ func ExportInspect(ctx context.Context, run *store.Run, out string) (written []s
 	if toFile && len(tasks) > 1 {
 		return nil, steelyard.Invalidf("an Inspect log holds one benchmark, and this run has %d; give --out a folder", len(tasks))
 	}
-	for _, task := range tasks {
-		export := &inspectExport{run: run, meta: meta, task: task, id: store.Hash(fmt.Append(nil, meta.ID, task.ID, task.Current))[:22]}
+	summary, err := report.Summarize(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	for i, task := range tasks {
+		export := &inspectExport{run: run, meta: meta, task: task, result: summary.Results[i], id: store.Hash(fmt.Append(nil, meta.ID, task.ID, task.Current))[:22]}
 		path := out
 		if !toFile {
 			// Inspect reads the task's name and id from between the underscores.
@@ -51,14 +55,14 @@ func ExportInspect(ctx context.Context, run *store.Run, out string) (written []s
 
 // inspectExport is one task on its way into a log.
 type inspectExport struct {
-	run  *store.Run
-	meta store.Meta
-	task store.Task
-	id   string
+	run    *store.Run
+	meta   store.Meta
+	task   store.Task
+	result report.Result
+	id     string
 
 	ids       []anyText
 	summaries []summaryOut
-	tally     tally
 	usage     steelyard.Usage
 }
 
@@ -151,7 +155,6 @@ func (e *inspectExport) count(row store.Row, sample sampleOut) {
 	if row.Key.Epoch == 1 {
 		e.ids = append(e.ids, sample.ID)
 	}
-	e.tally.add(row.Verdict.Outcome)
 	if usage := sample.Output.Usage; usage != nil {
 		e.usage.Input += usage.Input
 		e.usage.Output += usage.Output
@@ -210,12 +213,13 @@ func (e *inspectExport) header() inspectHeader {
 		header.Stats.Usage[e.meta.Model] = writeUsage(&e.usage)
 	}
 	scorer := e.task.Scoring().Metric
-	header.Results = &inspectResults{Total: e.tally.rows, Completed: e.tally.rows - e.tally.errors, Scores: []inspectResult{{
+	rows, unjudged := e.result.N, e.result.Outcomes.Error
+	header.Results = &inspectResults{Total: rows, Completed: rows - unjudged, Scores: []inspectResult{{
 		Name: scorer, Scorer: scorer,
-		Metrics: map[string]inspectMetric{"accuracy": {Name: "accuracy", Value: new(e.tally.score())}},
+		Metrics: map[string]inspectMetric{"accuracy": {"accuracy", &e.result.Score}, "stderr": {"stderr", &e.result.StdErr}},
 	}}}
-	if e.tally.errors > 0 {
-		why := fmt.Sprintf("The run is incomplete: %d of %d samples were not judged, and count as incorrect.", e.tally.errors, e.tally.rows)
+	if unjudged > 0 {
+		why := fmt.Sprintf("The run is incomplete: %d of %d samples were not judged, and count as incorrect.", unjudged, rows)
 		header.Status, header.Error = "error", &inspectError{Message: why, Traceback: why, TracebackANSI: why}
 	}
 	return header

@@ -167,7 +167,7 @@ func TestRefusals(t *testing.T) {
 		`--judge {"strategy":"llm"}`:                            "--judge is not supported",
 		"typo.yaml":                                             `typo.yaml key "limt"; did you mean "limit"`,
 		"none.yaml":                                             "names no datasets",
-		"cut.json":                                              "cut.json: unexpected end",
+		"cut.json":                                              "cut.json line 1 is not JSON",
 		"list.json":                                             "one object",
 		"absent.json":                                           "absent.json",
 		"huge.json":                                             "larger than 1 MB",

@@ -2,6 +2,7 @@ package peerflags
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -212,7 +213,9 @@ func readObject(path string) (map[string]any, error) {
 	if err != nil && !strings.HasSuffix(strings.ToLower(path), ".json") {
 		err = yaml.Unmarshal([]byte(written), &value)
 	}
-	if err != nil {
+	if syntax := (*json.SyntaxError)(nil); errors.As(err, &syntax) {
+		return nil, steelyard.Invalidf("%s line %d is not JSON: %w", path, 1+strings.Count(written[:syntax.Offset], "\n"), err)
+	} else if err != nil {
 		return nil, steelyard.Invalidf("%s: %w", path, err)
 	}
 	object, ok := value.(map[string]any)
