@@ -119,7 +119,7 @@ func (im *taskImporter) adopt(ctx context.Context) (closeData func(), err error)
 
 func (im *taskImporter) scoring(id int, benchmark steelyard.Benchmark, task steelyard.Task, params steelyard.Params) store.Scoring {
 	scoring := store.Scoring{
-		ID: id, Created: im.task.Scoring().Created, Version: benchmark.Version, Metric: task.Metric, Params: params,
+		ID: id, Created: im.task.Scoring().Created, Version: benchmark.Version, Rule: task.Protocol, Metric: task.Metric, Params: params,
 		Protocol: strings.Join(slices.Concat([]string{task.Protocol}, task.Departures, im.departures), "+"),
 	}
 	if task.Environment == nil {

@@ -73,6 +73,7 @@ func inspectOptions() map[string]rule {
 		"solver":          becomes("--solver"),
 		"sandbox":         {apply: sandbox},
 		"no_score":        switches("--no-score"),
+		"no_log_images":   switches("--no-images"),
 		"task_config":     inFile(arguments(flagParam)),
 		"model_config":    inFile(arguments(flagModelArg)),
 		"solver_config":   inFile(arguments(flagSolverArg)),
@@ -145,7 +146,7 @@ func inspectRefusals() map[string]rule {
 	add(noValue, "view shows each conversation", "trace")
 	add(noValue, "an error is never a score", "score_on_error")
 	add(noValue, "a refusal is the outcome refused, and earns no point", "fail_on_refusal")
-	add(noValue, "a run keeps its samples and images; export RUN --format baseline leaves them out", "no_log_samples", "no_log_images")
+	add(noValue, "a run keeps its samples; export RUN --format baseline leaves their texts out", "no_log_samples")
 	add(noValue, "raw requests are not stored; --dry-run prints the first", "log_model_api")
 	add(noValue, "an answer's folder never outlives it", "no_sandbox_cleanup")
 	add(noValue, "name the image with --sandbox-image", "sandbox_prebuilt")
