@@ -152,8 +152,8 @@ func TestPeersChartQASideBySide(t *testing.T) {
 	if got := b.score("imported"); math.Abs(got-theirs.Score) > 1e-4 {
 		t.Errorf("imported as %v, logged as %v", got, theirs.Score)
 	}
-	b.expectAlike("imported", "ours", samples)
+	b.expectLikeOurs("imported", samples)
 	b.steelyard("score", "imported")
-	b.expectAlike("imported", "ours", samples)
+	b.expectLikeOurs("imported", samples)
 	b.steelyard("eval", filepath.Join(folders[0], "configs", "task_config.yaml"), "--dry-run")
 }

@@ -132,10 +132,10 @@ func TestPeersDS1000SideBySide(t *testing.T) {
 		if got := b.score(run); got != theirs.Score {
 			t.Errorf("%s imported as %v, logged as %v", logs, got, theirs.Score)
 		}
-		b.expectAlike(run, "ours", samples)
+		b.expectLikeOurs(run, samples)
 	}
 	b.steelyard("score", "imported-logs", "--no-cache")
-	b.expectAlike("imported-logs", "ours", samples)
+	b.expectLikeOurs("imported-logs", samples)
 
 	b.steelyard("export", "ours", "--format", "inspect", "--out", "exported")
 	if read := ask[[]inspectLog](b, "inspect_logs", "exported")[0]; read.Status != "success" || read.Score != theirs.Score || !maps.Equal(read.Correct, ours) {

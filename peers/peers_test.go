@@ -86,13 +86,13 @@ func (b *bench) score(run string) float64 {
 	return decodeLines[struct{ Results []struct{ Score float64 } }](b.T, b.steelyard("report", run, "--json"))[0].Results[0].Score
 }
 
-// expectAlike checks that compare pairs every sample of two runs, and finds no flip.
-func (b *bench) expectAlike(first, second string, n int) {
+// expectLikeOurs checks that compare pairs every sample of a run with those of the run "ours", and finds no flip.
+func (b *bench) expectLikeOurs(run string, n int) {
 	b.Helper()
 	type contrast struct{ N, Gained, Lost int }
-	got := decodeLines[struct{ Results []contrast }](b.T, b.steelyard("compare", first, second, "--json"))[0].Results[0]
+	got := decodeLines[struct{ Results []contrast }](b.T, b.steelyard("compare", run, "ours", "--json"))[0].Results[0]
 	if got != (contrast{N: n}) {
-		b.Errorf("compare %s %s: %+v, want %d pairs that agree", first, second, got, n)
+		b.Errorf("compare %s ours: %+v, want %d pairs that agree", run, got, n)
 	}
 }
 

@@ -225,7 +225,7 @@ func (f *evalscopeFolder) openSubset(dataset, subset string) (*subsetFiles, erro
 	groups := map[anyText]int{}
 	err := eachLine(s.reviewsPath, func(number int, line []byte) error {
 		var review reviewIn
-		if err := decodeRecord(line, &review); err != nil || !validIndex(review.Index) || review.SampleScore.Score.Value == nil {
+		if whole := decodeRecord(line, &review) == nil; !whole || !validIndex(review.Index) || review.SampleScore.Score.Value == nil {
 			s.unreadable(s.reviewsPath, number)
 			return nil
 		}
@@ -274,7 +274,7 @@ func (s *subsetFiles) records(yield func(record) error) error {
 	unpredicted := maps.Clone(s.reviews)
 	err := eachLine(s.predictionsPath, func(number int, line []byte) error {
 		var p prediction
-		if err := decodeRecord(line, &p); err != nil || !validIndex(p.Index) || p.Output == nil {
+		if whole := decodeRecord(line, &p) == nil; !whole || !validIndex(p.Index) || p.Output == nil {
 			s.unreadable(s.predictionsPath, number)
 			return nil
 		}

@@ -18,7 +18,7 @@ import (
 
 func chart(width int) []byte {
 	var encoded bytes.Buffer
-	png.Encode(&encoded, image.NewGray(image.Rect(0, 0, width, 1)))
+	_ = png.Encode(&encoded, image.NewGray(image.Rect(0, 0, width, 1)))
 	return encoded.Bytes()
 }
 

@@ -50,7 +50,7 @@ func evalArchive(members ...string) string {
 			Name: members[i], Method: zstd.ZipMethodWinZip, CRC32: crc32.ChecksumIEEE(plain),
 			CompressedSize64: uint64(len(packed)), UncompressedSize64: uint64(len(plain)),
 		})
-		member.Write(packed)
+		_, _ = member.Write(packed)
 	}
 	w.Close()
 	return archive.String()

@@ -82,11 +82,11 @@ func openInspect(path string, notes *findings) (*source, error) {
 			if err == nil && (sample.ID == "" || sample.Epoch < 1) {
 				err = errors.New("no id or epoch")
 			}
-			if err != nil {
-				notes.lose("unreadable samples were left out", place+" ("+err.Error()+")")
-				return nil
+			if err == nil {
+				return yield(reader.record(sample))
 			}
-			return yield(reader.record(sample))
+			notes.lose("unreadable samples were left out", place+" ("+err.Error()+")")
+			return nil
 		})
 	}
 	return &source{meta: meta, tasks: []*sourceTask{t}, close: file.close}, nil

@@ -176,7 +176,7 @@ func claiming(members int, size uint64) string {
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
 	for i := range members {
-		w.CreateRaw(&zip.FileHeader{Name: fmt.Sprintf("samples/%d.json", i), Method: zip.Deflate, UncompressedSize64: size})
+		_, _ = w.CreateRaw(&zip.FileHeader{Name: fmt.Sprintf("samples/%d.json", i), Method: zip.Deflate, UncompressedSize64: size})
 	}
 	w.Close()
 	return archive.String()
