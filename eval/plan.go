@@ -79,7 +79,7 @@ func (a *attempt) newPlan(ctx context.Context, id int, target Task) (*plan, erro
 	p.record = store.Task{
 		ID: id, Benchmark: benchmark.Name, Path: absolute(benchmark.Path), Maintenance: benchmark.Maintenance,
 		Params: params, Generation: generation, Overrides: overrides, Epochs: c.Epochs, Reducers: c.Reducers,
-		Seed: *c.Seed, ShuffleSeed: p.selection.Shuffle, Notes: task.Notes, Prompting: prompting(task, params),
+		Seed: *c.Seed, ShuffleSeed: p.selection.Shuffle, Notes: task.Notes, Prompting: store.PromptingOf(task, params),
 		NoImages: c.NoImages, Current: 1,
 		Scorings: []store.Scoring{{
 			ID: 1, Created: a.began.UTC(), Version: benchmark.Version, Protocol: a.protocolName(task),
@@ -109,14 +109,6 @@ func (a *attempt) configure(ctx context.Context, target Task, params steelyard.P
 	}
 	task.Protocol, task.Metric = cmp.Or(task.Protocol, "default"), cmp.Or(task.Metric, "accuracy")
 	return task, err
-}
-
-func prompting(task steelyard.Task, params steelyard.Params) string {
-	described := []any{task.PromptTemplate, task.Shots, task.Generation, task.Departures}
-	if task.PromptTemplate == "" { // then any parameter may change the prompt
-		described = append(described, params)
-	}
-	return store.Hash([]byte(asJSON(described)))
 }
 
 // protocolName joins to the protocol every departure from its prompt.

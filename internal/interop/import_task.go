@@ -91,7 +91,7 @@ func (im *taskImporter) adopt(ctx context.Context) (closeData func(), err error)
 			return nil, err
 		}
 	}
-	im.ours = &ours
+	im.ours, im.task.Prompting = &ours, store.PromptingOf(ours, params)
 	im.task.Params, im.task.Overrides = params, overrides(ours.Generation, im.task.Generation)
 	im.task.Scorings[0] = im.scoring(1, benchmark, ours, params)
 

@@ -78,6 +78,15 @@ type Task struct {
 	Current  int       `json:"current"`
 }
 
+// PromptingOf returns the [Task.Prompting] of a configured benchmark.
+func PromptingOf(task steelyard.Task, params steelyard.Params) string {
+	described := []any{task.PromptTemplate, task.Shots, task.Generation, task.Departures}
+	if task.PromptTemplate == "" { // then any parameter may change the prompt
+		described = append(described, params)
+	}
+	return Hash(encode(described))
+}
+
 // Scoring returns the scoring that reports show.
 func (t *Task) Scoring() *Scoring { return &t.Scorings[t.Current-1] }
 
