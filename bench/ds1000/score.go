@@ -66,7 +66,7 @@ func (s scorer) run(ctx context.Context, req steelyard.ScoreRequest, code string
 			{Name: contextStep, Source: tests},
 			{Name: testsStep, Source: "solution = " + pythonString(code) + "\ntest_execution(solution)\n"},
 		},
-		Warmup:  warmupFor(req.Sample.Groups[libraryGroup], tests),
+		Warmup:  warmupFor(req.Sample.Groups[libraryGroup], tests, code),
 		Timeout: timeout,
 	}
 	if strings.Contains(tests, "test_string(") {

@@ -40,12 +40,18 @@ func warmups() map[string]steelyard.Warmup {
 	}
 }
 
-// warmupFor picks a problem's warm-up: that of the heaviest library which its
-// context imports, or which it is about.
-func warmupFor(library, context string) string {
+// warmupFor picks the warm-up of the heaviest library that a problem is about
+// or that its context imports. The answer decides only among those that change
+// nothing else, since it may never reach its import.
+func warmupFor(library, context, answer string) string {
+	imports := func(source, name string) bool {
+		return strings.Contains(source, "import "+name) || strings.Contains(source, "from "+name)
+	}
 	for _, name := range []string{"tensorflow", "torch", "seaborn", "matplotlib", "sklearn", "scipy", "pandas"} {
-		if strings.EqualFold(library, name) || strings.Contains(context, "import "+name) ||
-			strings.Contains(context, "from "+name) {
+		if strings.EqualFold(library, name) || imports(context, name) {
+			return name
+		}
+		if (name == "sklearn" || name == "scipy" || name == "pandas") && imports(answer, name) {
 			return name
 		}
 	}

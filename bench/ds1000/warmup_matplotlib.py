@@ -4,6 +4,7 @@ Saving one figure lays out its ticks and labels dozens of times over. The functi
 under all that they depend on, which is known only for the pinned version: any other runs as it is.
 """
 
+# mypy: disable-error-code="import-not-found, import-untyped"
 import io
 import weakref
 from typing import Any

@@ -1,5 +1,6 @@
 """Remembers each estimator's parameter names, which scikit-learn reads from its constructor at every clone."""
 
+# mypy: disable-error-code="import-not-found, import-untyped"
 from typing import Any
 
 import sklearn

@@ -114,7 +114,7 @@ func variables(config Config) map[string]string {
 		"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "NUMEXPR_NUM_THREADS": "1",
 		"JOBLIB_MULTIPROCESSING": "0",
 		// One heap of huge pages, which keeps what is freed: see forkserver/memory.py.
-		"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x800000:" +
+		"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=0x800000:" +
 			"glibc.malloc.mmap_threshold=0x1fff000:glibc.malloc.trim_threshold=0x8000000",
 	}
 	if config.Weaken.lacks(NoVariables) {

@@ -16,7 +16,7 @@ const harmless = `
 	access alarm arch_prctl brk capget chdir clock_getres clock_gettime clock_nanosleep close close_range
 	copy_file_range creat dup dup2 dup3 epoll_create epoll_create1 epoll_ctl epoll_pwait epoll_pwait2 epoll_wait
 	eventfd eventfd2 execve execveat exit exit_group faccessat faccessat2 fadvise64 fchdir fdatasync fgetxattr
-	flistxattr flock fstat fstatat fstatfs fsync ftruncate futex get_mempolicy getcpu getcwd getdents getdents64
+	flistxattr flock fork fstat fstatat fstatfs fsync ftruncate futex get_mempolicy getcpu getcwd getdents getdents64
 	getegid geteuid getgid getgroups getitimer getpeername getpgid getpgrp getpid getppid getpriority getrandom
 	getresgid getresuid getrlimit getrusage getsid getsockname getsockopt gettid gettimeofday getuid link linkat
 	lseek lstat madvise mbind membarrier mincore mkdir mkdirat mknod mknodat mlock mmap mprotect mremap msync
@@ -27,11 +27,10 @@ const harmless = `
 	sched_getscheduler sched_yield select sendfile sendmsg sendto set_mempolicy set_robust_list set_tid_address
 	setitimer setrlimit setsockopt shutdown sigaltstack signalfd signalfd4 splice stat statfs statx symlink
 	symlinkat sysinfo time timer_create timer_delete timer_getoverrun timer_gettime timer_settime timerfd_create
-	timerfd_gettime timerfd_settime times umask uname unlink unlinkat wait4 waitid write writev`
+	timerfd_gettime timerfd_settime times umask uname unlink unlinkat vfork wait4 waitid write writev`
 
 const (
 	sockets = "socket bind connect listen accept accept4"
-	forks   = "fork vfork"
 	signals = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
 	// tuning takes a process id first, where 0 is the caller.
 	tuning = "prlimit64 sched_setaffinity sched_setparam sched_setscheduler"
@@ -39,9 +38,9 @@ const (
 	ownership = "chmod fchmod fchmodat chown fchown fchownat lchown"
 	times     = "utime utimes futimesat utimensat"
 	// serverCalls are those that the fork server makes or judges by number.
-	serverCalls = `capset clone ioctl landlock_add_rule landlock_create_ruleset landlock_restrict_self madvise
+	serverCalls = `capset ioctl landlock_add_rule landlock_create_ruleset landlock_restrict_self madvise
 		memfd_create mmap mount pivot_root prctl seccomp sethostname setns signalfd4 umount2 unshare ` +
-		forks + " " + signals + " " + tuning
+		signals + " " + tuning
 )
 
 // What a filter can decide. The numbers are Linux's, whatever system compiles it.
@@ -74,12 +73,11 @@ func when(index, mask uint32, then bpf.RetConstant, values ...uint32) rule {
 func (r rule) otherwise(next ...bpf.Instruction) rule { return append(r, next...) }
 
 // policy returns the rule of each call that has one. A filter that may ask
-// leaves forks, and calls that name a process, to the supervisor.
+// leaves the calls that name a process to the supervisor.
 func policy(level string, weaken Weakening, mayAsk bool) map[string]rule {
 	const (
 		whole = 0xffffffff
 
-		cloneThread    = 0x10000
 		cloneForbidden = 0x7e020000 | 0x8000 // new namespaces, and CLONE_PARENT
 
 		tcgets, tiocgwinsz, fionread, fionbio, fionclex, fioclex = 0x5401, 0x5413, 0x541b, 0x5421, 0x5450, 0x5451
@@ -93,20 +91,18 @@ func policy(level string, weaken Weakening, mayAsk bool) map[string]rule {
 			rules[name] = r
 		}
 	}
-	fork, other := ask, ask
+	other := ask
 	switch {
 	case !mayAsk && level == Namespaces:
-		fork, other = allow, allow
+		other = allow
 	case !mayAsk:
-		fork, other = allow, deny
+		other = deny
 	}
 
 	set(harmless, allow)
 	set(sockets+" setsid setpgid", deny) // the supervisor knows a program's processes by their session
 	set("fallocate getxattr lgetxattr listxattr llistxattr setxattr lsetxattr fsetxattr", unsupported)
-	set(forks, fork)
-	set("clone", rule{argument(0), bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: cloneForbidden, SkipFalse: 1}, deny}.
-		otherwise(when(0, cloneThread, allow, cloneThread).otherwise(fork)...)...)
+	set("clone", when(0, cloneForbidden, allow, 0).otherwise(deny)...)
 	set(signals, other)
 	set(tuning, when(0, whole, allow, 0).otherwise(other)...)
 	set("setpriority", when(0, whole, deny, 1, 2).otherwise(when(1, whole, allow, 0).otherwise(deny)...)...)

@@ -34,7 +34,13 @@ def describe(error: BaseException, sources: dict[str, bytes]) -> dict[str, str]:
     if len(frames) > _LISTED_FRAMES:
         del frames[_LISTED_FRAMES // 2 : -_LISTED_FRAMES // 2]
     files = "\n".join(file for file, _, _ in frames)
-    return {"exception": name, "message": message, "traceback": "\n".join(lines), "frames": files, "cause": _cause(error)}
+    return {
+        "exception": name,
+        "message": message,
+        "traceback": "\n".join(lines),
+        "frames": files,
+        "cause": _cause(error),
+    }
 
 
 def _message(error: BaseException) -> str:

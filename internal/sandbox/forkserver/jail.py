@@ -102,8 +102,10 @@ class Jail:
             os.close(self.own_pid_namespace)
         if self.landlock_abi:
             # This one stays open: the kernel forgets an entry of /proc that nothing holds, and the rule with it.
-            proc = os.open("/proc" if self.namespaces else "/proc/self", os.O_PATH)
+            proc = os.open("/proc/self", os.O_PATH)
             rules = [*self.rules, (os.open(home, os.O_PATH), landlock.ALL)]
+            if self.namespaces:
+                rules += [(os.open(path, os.O_PATH), landlock.READ_FILE) for path in _ABOUT_THE_MACHINE]
             landlock.restrict(self.landlock_abi, [*rules, (proc, landlock.READ)])
             for fd, _ in rules:
                 os.close(fd)

@@ -92,6 +92,12 @@ def _reopen(open_files: list[tuple[int, str, int]]) -> None:
         os.close(own)
 
 
+def _announce_fork() -> None:
+    """Have the supervisor count processes now. Between two of its rounds, a flood could double many times."""
+    with contextlib.suppress(OSError):
+        os.kill(0, 0)
+
+
 def _execute(steps: list[tuple[str, bytes]], seed: int, modules: HiddenModules, progress: report.Writer) -> None:
     unseeded = dict(_SEEDERS)
 
@@ -103,6 +109,7 @@ def _execute(steps: list[tuple[str, bytes]], seed: int, modules: HiddenModules, 
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={})
     sys.path.insert(0, "")
+    os.register_at_fork(before=_announce_fork)
     # A program may replace any of these.
     clock, getpid, streams = time.perf_counter, os.getpid, (sys.stdout, sys.stderr)
     pid, step, raised = getpid(), 0, None

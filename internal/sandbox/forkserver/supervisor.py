@@ -66,10 +66,14 @@ class Supervisor:
                     handler(events)
             now = time.monotonic()
             if now >= next_check:
-                for running in self.running.values():
-                    if now - running.watch.checked >= CHECK_EVERY:
-                        running.watch.check(now)
+                self._check(now)
                 next_check = time.monotonic() + CHECK_EVERY
+
+    def _check(self, now: float) -> None:
+        if due := [r.watch for r in self.running.values() if now - r.watch.checked >= CHECK_EVERY]:
+            sessions = usage.sessions()
+            for watch in due:
+                watch.check(now, sessions[watch.pid])
 
     def _listen(self, fd: int, handler: Callable[[int], None]) -> None:
         self.handlers[fd] = handler
@@ -173,7 +177,6 @@ class Supervisor:
             message, running.listeners, _, _ = socket.recv_fds(running.start, 4096, 1)
         running.watch.confined = message == b"+"
         running.watch.error = message[1:].decode(errors="replace")
-        running.watch.may_have_children = running.watch.confined and not running.listeners
         for fd in running.listeners:
             self._listen(fd, lambda events: self._asked(running, events))
 
@@ -195,9 +198,9 @@ class Supervisor:
         watch = running.watch
         if running.start.fileno() >= 0:
             self._confined(running)
-        watch.kill_survivors()
+        survivors = watch.kill_survivors()
         self._drain(running, once=False)
-        if running.cell and watch.may_have_children:
+        if running.cell and survivors:
             os.kill(running.cell.init, signal.SIGKILL)
             os.close(running.cell.namespace)
         elif running.cell:

@@ -5,6 +5,7 @@ import errno
 import itertools
 import os
 import stat
+from collections import defaultdict
 from typing import NamedTuple
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -27,8 +28,11 @@ def session_of(pid: int) -> int:
         return -1
 
 
-def members(session: int) -> list[int]:
-    return [pid for pid in _pids() if session_of(pid) == session]
+def sessions() -> defaultdict[int, list[int]]:
+    members = defaultdict(list)
+    for pid in _pids():
+        members[session_of(pid)].append(pid)
+    return members
 
 
 def children(parent: int) -> list[int]:

@@ -13,7 +13,6 @@ KEPT_OUTPUT = 8 << 10
 MOST_THREADS = 1024
 # A program that is given back the time that it waited for a CPU still ends after this many time limits.
 MOST_PATIENCE = 4
-_FORKS = ("clone", "fork", "vfork")
 _SIGNAL_ARGUMENT = {"kill": 1, "tkill": 1, "tgkill": 2, "rt_sigqueueinfo": 1, "rt_tgsigqueueinfo": 2}
 
 
@@ -30,7 +29,6 @@ class Watch:
         self.confined = False
         self.error = ""
         self.limit = ""
-        self.may_have_children = False
         self.signals_sent: set[int] = set()
         self.output = b""
         self.output_bytes = 0
@@ -42,20 +40,22 @@ class Watch:
         self.limit = self.limit or limit
         self.kill()
 
-    def kill(self) -> None:
+    def kill(self) -> bool:
         if self.pid:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 (os.killpg if self.confined else os.kill)(self.pid, signal.SIGKILL)
+                return True
+        return False
 
-    def kill_survivors(self) -> None:
-        """Once the program has exited, kill what it left running."""
-        if not self.may_have_children:
-            self.pid = 0  # the number is free again
-        self.kill()
+    def kill_survivors(self) -> bool:
+        """Once the program has exited, kill what it left running, and report whether there was any."""
         deadline = time.monotonic() + 2
+        survivors = self.confined and self.kill()
         # Nothing may still be changing a folder that is about to be removed.
-        while self.pid and self.folder and usage.members(self.pid) and time.monotonic() < deadline:
+        while survivors and self.folder and self.kill() and time.monotonic() < deadline:
             time.sleep(0.002)
+        self.pid = 0  # the number is free again
+        return survivors
 
     def printed(self, data: bytes) -> None:
         self.output = (self.output + data)[-KEPT_OUTPUT:]
@@ -64,18 +64,16 @@ class Watch:
             self.stop("output")
 
     def answer(self, listener: int) -> None:
-        """Decide a system call that starts a process or names one."""
+        """Decide a system call that names a process."""
         with contextlib.suppress(OSError):  # the caller was killed or interrupted meanwhile
             question, number, args = linux.receive_question(listener)
             name = next(name for name, known in linux.numbers.items() if known == number)
             linux.answer_question(listener, question, self._refusal(name, args))
 
     def _refusal(self, name: str, args: tuple[int, ...]) -> int:
-        if name in _FORKS:
-            self.may_have_children = True
-            if len(usage.members(self.pid)) >= self.limits["processes"]:
-                self.stop("processes")
-            return errno.EAGAIN if self.limit else 0
+        about_to_fork = name == "kill" and args[:2] == (0, 0)
+        if about_to_fork and len(usage.sessions()[self.pid]) >= self.limits["processes"]:
+            self.stop("processes")
         target = args[0]
         if self.folder:
             own = target in (0, -self.pid) or (target > 0 and usage.session_of(target) == self.pid)
@@ -85,11 +83,10 @@ class Watch:
             self.signals_sent.add(args[_SIGNAL_ARGUMENT[name]])
         return 0 if own else errno.EPERM
 
-    def check(self, now: float) -> None:
+    def check(self, now: float, pids: list[int]) -> None:
         if not self.pid:
             return
         self._yield_to_the_oom_killer()
-        pids = usage.members(self.pid) if self.may_have_children else [self.pid]
         processes = [usage.process(pid) for pid in pids]
         if any(process.wants_cpu for process in processes):
             self.wanted_cpu += now - self.checked
@@ -128,7 +125,9 @@ class Watch:
         if not result["ended"]:
             result["seconds"] = time.monotonic() - self.began
         if not self.confined and not self.error:
-            self.error = f"its process ended first, with status {exit_code}: {self.output[-300:].decode(errors='replace')}"
+            self.error = (
+                f"its process ended first, with status {exit_code}: {self.output[-300:].decode(errors='replace')}"
+            )
         return result | {
             "type": "done",
             "id": self.id,

@@ -23,7 +23,7 @@ var endings = []struct {
 	{"a long message", `raise type("E" * 10**6, (Exception,), {})("\1" * 10**6)`, steelyard.Raised, "EEE"},
 	{"a syntax error", `def`, steelyard.Raised, "SyntaxError"},
 	{"a NUL byte", "x = 1\x00", steelyard.Raised, "null bytes"},
-	{"invalid UTF-8", "x = '\xff'", steelyard.Raised, "utf-8"},
+	{"invalid UTF-8", "x = '\xff'", steelyard.Raised, "SyntaxError"},
 	{"endless recursion", "def f(): f()\nf()", steelyard.Raised, "RecursionError"},
 	{"reading input", `input()`, steelyard.Raised, "EOFError"},
 	{"exit", `exit(0)`, steelyard.Exited, "SystemExit"},
@@ -37,22 +37,29 @@ var endings = []struct {
 	{"a forked copy that finishes", "import os\nif os.fork(): os.wait(); os._exit(3)", steelyard.Exited, "status 3"},
 	{"a segmentation fault", `import ctypes; ctypes.string_at(0)`, steelyard.Crashed, "SIGSEGV"},
 	{"abort", `import os; os.abort()`, steelyard.Crashed, "crashed with SIG"},
-	{"one large allocation", `bytearray(400 << 20)`, steelyard.MemoryLimit, "96 MB of memory (--exec-memory)"},
+	{"one large allocation", `bytearray(400 << 20)`, steelyard.MemoryLimit, "128 MB of memory (--exec-memory)"},
 	{"many small allocations", "kept = [[n] for n in range(5_000_000)]", steelyard.MemoryLimit, "--exec-memory"},
 	{"shared memory", `
 		import mmap, time
-		shared = mmap.mmap(-1, 200 << 20)
+		shared = mmap.mmap(-1, 250 << 20)
 		for at in range(0, len(shared), 4096): shared[at] = 1
 		time.sleep(30)`, steelyard.MemoryLimit, "--exec-memory"},
 	{"memory spread over processes", `
 		import os, time
 		os.fork(); os.fork()
-		kept = b"x" * (50 << 20)
+		kept = b"x" * (60 << 20)
 		time.sleep(30)`, steelyard.MemoryLimit, "--exec-memory"},
 	{"a flood of processes", `
 		import os, time
 		for _ in range(5): os.fork()
 		time.sleep(30)`, steelyard.ProcessLimit, "8 processes (--exec-processes)"},
+	{"a flood from a shell", `import os; os.system("for n in 1 2 3 4 5 6 7 8 9 10 11 12; do sleep 30 & done; wait")`, steelyard.ProcessLimit, "--exec-processes"},
+	{"shell pipelines", `import os; assert not any(os.system("true | true | true") for _ in range(20))`, steelyard.Finished, ""},
+	{"a flood of threads", `
+		import _thread, time
+		_thread.stack_size(64 << 10)
+		for _ in range(1100): _thread.start_new_thread(time.sleep, (30,))
+		time.sleep(30)`, steelyard.ProcessLimit, "1032 threads (--exec-processes)"},
 	{"one large file", `open("f", "wb").write(bytes(16 << 20))`, steelyard.DiskLimit, "4 MB of files (--exec-disk)"},
 	{"many files", "for n in range(16): open(str(n), 'wb').write(bytes(1 << 20))", steelyard.DiskLimit, "--exec-disk"},
 	{"many empty files", "for n in range(2000): open(str(n), 'w').close()", steelyard.DiskLimit, "--exec-disk"},

@@ -82,6 +82,9 @@ func behavesAsFresh(t *testing.T, runner sandbox.Runner) {
 			shutil.move("a/b", "c")
 			os.mkdir("closed", 0o500)
 			import own`,
+		"it can count processors and memory": `
+			import os
+			assert os.cpu_count() and open("/proc/cpuinfo").read() and open("/proc/meminfo").read()`,
 		"threads and subprocesses work": `
 			import asyncio, subprocess, sys
 			asyncio.run(asyncio.to_thread(print))

@@ -28,7 +28,7 @@ func Run(t *testing.T, backend Backend) {
 	runner := backend.open(t, sandbox.Config{
 		Workers:     2,
 		Seed:        7,
-		Limits:      sandbox.Limits{MemoryBytes: 96 << 20, Processes: 8, DiskBytes: 4 << 20, OutputBytes: 1 << 20},
+		Limits:      sandbox.Limits{MemoryBytes: 128 << 20, Processes: 8, DiskBytes: 4 << 20, OutputBytes: 1 << 20},
 		Environment: steelyard.Environment{Variables: map[string]string{"FOR_ALL": "yes"}, Warmups: warmups},
 	})
 	t.Run("guards", func(t *testing.T) { guardsHold(t, runner, backend.Guarantees) })
