@@ -124,8 +124,8 @@ func (p *problems) replies(ctx context.Context, set string) (map[string]string, 
 	})
 }
 
-// prepareBaseline gives the baselines Steelyard's own interpreter, and the data
-// that some problems would download.
+// prepareBaseline gives the baselines Steelyard's own interpreter, its font
+// cache, and the data that some problems would download.
 func (b *bench) prepareBaseline(ctx context.Context, p *problems) error {
 	if p.python != "" {
 		return nil
@@ -147,19 +147,21 @@ func (b *bench) prepareBaseline(ctx context.Context, p *problems) error {
 	if err := os.CopyFS(downloads, os.DirFS(filepath.Join(p.dir, "seaborn-data"))); err != nil {
 		return fmt.Errorf("copy seaborn-data: %w", err)
 	}
-	const cacheHousing = "import joblib, pandas, sys\n" +
-		"joblib.dump(pandas.read_csv(sys.argv[1], float_precision='round_trip').to_numpy(), sys.argv[2])"
-	housing := command(ctx, python, "-c", cacheHousing, filepath.Join(p.dir, "cal_housing.csv"), filepath.Join(downloads, "cal_housing_py3.pkz"))
-	if _, err := output(housing); err != nil {
-		return err
-	}
-	p.python, p.variables = python, []string{
-		"PATH=" + filepath.Dir(python) + string(os.PathListSeparator) + os.Getenv("PATH"),
+	p.variables = []string{
+		"PATH=" + filepath.Dir(python) + string(os.PathListSeparator) + os.Getenv("PATH"), "MPLCONFIGDIR=" + downloads,
 		"SEABORN_DATA=" + downloads, "SCIKIT_LEARN_DATA=" + downloads, "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "MKL_NUM_THREADS=1",
 	}
 	for name, value := range task.Environment.Variables {
 		p.variables = append(p.variables, name+"="+value)
 	}
+	const fillCaches = "import joblib, matplotlib.font_manager, pandas, sys\n" +
+		"joblib.dump(pandas.read_csv(sys.argv[1], float_precision='round_trip').to_numpy(), sys.argv[2])"
+	fill := command(ctx, python, "-c", fillCaches, filepath.Join(p.dir, "cal_housing.csv"), filepath.Join(downloads, "cal_housing_py3.pkz"))
+	fill.Env = append(os.Environ(), p.variables...)
+	if _, err := output(fill); err != nil {
+		return err
+	}
+	p.python = python
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -91,6 +92,11 @@ func run(ctx context.Context, opts options, stdout, stderr io.Writer) error {
 	}
 	if opts.Every < 1 || opts.InspectEvery < 0 || opts.Limit < 0 {
 		return steelyard.Invalidf("--every, --inspect-every and --limit must be at least 1")
+	}
+	if len(opts.Answers) > 0 {
+		if _, err := chooseAnswerSets(filepath.Join(opts.Data, "ds1000", "answers"), opts.Answers); err != nil {
+			return err
+		}
 	}
 	b, err := newBench(ctx, opts, stdout, stderr)
 	if err != nil {

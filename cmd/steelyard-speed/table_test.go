@@ -1,0 +1,74 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/meter"
+)
+
+func TestALineHasRatiosAndMarksEachTarget(t *testing.T) {
+	verdicts := map[string]bool{"0": true, "1": false}
+	ours := trial{Usage: meter.Usage{Wall: 50 * time.Second, PeakBytes: 900e6}, verdicts: verdicts}
+	theirs := trial{Usage: meter.Usage{Wall: 400 * time.Second, PeakBytes: 600e6}, verdicts: verdicts}
+	var out strings.Builder
+	err := (&table{out: &out}).print(comparison{work: "a|b", against: "c", ours: ours, theirs: theirs, targets: []target{
+		atLeast("wall", 8, ours.Wall, theirs.Wall), atLeast("wall", 10, ours.Wall, theirs.Wall),
+		within("memory", 1.2, ours.PeakBytes, theirs.PeakBytes), within("unmeasured", 1, ours.CPU, theirs.CPU),
+	}})
+	want := `| a\|b | c | 50.0 s vs 400 s: **8.00× less** |  | 900 MB vs 600 MB: **1.50× as much** |  | 2 of 2 agree (1 correct) | ` +
+		"wall 8× less: met; wall 10× less: **missed**; memory within 1.2×: **missed**; unmeasured within 1×: **missed** |\n"
+	if err != nil || out.String() != want {
+		t.Errorf("got %v and\n%swant\n%s", err, &out, want)
+	}
+}
+
+func TestVerdictsMustAgree(t *testing.T) {
+	for _, c := range []struct {
+		theirs    map[string]bool
+		mayDiffer int
+		agree     bool
+	}{
+		{map[string]bool{"0": true, "1": true}, 0, false},
+		{map[string]bool{"0": true, "1": true}, 1, true},
+		{map[string]bool{"0": true, "2": false}, 3, false},
+		{map[string]bool{}, 3, false},
+	} {
+		ours := trial{verdicts: map[string]bool{"0": true, "1": false}}
+		if text, err := (comparison{ours: ours, theirs: trial{verdicts: c.theirs}, mayDiffer: c.mayDiffer}).agreement(); (err == nil) != c.agree {
+			t.Errorf("%+v: got %q and %v", c, text, err)
+		}
+	}
+}
+
+func TestTheServerAnswersByQuestion(t *testing.T) {
+	server := newModelServer(map[string]string{`Is "text": here?`: "yes"}, 0)
+	defer server.Close()
+	for body, want := range map[string]int{
+		`{"messages": [{"content": "system"}, {"content": "Is \"text\": here?\n"}]}`:                                         http.StatusOK,
+		`{"messages":[{"content":[{"type":"text","text":"\nIs \"text\": here?\n\nThe last line of your response is"},{}]}]}`: http.StatusOK,
+		`{"messages":[{"content":"another"}]}`:                                                                               http.StatusBadRequest,
+	} {
+		response, err := http.Post(server.api()+"/chat/completions", "application/json", strings.NewReader(body))
+		if err != nil {
+			t.Fatal(err)
+		}
+		reply, _ := io.ReadAll(response.Body)
+		response.Body.Close()
+		if response.StatusCode != want || strings.Contains(string(reply), `"content":"yes"`) != (want == http.StatusOK) {
+			t.Errorf("%s: got %s %s", body, response.Status, reply)
+		}
+	}
+}
+
+func TestAnUnknownRowIsRefusedBeforeAnyWork(t *testing.T) {
+	err := run(t.Context(), options{Rows: []string{"ds100"}, Every: 1}, io.Discard, io.Discard)
+	if !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), `did you mean "ds1000"`) {
+		t.Errorf("got %v", err)
+	}
+}
