@@ -28,12 +28,12 @@ type plan struct {
 	workers int
 	// slots is one worker's share, and full a batch of batchTime for it.
 	slots, full int
-	// window is how many are out at once: a batch for each worker, and half as
+	// window is how many are out at once: a batch for each worker, and a third as
 	// many again queued, so that none waits for the coordinator.
 	window int
 	// gulp is the room in the window that is worth a convoy.
 	gulp int
-	// backlog adds half a batch for each worker, from which to refill the window.
+	// backlog adds as many as are queued, from which to refill the window.
 	backlog int
 }
 
@@ -45,10 +45,10 @@ func planFor(f fleet, p pace) plan {
 		mean = max(p.mean, time.Millisecond)
 	}
 	held := max(slots, min(slots*int(batchTime/mean), mostHeld))
-	half, full := (held+1)/2, min(held/workers, mostPrograms)
+	queued, full := (held+2)/3, min(held/workers, mostPrograms)
 	return plan{
 		workers: workers, slots: min(slots/workers, mostPrograms), full: full,
-		window: held + half, gulp: min(max(workers/8*full, 1), mostConvoyPrograms), backlog: held + 2*half + full,
+		window: held + queued, gulp: min(max(workers/8*full, 1), mostConvoyPrograms), backlog: held + 2*queued + full,
 	}
 }
 
@@ -59,5 +59,5 @@ func (p plan) batchSize(waiting int, cameBack bool) int {
 	if cameBack {
 		return min(max(waiting/p.workers, p.slots), p.full)
 	}
-	return min(max(2*waiting/p.workers, p.slots, p.full/2), p.full)
+	return min(max(3*waiting/p.workers, p.slots, p.full/2), p.full)
 }

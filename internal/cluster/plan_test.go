@@ -16,7 +16,7 @@ func TestPlansKeepTheFleetFedWithinTheLimits(t *testing.T) {
 			pace.add(time.Duration(d))
 		}
 		p := planFor(f, pace)
-		if p.window <= f.slots || p.backlog < p.window+p.full || p.backlog > 3*max(f.slots, mostHeld)+1 {
+		if p.window <= f.slots || p.backlog < p.window+p.full || p.backlog > 2*max(f.slots, mostHeld) {
 			t.Fatalf("%+v for %d slots", p, f.slots)
 		}
 		size := p.batchSize(rapid.IntRange(1, p.backlog).Draw(t, "waiting"), rapid.Bool().Draw(t, "came back"))
@@ -33,7 +33,7 @@ func TestBatchesFollowThePaceAndShrinkAtTheEnd(t *testing.T) {
 		waiting, want int
 	}{
 		{100 * time.Millisecond, 5000, 60},
-		{100 * time.Millisecond, 200, 40},
+		{100 * time.Millisecond, 150, 45},
 		{time.Second, 5000, 6},
 		{time.Minute, 5000, 2},
 	} {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -153,7 +154,7 @@ var (
 
 func pack[T batch | []result](message T) []byte {
 	text, _ := json.Marshal(message) // plain data cannot fail
-	return compressor().EncodeAll(text, nil)
+	return bytes.Clone(compressor().EncodeAll(text, nil)) // without room for all of text
 }
 
 func unpack[T batch | []result](payload []byte) (message T, err error) {
