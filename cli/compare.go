@@ -42,8 +42,7 @@ func (g *regressionGate) Decode(ctx *kong.DecodeContext) error {
 	next := ctx.Scan.Peek()
 	text := next.String()
 	points, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
-	// A run's folder may be named by a number too.
-	if next.Type != kong.FlagValueToken && (err != nil || store.Holds(text)) {
+	if next.Type != kong.FlagValueToken && err != nil {
 		return nil
 	}
 	if err != nil || !(0 <= points && points <= 100) {

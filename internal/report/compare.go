@@ -296,7 +296,7 @@ func differingSettings(a, b store.Task) []string {
 	differ("sampling", describeGeneration(a.Generation), describeGeneration(b.Generation))
 	differ("epochs", Count(a.Epochs), Count(b.Epochs))
 	if inA, inB := a.Scoring().Sandbox, b.Scoring().Sandbox; inA != nil && inB != nil {
-		differ("environment", inA.Environment, inB.Environment)
+		differ("environment", Abridge(inA.Environment, 50), Abridge(inB.Environment, 50))
 	}
 	return notes
 }

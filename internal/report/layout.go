@@ -66,7 +66,7 @@ func (r Result) Standing() string {
 	case r.Status == Unscored && r.Judged() == 0:
 		return "Not scored yet: " + plural(r.N, "reply is", "replies are") + " stored."
 	case r.Judged() == 0:
-		return fmt.Sprintf("No score: none of %s is judged.", Count(r.N))
+		return fmt.Sprintf("No score: 0 of %s are judged.", Count(r.N))
 	}
 	return fmt.Sprintf("%s: %s of %s are judged (%.1f%%). The score can still end anywhere from %s to %s.",
 		strings.ToUpper(string(r.Status[:1]))+string(r.Status[1:]), Count(r.Judged()), Count(r.N),
@@ -139,18 +139,34 @@ func (r Result) perturbationTable() *table {
 	return t
 }
 
+// Chief returns the causes that a report has room for, each with its lesser details summed into one.
+func Chief(causes []Cause) []Cause {
+	causes = slices.Clone(causes[:min(len(causes), mostCauses)])
+	for i, cause := range causes {
+		if len(cause.Details) <= mostDetails+1 {
+			continue
+		}
+		rest := Detail{Value: Count(len(cause.Details)-mostDetails) + " other kinds"}
+		for _, detail := range cause.Details[mostDetails:] {
+			rest.N, rest.Points = rest.N+detail.N, rest.Points+detail.Points
+		}
+		causes[i].Details = append(slices.Clone(cause.Details[:mostDetails]), rest)
+	}
+	return causes
+}
+
 func causeTable(heading string, causes []Cause) *table {
 	t := newTable("lrrp", heading, "n", "points", "example")
 	add := func(name string, loss Loss, example string) {
 		t.add(name, Count(loss.N), fmt.Sprintf("%.2f", loss.Points), example)
 	}
-	for _, cause := range causes[:min(len(causes), mostCauses)] {
+	for _, cause := range Chief(causes) {
 		if len(cause.Details) == 0 {
 			add(Words(cause.Cause), cause.Loss, cause.exampleLine(cause.Cause))
 			continue
 		}
 		add(Words(cause.Cause), cause.Loss, "")
-		for _, detail := range cause.Details[:min(len(cause.Details), mostDetails)] {
+		for _, detail := range cause.Details {
 			add(nested+detail.Value, detail.Loss, detail.exampleLine(cause.Cause))
 		}
 	}
@@ -172,7 +188,7 @@ func (l Loss) Gist(cause string) string {
 	e := l.Examples[0]
 	if cause == formatCause {
 		written := strings.Join(strings.Fields(cmp.Or(e.Answer, e.Response)), " ")
-		return fmt.Sprintf("%q for %q", Abridge(written, 50), Abridge(e.Target, 30))
+		return fmt.Sprintf(`"%s" for "%s"`, Abridge(written, 50), Abridge(e.Target, 30))
 	}
 	first, _, _ := strings.Cut(strings.TrimSpace(e.Explanation), "\n")
 	return first

@@ -151,9 +151,8 @@ func (s subject) Losses() []lossRow { return s.lossRows(s.Result.Diagnosis.Cause
 func (s subject) Errors() []lossRow { return s.lossRows(s.Result.Errors) }
 
 func (s subject) lossRows(causes []report.Cause) []lossRow {
-	const mostCauses, mostDetails = 12, 5
 	var rows []lossRow
-	for _, cause := range causes[:min(len(causes), mostCauses)] {
+	for _, cause := range report.Chief(causes) {
 		row := func(name string, loss report.Loss, to address, illustrated bool) lossRow {
 			r := lossRow{Loss: loss, Name: name, To: to, Share: loss.Points / causes[0].Points}
 			if gist := loss.Gist(cause.Cause); illustrated && gist != "" {
@@ -163,9 +162,11 @@ func (s subject) lossRows(causes []report.Cause) []lossRow {
 		}
 		to := s.Here.Samples("cause", cause.Cause)
 		rows = append(rows, row(report.Words(cause.Cause), cause.Loss, to, len(cause.Details) == 0))
-		for _, detail := range cause.Details[:min(len(cause.Details), mostDetails)] {
+		for _, detail := range cause.Details {
 			nested := row(detail.Value, detail.Loss, to.With("label", trait(detail.Label, detail.Value)), true)
-			nested.Nested = true
+			if nested.Nested = true; detail.Label == "" { // the sum of the lesser ones
+				nested.To = address{}
+			}
 			rows = append(rows, nested)
 		}
 	}

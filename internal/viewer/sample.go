@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
@@ -131,6 +132,28 @@ func (a answer) Gist() string {
 // Output is described at [answer.Gist].
 func (a answer) Output() string {
 	return strings.Trim(strings.TrimPrefix(a.Verdict.Explanation, a.Gist()), "\n")
+}
+
+// Effort says what is known of how the reply came about.
+func (a answer) Effort() string {
+	r := a.Response
+	if r == nil {
+		return ""
+	}
+	var parts []string
+	if r.Usage != nil {
+		parts = append(parts, fmt.Sprintf("%s tokens in, %s out", report.Count(r.Usage.Input), report.Count(r.Usage.Output)))
+	}
+	if r.Latency >= time.Millisecond {
+		parts = append(parts, report.Duration(r.Latency.Seconds()))
+	}
+	if r.Turns > 1 {
+		parts = append(parts, fmt.Sprintf("%d turns", r.Turns))
+	}
+	if r.Stop == steelyard.StopMaxTokens || r.Stop == steelyard.StopFiltered {
+		parts = append(parts, "ended by "+report.Words(string(r.Stop)))
+	}
+	return strings.Join(parts, " · ")
 }
 
 // Reasoning is the thinking behind a reply of one turn.
