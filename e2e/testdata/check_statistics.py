@@ -34,7 +34,8 @@ def check_score(ours: Record, rows: list[Record]) -> None:
     assert_allclose([ours["n"], ours["score"], ours["stderr"]], [len(rows), score, stderr], rtol=1e-9)
     effective = min(len(rows), score * (1 - score) / stderr**2)
     wilson = proportion_confint(score * effective, effective, method="wilson")
-    assert_allclose(ours["ci95"], wilson, atol=0.2 * stderr)
+    # A small group's interval leans towards the worst case, and so is a little wider.
+    assert_allclose(ours["ci95"], wilson, atol=(0.02 if len(rows) >= 1000 else 0.25) * stderr)
 
 
 def check_difference(ours: Record, pairs: list[tuple[Record, Record]]) -> None:

@@ -177,12 +177,12 @@ func (b baselineBenchmark) ledger() (*Ledger, error) {
 	for _, known := range (Outcomes{}).All() {
 		ledger.Classes = append(ledger.Classes, &Class{Outcome: known.Outcome})
 	}
-	seen := map[string]bool{}
+	seen, clusters := map[string]bool{}, map[int]bool{}
 	for _, sample := range b.Samples {
 		if seen[sample.ID] {
 			return nil, fmt.Errorf("sample %q appears twice", sample.ID)
 		}
-		seen[sample.ID] = true
+		seen[sample.ID], clusters[sample.Cluster] = true, true
 		if len(sample.Outcomes) != b.Epochs || b.Epochs == 0 {
 			return nil, fmt.Errorf("sample %q has %d outcomes for %d epochs", sample.ID, len(sample.Outcomes), b.Epochs)
 		}
@@ -196,5 +196,6 @@ func (b baselineBenchmark) ledger() (*Ledger, error) {
 			ledger.Entries = append(ledger.Entries, Entry{Class: ledger.Classes[i]})
 		}
 	}
+	ledger.clusters = len(clusters)
 	return ledger, nil
 }

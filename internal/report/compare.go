@@ -204,8 +204,9 @@ func pair(a, b *Ledger) Contrast {
 	for i, sample := range a.identities {
 		inA[sample.id] = i
 	}
-	var pairs []samplePair
-	clustersA, clustersB := map[int]bool{}, map[int]bool{}
+	// An imported run may not know which samples belong together.
+	clusteredByA := len(a.identities)*b.clusters > len(b.identities)*a.clusters
+	pairs := make([]samplePair, 0, min(len(a.identities), len(b.identities)))
 	for j, sample := range b.identities {
 		i, shared := inA[sample.id]
 		if !shared {
@@ -220,24 +221,20 @@ func pair(a, b *Ledger) Contrast {
 			c.Unpaired.Changed++
 		case !judgedA || !judgedB:
 			c.Unpaired.Unjudged++
+		case clusteredByA:
+			pairs = append(pairs, samplePair{i, j, a.identities[i].cluster, scoreA, scoreB})
 		default:
-			pairs = append(pairs, samplePair{i, j, scoreA, scoreB})
-			clustersA[a.identities[i].cluster], clustersB[sample.cluster] = true, true
+			pairs = append(pairs, samplePair{i, j, sample.cluster, scoreA, scoreB})
 		}
 	}
 	c.listFlips(a, b, pairs)
-	// An imported run may not know which samples belong together.
-	clusterOf := func(p samplePair) int { return b.identities[p.b].cluster }
-	if len(clustersA) < len(clustersB) {
-		clusterOf = func(p samplePair) int { return a.identities[p.a].cluster }
-	}
-	c.test(a, b, pairs, clusterOf)
+	c.test(a, b, pairs)
 	return c
 }
 
 // samplePair is a sample's number and score in each run.
 type samplePair struct {
-	a, b           int
+	a, b, cluster  int
 	scoreA, scoreB float64
 }
 
@@ -262,22 +259,20 @@ func (c *Contrast) listFlips(a, b *Ledger, pairs []samplePair) {
 	}
 }
 
-func (c *Contrast) test(a, b *Ledger, pairs []samplePair, clusterOf func(samplePair) int) {
-	slices.SortFunc(pairs, func(p, q samplePair) int { return cmp.Or(clusterOf(p)-clusterOf(q), p.b-q.b) })
+func (c *Contrast) test(a, b *Ledger, pairs []samplePair) {
+	slices.SortFunc(pairs, func(p, q samplePair) int { return cmp.Or(p.cluster-q.cluster, p.b-q.b) })
 	var overall pairedMeans
-	byGroup := map[[2]string]*pairedMeans{}
+	byGroup, countsIn := grouped[pairedMeans]{}, map[*Class][]*pairedMeans{}
 	for _, p := range pairs {
-		overall.add(clusterOf(p), p.scoreA, p.scoreB)
-		groups := b.epochsOf(p.b)[0].Class.Groups
-		if len(groups) == 0 { // a baseline has none
-			groups = a.epochsOf(p.a)[0].Class.Groups
+		class := b.epochsOf(p.b)[0].Class
+		if len(class.Groups) == 0 { // a baseline has none
+			class = a.epochsOf(p.a)[0].Class
 		}
-		for grouping, group := range groups {
-			key := [2]string{grouping, group}
-			if byGroup[key] == nil {
-				byGroup[key] = new(pairedMeans)
-			}
-			byGroup[key].add(clusterOf(p), p.scoreA, p.scoreB)
+		if countsIn[class] == nil {
+			countsIn[class] = append(byGroup.of(class.Groups), &overall)
+		}
+		for _, means := range countsIn[class] {
+			means.add(p.cluster, p.scoreA, p.scoreB)
 		}
 	}
 	c.Paired = overall.paired()

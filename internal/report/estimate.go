@@ -1,22 +1,28 @@
 package report
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/steelyard-eval/steelyard/internal/stats"
 )
 
-// means holds a running mean for each group of each grouping.
-type means map[[2]string]*stats.Mean
+// grouped holds an accumulator for each grouping and group.
+type grouped[A any] map[[2]string]*A
 
-func (m means) of(grouping, group string) *stats.Mean {
-	key := [2]string{grouping, group}
-	if m[key] == nil {
-		m[key] = new(stats.Mean)
+func (g grouped[A]) of(groups map[string]string) (accumulators []*A) {
+	for grouping, group := range groups {
+		key := [2]string{grouping, group}
+		if g[key] == nil {
+			g[key] = new(A)
+		}
+		accumulators = append(accumulators, g[key])
 	}
-	return m[key]
+	return accumulators
 }
 
 // regroup nests the results of accumulators by grouping, then group.
-func regroup[A, R any](m map[[2]string]A, result func(A) R) map[string]map[string]R {
+func regroup[A, R any](m grouped[A], result func(*A) R) map[string]map[string]R {
 	groupings := map[string]map[string]R{}
 	for key, accumulator := range m {
 		if groupings[key[0]] == nil {
@@ -31,7 +37,7 @@ func regroup[A, R any](m map[[2]string]A, result func(A) R) map[string]map[strin
 func (r *Result) estimate() {
 	var (
 		headline       stats.Mean
-		groups, labels = means{}, means{}
+		groups, labels = grouped[stats.Mean]{}, grouped[stats.Mean]{}
 		details        = r.Ledger.failureLabels()
 		rules          = r.Ledger.Task.Scoring().Alternates
 		underRule      = make([]stats.Mean, len(rules))
@@ -42,15 +48,9 @@ func (r *Result) estimate() {
 	)
 	countsIn := map[*Class][]*stats.Mean{}
 	for _, class := range r.Ledger.Classes {
-		countsIn[class] = []*stats.Mean{&headline}
-		for grouping, group := range class.Groups {
-			countsIn[class] = append(countsIn[class], groups.of(grouping, group))
-		}
-		for label, value := range class.Labels {
-			if !details[label] {
-				countsIn[class] = append(countsIn[class], labels.of(label, value))
-			}
-		}
+		kinds := maps.Clone(class.Labels)
+		maps.DeleteFunc(kinds, func(label, _ string) bool { return details[label] })
+		countsIn[class] = slices.Concat(groups.of(class.Groups), labels.of(kinds), []*stats.Mean{&headline})
 	}
 
 	for _, sample := range r.Ledger.byCluster() {

@@ -84,14 +84,14 @@ func TestSlowBrowser(t *testing.T) {
 		}
 		b.do(chromedp.KeyEvent("u"))
 		b.await(`location.pathname.endsWith("/samples") && location.search == "?outcome=wrong"`)
-		b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("jk"+kb.Enter))
+		b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent(kb.Backspace+"jk"+kb.Enter))
 		b.await(`location.search == "?q=jk&outcome=wrong"`)
 	})
 
 	run("two runs are picked and compared", func(b browser) {
 		b.do(chromedp.Navigate(s.URL), chromedp.Click(chromedp.CSS(`[name=a][value=old]`)),
 			chromedp.Click(chromedp.CSS(`[name=b][value=new]`)), chromedp.Click(chromedp.CSS("button.primary")))
-		b.await(`location.search == "?a=old&b=new" && document.body.innerText.includes("Samples that flipped")`)
+		b.await(`document.title.startsWith("old against new") && document.body.innerText.includes("Samples that flipped")`)
 	})
 
 	run("the theme switches and stays", func(b browser) {
