@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/steelyard-eval/steelyard"
@@ -100,7 +101,7 @@ func countSamples(ctx context.Context, task steelyard.Task) (source steelyard.So
 		return source, 0, err
 	}
 	if data.Close != nil {
-		defer data.Close()
+		defer func() { err = errors.Join(err, data.Close()) }()
 	}
 	for _, err := range data.Samples {
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 	"image"
 	_ "image/gif" // the formats whose headers checkImage reads
 	"image/jpeg"
-	_ "image/png"
+	_ "image/png" // likewise
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -17,7 +17,7 @@ import (
 	"strings"
 	"sync"
 
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // likewise
 	_ "golang.org/x/image/webp"
 
 	"github.com/steelyard-eval/steelyard"

@@ -154,7 +154,8 @@ func (f *parquetFile) records() iter.Seq2[record, error] {
 				c.close()
 			}
 		}()
-		for ; r.row < f.rowCount() && yield(r, nil); r.row++ {
+		for r.row < f.rowCount() && yield(r, nil) {
+			r.row++
 		}
 	}
 }

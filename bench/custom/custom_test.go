@@ -57,7 +57,7 @@ func open(t *testing.T, definition, data string, req steelyard.ConfigureRequest)
 	if err != nil {
 		return o, err
 	}
-	t.Cleanup(func() { loaded.Close() })
+	t.Cleanup(func() { _ = loaded.Close() })
 	o.source = loaded.Source
 	for sample, err := range loaded.Samples {
 		if err != nil {

@@ -134,7 +134,7 @@ func (h huggingFace) describe(ctx context.Context, paths []string) (listing, err
 	l := listing{Commit: hexOfLength(h.repo.Revision, 40), Partial: true}
 	for _, path := range paths {
 		e := entry{Path: path, Size: -1}
-		read := func(response *http.Response) error {
+		read := func(response *http.Response) error { //nolint:unparam // the form that do takes
 			header := response.Header
 			l.Commit = cmp.Or(l.Commit, hexOfLength(header.Get(commitHeader), 40))
 			e.SHA256 = hexOfLength(strings.Trim(cmp.Or(header.Get("X-Linked-Etag"), header.Get("Etag")), `W/"`), 64)
