@@ -51,10 +51,10 @@ func TestOtherSettingsAreRefusedByName(t *testing.T) {
 			c.Tasks = []eval.Task{{Benchmark: echo(func(s *steelyard.Sample) { s.Question += "?" })}}
 		},
 	} {
-		changed := config
-		changed.Selection.Limit = 4
-		change(&changed)
-		mustRefuse(t, changed, want)
+		other := config
+		other.Selection.Limit = 4
+		change(&other)
+		mustRefuse(t, other, want)
 	}
 	if score := mustRun(t, stored(t, config, echo(nil))).Scores[0]; score.N != 2 || len(server.Requests())+len(elsewhere.Requests()) != 2 {
 		t.Errorf("the refused attempts changed the run, which now has %d rows", score.N)
@@ -108,13 +108,9 @@ func TestCollectedRepliesAreJudgedWithoutDataOrModel(t *testing.T) {
 	if result := mustRun(t, config); result.Complete {
 		t.Error("a run with no verdicts is complete")
 	}
-	dataless := echo(nil)
-	configure := dataless.Configure
-	dataless.Configure = func(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.Task, error) {
-		task, err := configure(ctx, req)
+	dataless := changed(echo(nil), func(task *steelyard.Task) {
 		task.Load = func(context.Context) (steelyard.Data, error) { return steelyard.Data{}, errors.New("no data here") }
-		return task, err
-	}
+	})
 	if result := mustRun(t, stored(t, config, dataless)); result.Scores[0].Value != 1 || len(server.Requests()) != 20 {
 		t.Errorf("got %+v after %d requests", result, len(server.Requests()))
 	}

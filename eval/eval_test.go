@@ -124,6 +124,28 @@ func TestScoringOverlapsModelCalls(t *testing.T) {
 	}
 }
 
+func TestASlowScorerNeverHoldsUpTheModel(t *testing.T) {
+	config, _ := against(t, parrot)
+	config.Model, config.Epochs = eval.Model{Name: "reference"}, 100 // more rows than wait in memory
+	allAnswered := make(chan struct{})
+	release := sync.OnceFunc(func() { close(allAnswered) })
+	config.Progress = func(p eval.Progress) {
+		if p.Answered == p.Total {
+			release()
+		}
+	}
+	config.Tasks[0].Benchmark = changed(echo(nil), func(task *steelyard.Task) {
+		scorer := task.Scorer
+		task.Scorer = steelyard.ScorerFunc(func(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
+			<-allAnswered
+			return scorer.Score(ctx, req)
+		})
+	})
+	if score := mustRun(t, config).Scores[0]; score.Outcomes[steelyard.Correct] != 2000 {
+		t.Errorf("got %+v", score)
+	}
+}
+
 func TestADryRunSendsAndStoresNothing(t *testing.T) {
 	config, server := against(t, parrot)
 	var out strings.Builder

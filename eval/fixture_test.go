@@ -41,6 +41,17 @@ func echo(edit func(*steelyard.Sample)) steelyard.Benchmark {
 	}
 }
 
+// changed returns the benchmark with each task that it configures changed.
+func changed(benchmark steelyard.Benchmark, change func(*steelyard.Task)) steelyard.Benchmark {
+	configure := benchmark.Configure
+	benchmark.Configure = func(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.Task, error) {
+		task, err := configure(ctx, req)
+		change(&task)
+		return task, err
+	}
+	return benchmark
+}
+
 func words(edit func(*steelyard.Sample)) steelyard.Data {
 	return steelyard.Data{Samples: func(yield func(steelyard.Sample, error) bool) {
 		for i := range 20 {

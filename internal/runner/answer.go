@@ -65,7 +65,7 @@ func (p *pipeline) feed(ctx context.Context, rows chan<- unanswered) error {
 	readers := newPool(func() int { return runtime.GOMAXPROCS(0) })
 	defer readers.Wait()
 	var previous unanswered
-	for row, err := range p.Store.Rows(ctx, store.Query{Task: p.Record, Full: true, Unsettled: true}) {
+	for row, err := range p.Store.Rows(ctx, store.Query{Task: p.Record, Full: true, NoPrompt: true, Unsettled: true}) {
 		switch {
 		case err != nil:
 			return err

@@ -30,24 +30,18 @@ type Judge struct {
 func (p *pipeline) judgeAll(ctx context.Context) {
 	scorers := newPool(p.Judge.Backlog)
 	defer scorers.Wait()
-	for {
-		next, ok := p.queue.pop()
-		if !ok || !scorers.start(ctx, func() { p.judge(ctx, next) }) {
+	for row, err := range p.queue.rows(ctx) {
+		if err != nil {
+			p.abandon(err)
+			return
+		}
+		if !scorers.start(ctx, func() { p.judge(ctx, row) }) {
 			return
 		}
 	}
 }
 
-func (p *pipeline) judge(ctx context.Context, next queued) {
-	row := next.row
-	if row == nil {
-		stored, err := p.Store.Row(ctx, p.Record, next.key)
-		if err != nil {
-			p.abandon(err)
-			return
-		}
-		row = &stored
-	}
+func (p *pipeline) judge(ctx context.Context, row *store.Row) {
 	verdict, err := p.Judge.verdict(ctx, *row)
 	if err != nil {
 		p.fail(ctx, *row, store.CauseScorer, err)

@@ -54,7 +54,7 @@ func Run(ctx context.Context, job Job) error {
 	asking, stopAsking := context.WithCancelCause(ctx)
 	defer stopAsking(nil)
 	p := &pipeline{
-		Job: job, monitor: newMonitor(job), queue: newRowQueue(),
+		Job: job, monitor: newMonitor(job), queue: newRowQueue(job.Store.Run, job.Record),
 		asking: asking, stopAsking: stopAsking, abandon: abandon,
 	}
 

@@ -5,8 +5,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 // pool runs functions concurrently, up to a limit that may change: a server's
@@ -47,58 +45,4 @@ func signal(c chan struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
-}
-
-// rowQueue carries answered rows to the scorer without ever holding up the
-// model. Past a small length it keeps only their keys; the store has the rest.
-type rowQueue struct {
-	mu      sync.Mutex
-	waiting []queued
-	closed  bool
-	changed chan struct{}
-}
-
-type queued struct {
-	key store.Key
-	row *store.Row // nil if it must be read again
-}
-
-func newRowQueue() *rowQueue { return &rowQueue{changed: make(chan struct{}, 1)} }
-
-func (q *rowQueue) push(row store.Row) {
-	const rowsKept = 1024
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	item := queued{key: row.Key}
-	if len(q.waiting) < rowsKept {
-		row.Prompt = nil
-		item.row = &row
-	}
-	q.waiting = append(q.waiting, item)
-	signal(q.changed)
-}
-
-func (q *rowQueue) close() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.closed = true
-	signal(q.changed)
-}
-
-// pop waits for the next row, and reports false once there will be none.
-func (q *rowQueue) pop() (queued, bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for len(q.waiting) == 0 {
-		if q.closed {
-			return queued{}, false
-		}
-		q.mu.Unlock()
-		<-q.changed
-		q.mu.Lock()
-	}
-	item := q.waiting[0]
-	q.waiting[0] = queued{}
-	q.waiting = q.waiting[1:]
-	return item, true
 }

@@ -39,17 +39,21 @@ type Query struct {
 	// Full reads the long texts too. Without it rows share their maps, which
 	// must not be changed.
 	Full bool
+	// NoPrompt leaves the prompt out of a full row.
+	NoPrompt bool
 	// Unsettled keeps only the rows whose outcome is error.
 	Unsettled bool
 	// SampleID, if set, keeps only that sample's rows.
 	SampleID string
+	// FromPosition and FromEpoch skip the rows that come before that one.
+	FromPosition, FromEpoch int
 }
 
 const (
 	shortColumns = `s.key, e.n, s.id, s.position, s.subset, s.cluster, s.groups, s.text_digest, s.metadata_digest, s.images,
 		r.sample IS NOT NULL, ifnull(r.stop, ''), ifnull(r.turns, 0), r.input_tokens, r.output_tokens, ifnull(r.latency_us, 0),
 		ifnull(v.outcome, ''), ifnull(v.cause, ''), v.labels, v.alternates, ifnull(v.exec_us, 0), ifnull(v.place, '')`
-	longColumns = `, ifnull(r.text, ''), ifnull(v.answer, ''), ifnull(v.explanation, ''), t.body, t.prompt`
+	longColumns = `, ifnull(r.text, ''), ifnull(v.answer, ''), ifnull(v.explanation, ''), t.body, iif(?, NULL, t.prompt)`
 	// CROSS JOIN fixes the order of the loops, so that no sorting is needed.
 	rowSource = ` FROM sample s CROSS JOIN epoch e
 		LEFT JOIN sample_text t ON t.key = s.key
@@ -60,11 +64,11 @@ const (
 
 func (q Query) statement() (string, []any) {
 	text := `SELECT ` + shortColumns
+	var args []any
 	if q.Full {
-		text += longColumns
+		text, args = text+longColumns, append(args, q.NoPrompt)
 	}
-	text += rowSource
-	args := []any{q.Task.Current, q.Task.ID, q.Task.Epochs}
+	text, args = text+rowSource, append(args, q.Task.Current, q.Task.ID, q.Task.Epochs)
 	if q.Unsettled {
 		text += ` AND ifnull(v.outcome, 'error') = 'error'`
 	}
@@ -85,7 +89,7 @@ func (r *Run) Rows(ctx context.Context, q Query) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		text, args := q.statement()
 		text += ` AND s.position >= ? AND (s.position > ? OR e.n > ?) ORDER BY s.position, e.n LIMIT ?`
-		for position, epoch := 0, 0; ; {
+		for position, epoch := q.FromPosition, q.FromEpoch-1; ; {
 			page, err := collect(ctx, r, r.rowScanner(q.Task, q.Full), text, append(args, position, position, epoch, pageSize)...)
 			if err != nil {
 				yield(Row{}, err)

@@ -63,7 +63,11 @@ func (c *Cache) Get(key Key) (steelyard.Execution, bool) {
 
 // Put remembers an execution, unless the machine's load may have decided it.
 func (c *Cache) Put(key Key, execution steelyard.Execution) {
-	if c != nil && repeatable(execution.Status) {
+	if c == nil || !repeatable(execution.Status) {
+		return
+	}
+	// Replacing a file costs many times what reading it does.
+	if kept, found := c.Get(key); !found || kept.Status != execution.Status {
 		_ = writeAtomically(c.path(key), execution)
 	}
 }

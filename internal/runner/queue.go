@@ -1,0 +1,121 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"sync"
+
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+const (
+	// rowsKept bounds the whole rows that wait in memory.
+	rowsKept = 1024
+	// rowsReread is how many rows one query brings back from the store.
+	rowsReread = 128
+)
+
+// rowQueue carries answered rows to the scorer without ever holding up the
+// model. Past a small length it keeps only their keys; the store has the rest.
+type rowQueue struct {
+	run  *store.Run
+	task store.Task
+
+	mu      sync.Mutex
+	waiting []queued
+	closed  bool
+	changed chan struct{}
+}
+
+type queued struct {
+	key      store.Key
+	position int
+	row      *store.Row // nil if it must be read again
+}
+
+func newRowQueue(run *store.Run, task store.Task) *rowQueue {
+	return &rowQueue{run: run, task: task, changed: make(chan struct{}, 1)}
+}
+
+func (q *rowQueue) push(row store.Row) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	item := queued{key: row.Key, position: row.Position}
+	if len(q.waiting) < rowsKept {
+		item.row = &row
+	}
+	q.waiting = append(q.waiting, item)
+	signal(q.changed)
+}
+
+func (q *rowQueue) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+	signal(q.changed)
+}
+
+// rows yields each row as it arrives, until the queue is closed and empty.
+func (q *rowQueue) rows(ctx context.Context) iter.Seq2[*store.Row, error] {
+	return func(yield func(*store.Row, error) bool) {
+		reread := map[store.Key]*store.Row{}
+		for next, ok := q.pop(); ok; next, ok = q.pop() {
+			var err error
+			if next.row == nil && reread[next.key] == nil {
+				err = q.reread(ctx, next, reread)
+			}
+			row := cmp.Or(next.row, reread[next.key])
+			delete(reread, next.key)
+			if !yield(row, err) {
+				return
+			}
+		}
+	}
+}
+
+func (q *rowQueue) pop() (queued, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.waiting) == 0 {
+		if q.closed {
+			return queued{}, false
+		}
+		q.mu.Unlock()
+		<-q.changed
+		q.mu.Lock()
+	}
+	item := q.waiting[0]
+	q.waiting[0] = queued{}
+	q.waiting = q.waiting[1:]
+	return item, true
+}
+
+// reread fetches a row, and the answered ones after it, which are probably next.
+func (q *rowQueue) reread(ctx context.Context, first queued, into map[store.Key]*store.Row) error {
+	if len(into) > rowsKept {
+		clear(into)
+	}
+	query := store.Query{Task: q.task, Full: true, NoPrompt: true, FromPosition: first.position, FromEpoch: first.key.Epoch}
+	read, previous := 0, &store.Row{}
+	for row, err := range q.run.Rows(ctx, query) {
+		if err != nil {
+			return err
+		}
+		// A fleet holds thousands of rows at once, so epochs share their sample.
+		if row.Key.Sample == previous.Key.Sample {
+			row.Sample, row.Groups = previous.Sample, previous.Groups
+		}
+		if previous = &row; row.Response != nil {
+			into[row.Key] = &row
+		}
+		if read++; read == rowsReread {
+			break
+		}
+	}
+	if into[first.key] == nil {
+		return fmt.Errorf("the run has lost the reply to sample %d in epoch %d", first.key.Sample, first.key.Epoch)
+	}
+	return nil
+}
