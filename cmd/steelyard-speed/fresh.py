@@ -51,7 +51,7 @@ async def judge(python: str, answers: Path, problems: Path, every: int) -> None:
     cpus = asyncio.Semaphore(len(os.sched_getaffinity(0)))
     pairs = zip(
         gzip.decompress(problems.read_bytes()).splitlines(),
-        answers.read_bytes().splitlines(),
+        filter(bytes.strip, answers.read_bytes().splitlines()),
         strict=False,
     )
     verdicts = {}

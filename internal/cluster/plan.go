@@ -7,7 +7,7 @@ const (
 	assumedDuration = 100 * time.Millisecond
 	// mostHeld bounds the coordinator's memory, by the programs that the fleet
 	// is meant to hold at once.
-	mostHeld = 2560
+	mostHeld = 2304
 )
 
 // pace is a moving average of how long programs take.

@@ -153,7 +153,7 @@ var (
 )
 
 func pack[T batch | []result](message T) []byte {
-	text, _ := json.Marshal(message) // plain data cannot fail
+	text, _ := json.Marshal(message)                      // plain data cannot fail
 	return bytes.Clone(compressor().EncodeAll(text, nil)) // without room for all of text
 }
 
