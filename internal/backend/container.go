@@ -49,11 +49,11 @@ func (p plan) openContainer(ctx context.Context, engine container.Engine) (sandb
 	cfg.Level, cfg.Where, cfg.Image = sandbox.Landlock, engine.Name, image.Reference
 	cfg.Launcher = func(args ...string) *exec.Cmd { return engine.Python(image, args...) }
 	if cfg.Workers == 0 && runtime.GOOS != "linux" {
-		cfg.Workers = engine.CPUs
+		cfg.Workers = sandbox.WorkersFor(engine.CPUs, engine.MemoryBytes)
 	}
 	runner, err := sandbox.Open(ctx, cfg)
 	if errors.Is(err, sandbox.ErrNoIsolation) {
-		return nil, fmt.Errorf("%w. The image needs python on its PATH, and the engine's kernel needs Landlock", err)
+		return nil, fmt.Errorf("%w. The image needs python on its PATH, readable by any user", err)
 	}
 	if err != nil {
 		return nil, err

@@ -100,8 +100,9 @@ func (e Engine) Python(image Image, args ...string) *exec.Cmd {
 		"--log-driver=none",
 	}
 	if e.Name == Podman {
-		// The user's proxy variables may hold a password.
-		run = append(run, "--http-proxy=false")
+		// The user's proxy variables may hold a password. And under Podman's limit
+		// for the whole container, one answer's processes could starve another's.
+		run = append(run, "--http-proxy=false", "--pids-limit=-1")
 	}
 	run = append(run, "--entrypoint=python", image.ID)
 	return exec.Command(e.path, append(run, args...)...)
