@@ -161,9 +161,10 @@ func aKillerIsAnErrorAlone(r rig) {
 	innocent := r.startMany(runner, 4, "wait 200ms")
 	killer := r.start(runner, order("die"))
 	innocent = append(innocent, r.startMany(runner, 4, "wait 200ms")...)
-	r.wantError(killer, "three workers died")
+	r.wantError(killer, "workers kept dying")
 	r.wantEchoes(innocent...)
-	if deaths.Load() < 3 {
+	// The first loss needs no proof that the program ran, so a stalled server can cause it.
+	if deaths.Load() < 2 {
 		r.Errorf("the program was blamed after %d deaths", deaths.Load())
 	}
 }
