@@ -75,6 +75,7 @@ def inspect_logs(folder: str) -> list[dict[str, object]]:
         first = log.samples[0]
         assert logs.read_eval_log(info, header_only=True).results == log.results
         assert logs.read_eval_log_sample(info, first.id, first.epoch).scores == first.scores
+        assert "attachment://" not in repr((first.input, first.messages))
         assert len(logs.read_eval_log_sample_summaries(info)) == len(log.samples)
         logs.write_eval_log(log, f"{folder}-json/{Path(info.name).stem}.json", format="json")
         verdicts = {f"{s.id}": any(score.value == "C" for score in (s.scores or {}).values()) for s in log.samples}

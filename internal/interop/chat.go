@@ -167,6 +167,8 @@ func (d dialect) writeToolCall(call steelyard.ToolCall) toolCall {
 	return written
 }
 
+const attachmentScheme = "attachment://"
+
 // messageReader converts the messages of one sample.
 type messageReader struct {
 	// attachments holds the long texts and images that Inspect stores once a sample.
@@ -175,7 +177,7 @@ type messageReader struct {
 }
 
 func (r *messageReader) resolve(text string) string {
-	if key, ok := strings.CutPrefix(text, "attachment://"); ok && r.attachments[key] != "" {
+	if key, ok := strings.CutPrefix(text, attachmentScheme); ok && r.attachments[key] != "" {
 		return r.attachments[key]
 	}
 	return text

@@ -68,12 +68,13 @@ type inspectExport struct {
 
 type sampleOut struct {
 	inspectSummary
-	Input    []chatMessage    `json:"input"`
-	Messages []chatMessage    `json:"messages"`
-	Output   modelOutput      `json:"output"`
-	Metadata map[string]any   `json:"metadata"`
-	Events   []map[string]any `json:"events"`
-	Error    *inspectError    `json:"error,omitempty"`
+	Input       []chatMessage     `json:"input"`
+	Messages    []chatMessage     `json:"messages"`
+	Output      modelOutput       `json:"output"`
+	Metadata    map[string]any    `json:"metadata"`
+	Events      []map[string]any  `json:"events"`
+	Error       *inspectError     `json:"error,omitempty"`
+	Attachments map[string]string `json:"attachments"`
 }
 
 type summaryOut struct {
@@ -121,7 +122,7 @@ func (e *inspectExport) sample(ctx context.Context, row store.Row) (sampleOut, e
 			Target: append(anyTexts{fence(row.Sample, row.Sample.Target)}, row.Sample.AlsoAccepted...),
 		},
 		Input: t.messages[:t.prompt], Messages: t.messages, Output: t.output, Metadata: sampleMetadata(row),
-		Events: []map[string]any{},
+		Events: []map[string]any{}, Attachments: attachImages(t.messages),
 	}
 	if t.output.Usage != nil {
 		sample.Usage = map[string]*tokenUsage{e.meta.Model: t.output.Usage}
@@ -149,6 +150,20 @@ func (e *inspectExport) sample(ctx context.Context, row store.Row) (sampleOut, e
 	sample.Scores = map[string]inspectScore{e.task.Scoring().Metric: score}
 	event("score", map[string]any{"score": score, "target": sample.Target})
 	return sample, err
+}
+
+// attachImages moves images out of the messages, which a sample repeats three times.
+func attachImages(messages []chatMessage) map[string]string {
+	attachments := map[string]string{}
+	for _, message := range messages {
+		for i, part := range message.Content {
+			if part.Image != "" {
+				key := store.Hash([]byte(part.Image))
+				attachments[key], message.Content[i].Image = part.Image, attachmentScheme+key
+			}
+		}
+	}
+	return attachments
 }
 
 func (e *inspectExport) count(row store.Row, sample sampleOut) {
