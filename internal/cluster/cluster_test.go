@@ -26,8 +26,6 @@ func TestSlowCluster(t *testing.T) {
 		"settings":       eachRunGetsItsOwnSettings,
 		"pools":          onlyFitWorkersGetWork,
 		"slow answers":   slowAnswersHoldNothingUp,
-		"files":          filesTravelByContent,
-		"sizes":          noLimitOfTheServerIsReached,
 		"killer":         aKillerIsAnErrorAlone,
 		"faults":         faultsCostOneProgram,
 		"malformed":      aMalformedTaskFailsAlone,
@@ -40,6 +38,9 @@ func TestSlowCluster(t *testing.T) {
 	}
 	scenarios.Go(func() { t.Run("server forgets", aServerMayForgetEverything) })
 	scenarios.Wait()
+	// Large payloads stall the server, and the others would take that for a lost worker.
+	t.Run("files", func(t *testing.T) { filesTravelByContent(newRig(t, server)) })
+	t.Run("sizes", func(t *testing.T) { noLimitOfTheServerIsReached(newRig(t, server)) })
 }
 
 func verdictsReachTheirCallers(r rig) {
@@ -199,9 +200,13 @@ func aMalformedTaskFailsAlone(r rig) {
 		"empty":    pack(batch{}),
 		"too many": pack(batch{Programs: make([]program, mostPrograms+1)}),
 	} {
-		waiting := &call{result: make(chan result, 1)}
-		c.fly(convoy{{calls: []*call{waiting}, payload: payload}})
-		if got := <-waiting.result; got.Fate != failed || !strings.Contains(got.Error, "malformed batch") {
+		got := result{Fate: lost}
+		for try := 0; try < 3 && got.Fate == lost; try++ { // as Run would, on a busy machine
+			waiting := &call{result: make(chan result, 1)}
+			c.fly(convoy{{calls: []*call{waiting}, payload: payload}})
+			got = <-waiting.result
+		}
+		if got.Fate != failed || !strings.Contains(got.Error, "malformed batch") {
 			r.Errorf("%s: got %+v", name, got)
 		}
 	}

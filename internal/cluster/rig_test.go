@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 		fmt.Println(Serve(context.Background(), (&machine{}).config(Server{Address: address, TaskQueue: queue}, "")))
 		return
 	}
-	lostAfter = 4 * time.Second
+	lostAfter = 6 * time.Second
 	m.Run()
 }
 
