@@ -6,6 +6,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
@@ -102,8 +103,9 @@ func newCase(r record, epochs int) junitCase {
 		c.Name += fmt.Sprintf(" (epoch %d)", r.Epoch)
 	}
 	const longest = 4000
+	gist, _, _ := strings.Cut(r.Explanation, "\n")
 	problem := &junitProblem{
-		Type: string(r.Outcome), Message: termtext.Line(cmp.Or(r.Explanation, r.Cause), 200),
+		Type: string(r.Outcome), Message: termtext.Line(cmp.Or(gist, r.Cause), 200),
 		Text: termtext.Block(fmt.Sprintf("%s\n\nAnswer:\n%s\n\nTarget:\n%s",
 			report.Abridge(r.Explanation, longest), report.Abridge(r.Answer, longest), report.Abridge(r.Target, longest))),
 	}

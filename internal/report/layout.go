@@ -51,11 +51,14 @@ func (r Result) document() Document {
 }
 
 func (r Result) headline() string {
-	line := fmt.Sprintf("%s %s (%s of %s)", r.Metric, Percent(r.Score), Count(r.Outcomes.Correct), Count(r.N))
-	if r.Maintenance {
-		return line
+	score := fmt.Sprintf("%s (%s of %s)", Percent(r.Score), Count(r.Outcomes.Correct), Count(r.N))
+	switch {
+	case r.Status != Complete:
+		return r.Metric + " at least " + score
+	case r.Maintenance:
+		return r.Metric + " " + score
 	}
-	return fmt.Sprintf("%s, 95%% interval %s, standard error %.2f", line, Interval(r.CI95), 100*r.StdErr)
+	return fmt.Sprintf("%s %s, 95%% interval %s, standard error %.2f", r.Metric, score, Interval(r.CI95), 100*r.StdErr)
 }
 
 // Standing says how far an unfinished result has come, and where it could end.
@@ -187,8 +190,9 @@ func (l Loss) Gist(cause string) string {
 	}
 	e := l.Examples[0]
 	if cause == formatCause {
-		written := strings.Join(strings.Fields(cmp.Or(e.Answer, e.Response)), " ")
-		return fmt.Sprintf(`"%s" for "%s"`, Abridge(written, 50), Abridge(e.Target, 30))
+		written := strings.TrimSpace(cmp.Or(e.Answer, e.Response))
+		lastLine := written[strings.LastIndexByte(written, '\n')+1:]
+		return fmt.Sprintf(`"%s" for "%s"`, Abridge(lastLine, 50), Abridge(e.Target, 30))
 	}
 	first, _, _ := strings.Cut(strings.TrimSpace(e.Explanation), "\n")
 	return first

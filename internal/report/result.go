@@ -125,6 +125,11 @@ func method(protocol string, overrides []string) string {
 // Judged returns how many rows have a verdict.
 func (r Result) Judged() int { return r.N - r.Outcomes.Error }
 
+// Waiting returns how many of the errors are only rows that have not had their turn.
+func (r Result) Waiting() int {
+	return r.errorsBy(store.CauseNotRun) + r.errorsBy(store.CauseNotScored)
+}
+
 func (r Result) errorsBy(cause string) int {
 	for _, c := range r.Errors {
 		if c.Cause == cause {

@@ -69,7 +69,7 @@ func (v *Viewer) overviewPage(r *http.Request) (page, error) {
 
 // segment is one outcome's part of the bar.
 type segment struct {
-	Outcome     steelyard.Outcome
+	Outcome     string
 	N           int
 	From, Share float64
 	To          address
@@ -79,10 +79,19 @@ type segment struct {
 func (s subject) Segments() []segment {
 	var segments []segment
 	from := 0.0
-	for _, count := range s.Result.Outcomes.All() {
-		share := float64(count.N) / float64(max(1, s.Result.N))
-		segments = append(segments, segment{count.Outcome, count.N, from, share, s.Here.Samples("outcome", string(count.Outcome))})
+	add := func(name string, n int, outcome steelyard.Outcome) {
+		share := float64(n) / float64(max(1, s.Result.N))
+		segments = append(segments, segment{name, n, from, share, s.Here.Samples("outcome", string(outcome))})
 		from += share
+	}
+	// Shown as errors, the rows that a healthy run has yet to reach would alarm.
+	outcomes, waiting := s.Result.Outcomes, s.Result.Waiting()
+	outcomes.Error -= waiting
+	for _, count := range outcomes.All() {
+		add(string(count.Outcome), count.N, count.Outcome)
+	}
+	if waiting > 0 {
+		add("waiting", waiting, steelyard.Error)
 	}
 	return segments
 }

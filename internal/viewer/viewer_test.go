@@ -246,7 +246,7 @@ func TestAChangedRunIsReadAgain(t *testing.T) {
 	s := serve(t, dir, "")
 	s.get("/", http.StatusOK, "No runs yet")
 	w := reporttest.Run{Samples: reporttest.Marks("c .")}.Start(t, filepath.Join(dir, "r"))
-	s.get("/runs/r", http.StatusOK, "data-live", "1 of 2 are judged")
+	s.get("/runs/r", http.StatusOK, "data-live", "1 of 2 are judged", "waiting <b>1</b>", "error 0")
 	w.PutVerdict(1, store.Key{Sample: 2, Epoch: 1}, store.Verdict{Score: steelyard.Score{Outcome: steelyard.Correct}})
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
