@@ -38,7 +38,9 @@ func newHTTPClient(connections int) *http.Client {
 			TLSHandshakeTimeout: 20 * time.Second,
 			MaxIdleConnsPerHost: connections,
 			IdleConnTimeout:     90 * time.Second,
-			ForceAttemptHTTP2:   true,
+			// Room for a usual chart, which then goes out in one write.
+			WriteBufferSize:   96 << 10,
+			ForceAttemptHTTP2: true,
 			// Without pings, one dead HTTP/2 connection would swallow every retry.
 			HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		},
