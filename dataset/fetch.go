@@ -27,7 +27,8 @@ type Repo struct {
 
 // FetchRequest names a data set and the places that hold it.
 type FetchRequest struct {
-	// Repos hold the same data, and are tried in order.
+	// Repos hold the same data, and are tried in order, except that a hub that
+	// refuses one name is asked for its others before another hub is.
 	Repos []Repo
 	// Settings gives the choice of hub, the cache, the variables and Notify.
 	Settings steelyard.ConfigureRequest

@@ -15,7 +15,8 @@ import (
 
 // Request names files that one or more repositories hold.
 type Request struct {
-	// Repos hold the same content, and are tried in order.
+	// Repos hold the same content, and are tried in order, except that a hub
+	// that refuses one name is asked for its others before another hub is.
 	Repos []Repo
 	// Hub, if set, leaves out the repositories of other hubs.
 	Hub string
@@ -62,11 +63,26 @@ func Fetch(ctx context.Context, cfg Config, req Request) (Snapshot, error) {
 		if errors.Is(err, errUnwritable) || errors.Is(err, ErrOffline) {
 			break
 		}
+		if errors.Is(failures[i], steelyard.ErrInvalid) {
+			// This hub answers, and the other may be out of reach.
+			putFirst(repos[i+1:], repo.Hub)
+		}
 		if i+1 < len(repos) {
 			cfg.Notify.Infof("%v; trying %s instead", failures[i], repos[i+1])
 		}
 	}
 	return Snapshot{}, joinFailures(failures)
+}
+
+// putFirst moves one hub's repositories to the front, keeping their order.
+func putFirst(repos []Repo, hub string) {
+	rank := func(r Repo) int {
+		if r.Hub == hub {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(repos, func(a, b Repo) int { return rank(a) - rank(b) })
 }
 
 // joinFailures blames the user's input only if every repository did.

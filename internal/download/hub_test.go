@@ -63,6 +63,15 @@ func TestTheOtherHubIsTriedUnlessOneIsChosen(t *testing.T) {
 	f.mustFetch(repos...)
 }
 
+func TestAHubThatAnswersIsAskedForEveryNameFirst(t *testing.T) {
+	f := newFixture(t)
+	newName := repo(download.HuggingFace, large)
+	newName.ID = "team/unknown-to-this-mirror"
+	if got := f.mustFetch(newName, repo(download.ModelScope, large), repo(download.HuggingFace, large)); got.Location != "huggingface:"+repoID {
+		t.Errorf("got %+v, with notices %v", got, f.notices)
+	}
+}
+
 func TestRefusalsSayWhatToDo(t *testing.T) {
 	f := newFixture(t)
 	check := func(r download.Repo, want string) {
