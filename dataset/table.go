@@ -82,12 +82,17 @@ func (t *Table) add(ctx context.Context, path string, req OpenRequest) error {
 		return err
 	}
 	t.files = append(t.files, f)
-	for _, column := range req.Required {
-		if !hasColumn(f.columns(), column) {
-			return fmt.Errorf("%s: %w", path, steelyard.Unknown("column", column, f.columns()))
-		}
+	missing := slices.DeleteFunc(slices.Clone(req.Required), func(column string) bool { return hasColumn(f.columns(), column) })
+	switch len(missing) {
+	case 0:
+		return nil
+	case 1: // likely a misspelt header
+		return fmt.Errorf("%s lacks a column that is needed: %w", path, steelyard.Unknown("column", missing[0], f.columns()))
+	default: // likely another data set
+		const mostListed = 20
+		has := f.columns()
+		return steelyard.Invalidf("%s lacks the columns %q; it has %q; is it the right file?", path, missing, has[:min(len(has), mostListed)])
 	}
-	return nil
 }
 
 func openFile(path string, req OpenRequest) (file, error) {

@@ -110,6 +110,7 @@ func TestBadFilesAreRefusedWithTheirPlace(t *testing.T) {
 	for _, c := range []struct{ name, content, want string }{
 		{"a.csv", " \n", "is empty"},
 		{"a.csv", "the_question,anwser\nq,1\n", `unknown column "answer"; did you mean "anwser"`},
+		{"a.csv", "prompt,code\np,c\n", `lacks the columns ["the_question" "answer"]; it has ["prompt" "code"]`},
 		{"a.csv", header + "Red, or blue?,2\n", "line 3: the row has more cells"},
 		{"a.csv", header + "\"open,2\nq,3\n", "line 3: a quote opens a cell"},
 		{"a.csv", header + "\"a\"b,2\n", "line 3: text follows the quote"},
