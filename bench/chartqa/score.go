@@ -62,6 +62,9 @@ func (s scorer) Score(_ context.Context, req steelyard.ScoreRequest) (steelyard.
 		return score, nil
 	}
 	score.Cause, score.Explanation = explainFailure(meant, targets[0])
+	if score.Outcome == steelyard.Unparsed && score.Cause != "no_answer" {
+		score.Explanation = "the reply has no answer in the protocol's format, and read leniently it is wrong too: " + score.Explanation
+	}
 	return score, nil
 }
 

@@ -127,6 +127,7 @@ func TestFailuresAreSorted(t *testing.T) {
 		{"", "40", steelyard.Unparsed, "no_answer", "no single answer"},
 		{"I cannot see the chart.", "40", steelyard.Unparsed, "no_answer", "no single answer"},
 		{"Answer: 80", "40", steelyard.Unparsed, "wrong_value", "100.0% away"},
+		{"Answer: 80", "40", steelyard.Unparsed, "wrong_value", "no answer in the protocol's format"},
 		{"ANSWER: 42.01", "40", steelyard.Wrong, "near_miss", "5.1% away"},
 		{"ANSWER: 1.05", "1", steelyard.Wrong, "near_miss", "rounding"},
 		{"ANSWER: 0.4", "40", steelyard.Wrong, "wrong_scale", "factor of 100"},
