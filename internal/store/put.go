@@ -23,12 +23,13 @@ func (w *Writer) PutTask(task Task) {
 }
 
 // PutSample adds a sample, outside the selection, under a key that the caller
-// chooses: unique in the run, and above zero. Its images go in by [Writer.PutImages].
+// chooses: unique in the run, and above zero. One that replaces another keeps
+// its place in the selection. Its images go in by [Writer.PutImages].
 // An image in the prompt refers to the sample's image of the same name.
 func (w *Writer) PutSample(task int, key int64, sample steelyard.Sample, prompt []steelyard.Message) {
 	digest := DigestOf(sample)
-	w.putRow(`INSERT OR REPLACE INTO sample (key, task, id, subset, cluster, groups, text_digest, metadata_digest, prompt_digest)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	w.putRow(`INSERT OR REPLACE INTO sample (key, task, id, subset, cluster, groups, text_digest, metadata_digest, prompt_digest, position)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, (SELECT position FROM sample WHERE key = ?1))`,
 		key, task, sample.ID, sample.Subset, sample.Cluster, encodeMap(sample.Groups), digest.Text, digest.Metadata, PromptDigest(prompt))
 	w.putRow(`INSERT OR REPLACE INTO sample_text VALUES (?, ?, ?)`, key, string(encode(sample)), string(encode(prompt)))
 }
