@@ -17,6 +17,8 @@ type earlierRun struct {
 	meta     store.Meta
 	settings settings
 	tasks    []store.Task
+	// blank means that it holds no reply, so its settings bind nothing.
+	blank bool
 }
 
 func readEarlier(ctx context.Context, run *store.Run) (*earlierRun, error) {
@@ -102,6 +104,13 @@ func (a *attempt) openEarlier(ctx context.Context) error {
 	if earlier.meta.ImportedFrom != "" && c.Mode != Rescore {
 		return steelyard.Invalidf("the run in %s was imported, so it cannot be continued; score judges its replies again", c.Out)
 	}
+	if c.Mode == Start {
+		samples, err := writer.Samples(ctx)
+		if err != nil {
+			return err
+		}
+		earlier.blank = !slices.ContainsFunc(samples, func(sample store.Known) bool { return sample.Asked })
+	}
 	return a.checkSameBenchmarks()
 }
 
@@ -122,7 +131,7 @@ func (a *attempt) checkSameBenchmarks() error {
 
 // carryOver joins a new plan to what the run already holds of its task.
 func (a *attempt) carryOver(ctx context.Context, p *plan, target Task) error {
-	if a.earlier == nil || p.record.ID > len(a.earlier.tasks) {
+	if a.earlier == nil || a.earlier.blank || p.record.ID > len(a.earlier.tasks) {
 		if a.config.Mode == Rescore {
 			return steelyard.Invalidf("the run has no replies to score; resume it first")
 		}
@@ -132,7 +141,7 @@ func (a *attempt) carryOver(ctx context.Context, p *plan, target Task) error {
 	stored.Scorings = slices.Clone(stored.Scorings)
 	switch a.config.Mode {
 	case Rescore:
-		return a.planRescoring(p, stored, proposed)
+		return a.planRescoring(ctx, p, stored, proposed)
 	case Resume:
 		p.record.Scorings, p.record.Current, p.record.Source = stored.Scorings, stored.Current, stored.Source
 		return a.planResumption(ctx, p, target, stored)
@@ -170,7 +179,7 @@ func (a *attempt) planResumption(ctx context.Context, p *plan, target Task, stor
 	return err
 }
 
-func (a *attempt) planRescoring(p *plan, stored store.Task, proposed store.Scoring) error {
+func (a *attempt) planRescoring(ctx context.Context, p *plan, stored store.Task, proposed store.Scoring) error {
 	for _, param := range p.benchmark.Params {
 		before, known := stored.Params[param.Name]
 		if param.Free && param.Name != dockerHandling && known && before != proposed.Params[param.Name] {
@@ -181,11 +190,15 @@ func (a *attempt) planRescoring(p *plan, stored store.Task, proposed store.Scori
 	switch {
 	case sameParams(p.benchmark, first.Params, proposed.Params) && sameKnown(first.Rule, proposed.Rule):
 		proposed.Protocol = first.Protocol
-	case stored.Prompting != p.record.Prompting && !a.config.Model.builtIn(): // a recorded reply answers no prompt in particular
+	case stored.Prompting != p.record.Prompting && a.config.Model.followsPrompt():
 		proposed.Protocol += "+prompted-as-" + first.Protocol
 	}
+	tally, err := a.store.Count(ctx, stored)
+	if err != nil {
+		return err
+	}
 	// The empty scoring of a run that only collected replies is not worth keeping.
-	if !a.earlier.meta.Unscored || !sameRule(p.benchmark, *stored.Scoring(), proposed) {
+	if !a.earlier.meta.Unscored || tally.Judged > 0 || !sameRule(p.benchmark, *stored.Scoring(), proposed) {
 		proposed.ID = len(stored.Scorings) + 1
 		stored.Scorings, stored.Current = append(stored.Scorings, proposed), proposed.ID
 	}

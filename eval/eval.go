@@ -145,7 +145,7 @@ func (a *attempt) work(ctx context.Context) error {
 		if job.Tally, err = a.store.Count(ctx, plan.record); err != nil {
 			return err
 		}
-		if a.earlier != nil && !plan.benchmark.Maintenance {
+		if a.earlier != nil && !a.earlier.blank && !plan.benchmark.Maintenance {
 			a.infof("%s: reused %d stored replies of %d", plan.record.Benchmark, job.Tally.Answered, job.Tally.Total)
 		}
 		err := runner.Run(ctx, job)

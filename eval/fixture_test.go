@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -13,6 +14,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
 	"github.com/steelyard-eval/steelyard/evaltest"
+	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -108,4 +110,21 @@ func stored(t *testing.T, config eval.Config, benchmark steelyard.Benchmark) eva
 	}
 	resumed.CacheDir, resumed.Getenv = config.CacheDir, config.Getenv
 	return resumed
+}
+
+func openRun(t *testing.T, config eval.Config) *store.Run {
+	t.Helper()
+	run, err := store.Open(t.Context(), config.Out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { run.Close() })
+	return run
+}
+
+func counting(scorer steelyard.Scorer, calls *atomic.Int64) steelyard.Scorer {
+	return steelyard.ScorerFunc(func(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
+		calls.Add(1)
+		return scorer.Score(ctx, req)
+	})
 }

@@ -46,6 +46,9 @@ func (m Model) builtIn() bool {
 	return replays || !m.served() && (m.Name == referenceModel || m.Name == mockModel)
 }
 
+// followsPrompt is false for a model whose replies answer no protocol in particular.
+func (m Model) followsPrompt() bool { return !m.builtIn() || m.Name == referenceModel }
+
 // portableName is the name with any file in it made absolute.
 func (m Model) portableName() string {
 	if file, ok := m.replayFile(); ok {
@@ -61,7 +64,7 @@ func (m Model) portableName() string {
 
 // withoutSecrets drops the parts of an address that may hold a key.
 func withoutSecrets(address string) string {
-	parsed, err := url.Parse(address)
+	parsed, err := url.Parse(strings.TrimSpace(address))
 	if err != nil {
 		return ""
 	}

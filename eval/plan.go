@@ -167,11 +167,24 @@ func (p *plan) load(ctx context.Context) error {
 		return err
 	}
 	if p.selected, err = runner.Select(ctx, p.data, p.selection); err != nil {
-		return err
+		return p.withFilters(err)
 	}
 	p.record.Source = p.data.Source
 	p.record.Source.Digest = p.selected.Digest
 	return nil
+}
+
+// withFilters names the filters that may have hidden a sample that the user asked for.
+func (p *plan) withFilters(err error) error {
+	if len(p.selection.IDs) == 0 || !errors.Is(err, steelyard.ErrInvalid) {
+		return err
+	}
+	for _, param := range p.benchmark.Params {
+		if value := p.record.Params[param.Name]; param.Free && param.Kind == steelyard.ListParam && value != param.Default {
+			err = fmt.Errorf("%w (-T %s=%s applies first)", err, param.Name, value)
+		}
+	}
+	return err
 }
 
 func (p *plan) ingest(ctx context.Context, writer *store.Writer) error {

@@ -40,6 +40,12 @@ func (a *attempt) settings() settings {
 			*address, s.SecretURL = public, true
 		}
 	}
+	// An attempt that calls no model learns nothing new about the server.
+	if a.model == nil && a.earlier != nil {
+		before := a.earlier.settings
+		model.APIURL, model.BaseURL = before.Config.Model.APIURL, before.Config.Model.BaseURL
+		s.Headers, s.SecretURL = before.Headers, before.SecretURL
+	}
 	for _, task := range a.config.Tasks {
 		s.Benchmarks = append(s.Benchmarks, locator(task.Benchmark.Name, absolute(task.Benchmark.Path)))
 	}
@@ -126,6 +132,9 @@ func (a *attempt) recordAttempt() {
 		meta.Stopped, meta.Unscored = "", a.config.NoScore
 		if a.config.Mode == Rescore {
 			return
+		}
+		if a.earlier != nil && a.earlier.blank {
+			meta.Model, meta.Endpoints, meta.Adjustments = a.config.Model.Name, nil, nil
 		}
 		if encoded, err := json.Marshal(a.settings()); err == nil {
 			meta.Settings = encoded

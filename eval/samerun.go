@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
@@ -15,7 +16,7 @@ import (
 // checkSameRun refuses to mix into a run the replies of another model, prompt or
 // sampling setting.
 func (a *attempt) checkSameRun(ctx context.Context) error {
-	if a.earlier == nil || a.config.Mode == Rescore {
+	if a.earlier == nil || a.earlier.blank || a.config.Mode == Rescore {
 		return nil
 	}
 	before, now := a.earlier.settings, a.settings()
@@ -55,9 +56,12 @@ func (a *attempt) checkSameServer(before, now settings) error {
 	if before.SecretURL && !now.SecretURL && !renamed {
 		return steelyard.Invalidf("the server's address held credentials, which a run does not store; give it again: steelyard resume %s --api-url URL", dir)
 	}
-	if len(before.Headers) > 0 && len(now.Headers) == 0 {
+	missing := slices.DeleteFunc(slices.Clone(before.Headers), func(name string) bool {
+		return slices.ContainsFunc(now.Headers, func(given string) bool { return strings.EqualFold(given, name) })
+	})
+	if len(missing) > 0 {
 		return steelyard.Invalidf("the run in %s sent the headers %s, whose values it does not store; give them again with --header",
-			dir, strings.Join(before.Headers, ", "))
+			dir, strings.Join(missing, ", "))
 	}
 	earlier, endpoint := last(a.earlier.meta.Endpoints), a.model.endpoint()
 	if earlier == "" || earlier == endpoint || renamed && a.config.Mode == Resume {

@@ -113,7 +113,7 @@ func (p *pipeline) halt(err error) {
 func (p *pipeline) fail(ctx context.Context, row store.Row, cause string, err error) {
 	var spent *budgetError
 	switch {
-	case ctx.Err() != nil: // the row stays as it was
+	case ctx.Err() != nil, errors.Is(err, context.Cause(p.asking)): // the row stays as it was
 	case errors.As(err, &spent):
 		p.stopAsking(err)
 	case errors.Is(err, steelyard.ErrFatal):
