@@ -11,6 +11,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/custom"
 	"github.com/steelyard-eval/steelyard/internal/progress"
+	"github.com/steelyard-eval/steelyard/internal/termtext"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 )
 
@@ -44,7 +45,7 @@ func newApp(config Config) (*app, error) {
 func (a *app) notify(notice steelyard.Notice) { a.display.Notify(notice) }
 
 func (a *app) printJSON(value any) error {
-	encoder := json.NewEncoder(a.stdout)
+	encoder := json.NewEncoder(termtext.JSONWriter(a.stdout))
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {

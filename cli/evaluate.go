@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
 	"github.com/steelyard-eval/steelyard/internal/progress"
 	"github.com/steelyard-eval/steelyard/internal/termtext"
@@ -15,6 +16,9 @@ type progressFlag struct {
 
 // evaluate carries out a run and prints its summary, for eval, resume and score.
 func (a *app) evaluate(ctx context.Context, config eval.Config, summary summaryFlags, style progressFlag) error {
+	if config.NoScore && summary.FailUnder.set {
+		return steelyard.Invalidf("--fail-under needs a score, and --no-score makes none; give it to the resume that judges the replies")
+	}
 	config.Getenv, config.CacheDir, config.Notify = a.getenv, a.cacheDir, a.notify
 	if style.Progress == "plain" {
 		a.display.UsePlainLines()

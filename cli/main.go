@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/termtext"
@@ -39,7 +40,8 @@ var errGate = errors.New("gate not met")
 
 // Main runs one command and returns its exit status: 0 complete, 1 failed or
 // incomplete, 2 bad usage or input, 3 a gate was not met, 130 interrupted.
-// An interrupt or SIGTERM stops the command cleanly, and a second one at once.
+// An interrupt, SIGTERM or SIGHUP stops the command cleanly, and another, a
+// second or more later, at once.
 func Main(ctx context.Context, config Config) int {
 	if config.Args == nil {
 		config.Args = os.Args[1:]
@@ -50,9 +52,19 @@ func Main(ctx context.Context, config Config) int {
 	if config.Stderr == nil {
 		config.Stderr = os.Stderr
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, signals...)
+	// Wrappers such as timeout signal both the process and its group, and that
+	// echo is no second interrupt, even if it comes as the command ends.
+	uninterrupted := context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
+	defer func() {
+		if uninterrupted() {
+			stop()
+		}
+	}()
 
 	err := run(ctx, config)
 	status := exitStatus(ctx, err)

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -64,7 +65,11 @@ func TestKillsCostOnlyTheRequestsInFlight(t *testing.T) {
 }
 
 func TestASignalStopsCleanlyAndSaysHowToContinue(t *testing.T) {
-	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // the command would inherit that
+		signals = append(signals, syscall.SIGHUP)
+	}
+	for _, signal := range signals {
 		var calls atomic.Int64
 		stuck := make(chan struct{})
 		server := evaltest.NewServer(t, func(evaltest.Request) evaltest.Response {
@@ -94,6 +99,8 @@ func TestASignalStopsCleanlyAndSaysHowToContinue(t *testing.T) {
 		if err := cmd.Process.Signal(signal); err != nil {
 			t.Fatal(err)
 		}
+		time.Sleep(time.Millisecond)
+		_ = cmd.Process.Signal(signal) // a wrapper's echo, which may come too late
 		if err := <-ended; cmd.ProcessState.ExitCode() != 130 || !strings.Contains(stderr.String(), "steelyard resume run") {
 			t.Fatalf("%v: %v\n%s", signal, err, &stderr)
 		}

@@ -79,6 +79,7 @@ func TestBadUsageExitsBeforeAnyModelCall(t *testing.T) {
 		"chartgen --sample-id 1,x19":              `did you mean "19"`,
 		"chartgen --limit 0.001":                  "selects none",
 		"chartgen --limit ten":                    "is not a count",
+		"chartgen --no-score --fail-under 0.5":    "needs a score",
 		"chartgen --epochs 0":                     "--epochs",
 		"chartgen -T protocol":                    "KEY=VALUE",
 		"chartqa --data nowhere":                  "nowhere",
@@ -129,7 +130,7 @@ func TestRepliesAreCollectedScoredAndScoredAgain(t *testing.T) {
 		t.Errorf("resumed: %+v", got)
 	}
 	// This protocol takes the whole reply, ANSWER: and all, as the answer.
-	if got := summaryOf(t, steelyard("score", "run", "-T", "protocol=lmms-eval")).Results[0]; got.Protocol != "lmms-eval" || got.Score != 0 {
+	if got := summaryOf(t, steelyard("score", "run", "-T", "protocol=lmms-eval")).Results[0]; got.Protocol != "lmms-eval+prompted-as-evalscope" || got.Score != 0 {
 		t.Errorf("scored again: %+v", got)
 	}
 	if got := summaryOf(t, steelyard("report", "run", "--scoring", "1")).Results[0]; got.Protocol != "evalscope" || got.Score != 1 {
