@@ -1,6 +1,7 @@
 package peerflags
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -213,11 +214,21 @@ func keys(rules map[string]rule) rule {
 		return t.eachKey(value, func(key string, value any) error {
 			r, known := rules[key]
 			if !known {
-				return steelyard.Unknown(t.origin+" key", key, slices.Sorted(maps.Keys(rules)))
+				return t.unknownKey(key, slices.Sorted(maps.Keys(rules)))
 			}
 			return t.within(t.layer, key+" in "+t.origin, func() error { return r.apply(t, value) })
 		})
 	}}
+}
+
+// unknownKey names the object that holds the key, and then where that object is.
+func (t *translation) unknownKey(key string, valid []string) error {
+	object, outer, nested := strings.Cut(t.origin, " in ")
+	err := steelyard.Unknown(object+" key", key, valid)
+	if nested {
+		return fmt.Errorf("%s: %w", outer, err)
+	}
+	return err
 }
 
 // eachKey visits, in order, the keys of an object that are not null.

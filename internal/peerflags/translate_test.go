@@ -145,7 +145,7 @@ func TestRefusals(t *testing.T) {
 	})
 	for line, want := range map[string]string{
 		`--dataset-args {"chartqa":{"subset_lst":[]}}`:          `did you mean "subset_list"`,
-		`--dataset-args {"chartqa":{"filters":{"regex":"x"}}}`:  `key "regex"`,
+		`--dataset-args {"chartqa":{"filters":{"regex":"x"}}}`:  `--dataset-args: unknown filters key "regex"`,
 		`--dataset-args {"subset_list":["a"]}`:                  "keyed by data set",
 		`--dataset-args {"chartqa":{"eval_split":"val"}}`:       "eval_split in --dataset-args is not supported",
 		`--dataset-args {"chartqa":{}`:                          "not a JSON object",
