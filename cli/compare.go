@@ -42,10 +42,11 @@ func (g *regressionGate) Decode(ctx *kong.DecodeContext) error {
 	next := ctx.Scan.Peek()
 	text := next.String()
 	points, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
-	if next.Type != kong.FlagValueToken && err != nil {
+	isNumber := err == nil
+	if next.Type != kong.FlagValueToken && !isNumber {
 		return nil
 	}
-	if err != nil || !(0 <= points && points <= 100) {
+	if !isNumber || !(0 <= points && points <= 100) {
 		return fmt.Errorf("%q is not a number of points from 0 to 100", text)
 	}
 	ctx.Scan.Pop()

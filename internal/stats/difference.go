@@ -47,8 +47,8 @@ func (d Difference) SamplesNeeded() int {
 	if d.Significant() || math.Abs(d.Delta) < 1e-9 {
 		return 0
 	}
-	needed := float64(d.N) * math.Pow((z95+z80)*d.StdErr/d.Delta, 2)
-	needed = max(needed, float64(2*d.N)) // a handful of pairs understates its own noise
+	tooNoisy := (z95 + z80) * d.StdErr / d.Delta
+	needed := max(float64(d.N)*tooNoisy*tooNoisy, float64(2*d.N)) // a handful of pairs understates its own noise
 	step := math.Pow(10, max(0, math.Floor(math.Log10(needed))-1))
 	return int(math.Ceil(needed/step) * step)
 }
