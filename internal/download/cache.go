@@ -2,10 +2,8 @@ package download
 
 import (
 	"cmp"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
@@ -13,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/steelyard-eval/steelyard/internal/atomicfile"
 )
 
 // The cache holds a repository as
@@ -57,17 +57,7 @@ func (c Config) loadListing(repo Repo) (l listing, ok bool) {
 }
 
 func (c Config) saveListing(repo Repo, l listing) error {
-	encoded, err := json.Marshal(l)
-	if err != nil {
-		return err
-	}
-	path := c.listingPath(repo)
-	draft := path + "." + rand.Text()
-	defer os.Remove(draft)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(draft, encoded, 0o666)); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
+	return atomicfile.WriteJSON(c.listingPath(repo), l)
 }
 
 func (l listing) checkPaths() error {

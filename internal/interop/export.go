@@ -1,18 +1,14 @@
 package interop
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/atomicfile"
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
@@ -133,20 +129,15 @@ func modelLabel(model string) string {
 
 // writeFile makes a file appear whole or not at all.
 func writeFile(path string, write func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	opened := false
+	err := atomicfile.Write(path, func(w io.Writer) error {
+		opened = true
+		return write(w)
+	})
+	if err != nil && !opened {
 		return steelyard.Invalidf("%w; --out must be a folder that you can write", err)
 	}
-	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
-	file, err := os.Create(partial)
-	if err != nil {
-		return steelyard.Invalidf("%w; --out must be a folder that you can write", err)
-	}
-	defer os.Remove(partial)
-	buffer := bufio.NewWriter(file)
-	if err := errors.Join(write(buffer), buffer.Flush(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(partial, path)
+	return err
 }
 
 func encodeJSON(w io.Writer, value any) error {

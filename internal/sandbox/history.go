@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/atomicfile"
 )
 
 // history remembers which programs were slow, so that later runs start them
@@ -65,16 +66,7 @@ func (h *history) record(key string, took time.Duration) {
 }
 
 func (h *history) save() {
-	if !h.changed || h.path == "" {
-		return
-	}
-	file, err := os.CreateTemp(filepath.Dir(h.path), ".slow-programs-*")
-	if err != nil {
-		return
-	}
-	defer os.Remove(file.Name())
-	err = json.NewEncoder(file).Encode(h.seconds)
-	if file.Close() == nil && err == nil {
-		_ = os.Rename(file.Name(), h.path)
+	if h.changed && h.path != "" {
+		_ = atomicfile.WriteJSON(h.path, h.seconds)
 	}
 }

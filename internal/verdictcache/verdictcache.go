@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/atomicfile"
 )
 
 // Cache holds the verdicts of one sandbox. A nil Cache holds nothing.
@@ -68,33 +69,10 @@ func (c *Cache) Put(key Key, execution steelyard.Execution) {
 	}
 	// Replacing a file costs many times what reading it does.
 	if kept, found := c.Get(key); !found || kept.Status != execution.Status {
-		_ = writeAtomically(c.path(key), execution)
+		_ = atomicfile.WriteJSON(c.path(key), execution)
 	}
 }
 
 func repeatable(status steelyard.Status) bool {
 	return status == steelyard.Finished || status == steelyard.Raised || status == steelyard.Exited
-}
-
-func writeAtomically(path string, execution steelyard.Execution) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".new-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	if err := json.NewEncoder(file).Encode(execution); err != nil {
-		return err
-	}
-	// Other users' jobs may share the cache.
-	if err := file.Chmod(0o644); err != nil {
-		return err
-	}
-	if err := file.Close(); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
