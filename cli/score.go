@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 
+	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
 )
 
@@ -16,7 +17,8 @@ type scoreCmd struct {
 }
 
 func (*scoreCmd) Help() string {
-	return `The new scores become the run's current ones, and the earlier ones are kept.
+	return `The new scores become the run's current ones, and the earlier ones are kept. The questions and
+targets are the run's own; --data only supplies files that a test reads.
 
 Examples:
 
@@ -30,6 +32,10 @@ func (c *scoreCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	config.Mode = eval.Rescore
+	if len(c.Data.Data) > 0 {
+		steelyard.Notify(a.notify).Warnf("score judges against the targets stored in the run, and takes from --data only the files that a test reads. " +
+			"For corrected targets, export the run as jsonl and give that file to eval as --model replay:FILE")
+	}
 	c.Judging.apply(&config)
 	if err := c.Data.apply(&config); err != nil {
 		return err

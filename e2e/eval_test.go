@@ -137,3 +137,23 @@ func TestRepliesAreCollectedScoredAndScoredAgain(t *testing.T) {
 		t.Errorf("the earlier scoring: %+v", got)
 	}
 }
+
+func TestAYAMLBenchmarksRunIsJudgedWhereItsFilesAreNot(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(filepath.Join(dir, "mine"), os.DirFS(examplePath("charts"))); err != nil {
+		t.Fatal(err)
+	}
+	printed(t, dir, "eval", "mine/team_charts.yaml", "--model", "reference", "--no-score", "--out", "run")
+	for from, to := range map[string]string{"mine": "elsewhere", "run": "moved"} {
+		if err := os.Rename(filepath.Join(dir, from), filepath.Join(dir, to)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := summaryOf(t, testenv.Run(t, dir, nil, "resume", "moved", "--json")); got.Status != "complete" || got.Results[0].Score != 1 {
+		t.Errorf("resumed: %+v", got)
+	}
+	again := testenv.Run(t, dir, nil, "score", "moved", "--data", "elsewhere/questions.csv")
+	if again.Exit != 0 || !strings.Contains(again.Stderr, "the targets stored in the run") {
+		t.Errorf("scored again: %+v", again)
+	}
+}

@@ -126,9 +126,11 @@ func (a *attempt) begin(ctx context.Context) error {
 		a.store.PutTask(plan.record)
 	}
 	a.recordAttempt()
-	err := a.store.Flush()
-	a.begun = err == nil
-	return err
+	if err := a.store.Flush(); err != nil {
+		return err
+	}
+	a.begun = true
+	return a.keepDefinitions()
 }
 
 func (a *attempt) work(ctx context.Context) error {

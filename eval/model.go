@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
@@ -55,7 +54,7 @@ func (m Model) portableName() string {
 		return "replay:" + absolute(file)
 	}
 	if file, ok := strings.CutPrefix(m.Name, "llamacpp/"); ok && !m.served() {
-		if _, err := os.Stat(file); err == nil {
+		if exists(file) {
 			return "llamacpp/" + absolute(file)
 		}
 	}

@@ -1,0 +1,51 @@
+package eval
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/atomicfile"
+)
+
+// definitionCopy is where a run keeps the file that defines one of its tasks.
+func definitionCopy(dir string, taskID int, original string) string {
+	return filepath.Join(dir, "definitions", fmt.Sprint(taskID), filepath.Base(original))
+}
+
+// keepDefinitions lets the run be judged on a machine that lacks those files.
+func (a *attempt) keepDefinitions() error {
+	for _, p := range a.plans {
+		content, err := os.ReadFile(p.benchmark.Path)
+		if err != nil { // there is no such file, or the copy is standing in for it
+			continue
+		}
+		err = atomicfile.Write(definitionCopy(a.store.Dir(), p.record.ID, p.benchmark.Path), func(w io.Writer) error {
+			_, err := w.Write(content)
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("keep a copy of %s: %w", p.benchmark.Path, err)
+		}
+	}
+	return nil
+}
+
+// find returns a stored task's benchmark, from the run's copy if its file is gone.
+func (req StoredRequest) find(ctx context.Context, dir string, taskID int, name string) (steelyard.Benchmark, error) {
+	kept := definitionCopy(dir, taskID, name)
+	if exists(name) || !exists(kept) {
+		return req.Lookup(ctx, name)
+	}
+	benchmark, err := req.Lookup(ctx, kept)
+	benchmark.Path = name
+	return benchmark, err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
