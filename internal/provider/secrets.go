@@ -66,8 +66,9 @@ func hasCredential(headers map[string]string) bool {
 }
 
 func checkHeaders(headers map[string]string) error {
+	token := regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 	for name, value := range headers {
-		if ok, _ := regexp.MatchString("^[\\w!#$%&'*+.^`|~-]+$", name); !ok {
+		if !token.MatchString(name) {
 			return steelyard.Invalidf("a --header has a name that HTTP does not allow; write it as 'Name: value'")
 		}
 		if !validHeaderValue(value) {

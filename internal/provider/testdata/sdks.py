@@ -192,7 +192,7 @@ def messages(client: anthropic.Anthropic, stream: bool) -> Parsed:
 
 def generate_content(client: genai.Client, stream: bool) -> Parsed:
     images = [gemini.Part.from_bytes(data=base64.b64decode(image), mime_type="image/png") for image in IMAGES]
-    contents: list[gemini.ContentUnion] = [gemini.UserContent([gemini.Part(text=QUESTION), *images])]
+    contents: list[gemini.ContentUnionDict] = [gemini.UserContent([gemini.Part(text=QUESTION), *images])]
     add = gemini.FunctionDeclaration(name="add", description="Adds.", parameters_json_schema=SCHEMA)
     config = gemini.GenerateContentConfig(
         system_instruction=SYSTEM,
