@@ -127,7 +127,8 @@ func (c *Client) redirected(sent *request, header http.Header) error {
 		public(sent.url), c.secrets.quote(public(to)))
 }
 
-// notFound tries the address with or without /v1, once.
+// notFound tries the address with or without /v1 and then, since some gateways
+// to OpenAI serve nothing else, the Responses API.
 func (c *Client) notFound(sent *request, said error) error {
 	const base = "base"
 	switch {
@@ -135,9 +136,12 @@ func (c *Client) notFound(sent *request, said error) error {
 		return corrected(said)
 	case c.throttle.Answered():
 		return &throttle.Fault{Kind: throttle.Unreachable, Err: said} // a proxy has lost its server
+	case sent.dialect.changed[base] && c.target.host.prefix == openAIPrefix && sent.dialect.format == (chatFormat{}):
+		c.lessons.change(sent, "the Responses API is used", said.Error(), func(d *dialect) { d.format, d.base = responsesFormat{}, c.target.base })
+		return corrected(said)
 	case sent.dialect.changed[base]:
 		return steelyard.Fatalf("found no API at %s or %s; check the address, which usually ends in /v1: %w",
-			public(c.target.base), public(sent.dialect.base), said)
+			public(c.target.base), public(otherBase(c.target.base)), said)
 	}
 	c.lessons.learn(sent.dialect, func(d *dialect) { d.base, d.changed[base] = otherBase(d.base), true })
 	return corrected(said)

@@ -25,6 +25,20 @@ func TestAddressWorksHoweverItEnds(t *testing.T) {
 	generate(t, open(t, provider.Config{Model: "m", APIURL: serve(t, bare.ServeHTTP) + "/v1"}), ask("q"))
 }
 
+func TestAGatewayMayServeOnlyResponses(t *testing.T) {
+	server := evaltest.NewServer(t, func(r evaltest.Request) evaltest.Response {
+		if r.Path != "/v1/responses" {
+			return evaltest.Response{Status: http.StatusNotFound}
+		}
+		return echo(r)
+	})
+	client := open(t, formats(server.URL)["chat"])
+	callMany(t, client, ask("q"), 8, 8)
+	if got := client.Adjustments(); len(got) != 1 {
+		t.Errorf("%q", got)
+	}
+}
+
 // The addresses here are only previewed: nothing is sent to them.
 func TestWhereRequestsGo(t *testing.T) {
 	azure := env("AZURE_OPENAI_ENDPOINT=https://team.example/", "AZURE_OPENAI_API_KEY="+testKey)
