@@ -73,9 +73,6 @@ func (a *attempt) newPlan(ctx context.Context, id int, target Task) (*plan, erro
 	if task.Shuffle && !c.Selection.Shuffle {
 		p.selection.Shuffle = c.Seed
 	}
-	if task.Environment != nil && c.Sandbox.Timeout > 0 {
-		overrides = append(overrides, "exec-timeout="+c.Sandbox.Timeout.String())
-	}
 	p.record = store.Task{
 		ID: id, Benchmark: benchmark.Name, Path: absolute(benchmark.Path), Maintenance: benchmark.Maintenance,
 		Params: params, Generation: generation, Overrides: overrides, Epochs: c.Epochs, Reducers: c.Reducers,

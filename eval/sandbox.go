@@ -86,13 +86,17 @@ func (a *attempt) openSandbox(ctx context.Context, p *plan) error {
 		return err
 	}
 	p.sandbox = opened
-	info, scoring := opened.Info(), p.record.Scoring()
-	if earlier := scoring.Sandbox; earlier != nil && earlier.Fingerprint != info.Fingerprint {
+	info, scoring, timeout := opened.Info(), p.record.Scoring(), a.config.Sandbox.Timeout
+	if timeout > 0 {
+		scoring.Overrides = appendNew(scoring.Overrides, "exec-timeout="+timeout.String())
+	}
+	if earlier := scoring.Sandbox; earlier != nil && (earlier.Fingerprint != info.Fingerprint || earlier.Timeout != timeout) {
 		steelyard.Notify(a.notify).Warnf("%s: the sandbox (now %s, %s) or its limits changed during the run (before: %s, %s); steelyard score judges every reply in one",
 			p.record.Benchmark, info.Isolation, info.Environment, earlier.Isolation, earlier.Environment)
 	}
 	scoring.Sandbox = &store.Sandbox{
 		Isolation: info.Isolation, Environment: info.Environment, Image: info.Image, Workers: info.Workers, Fingerprint: info.Fingerprint,
+		Timeout: timeout,
 	}
 	return nil
 }

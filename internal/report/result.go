@@ -146,7 +146,7 @@ func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model s
 	}
 	scoring := task.Scoring()
 	r := Result{
-		Benchmark: task.Benchmark, Version: scoring.Version, Protocol: scoring.Protocol, Overrides: task.Overrides,
+		Benchmark: task.Benchmark, Version: scoring.Version, Protocol: scoring.Protocol, Overrides: slices.Concat(task.Overrides, scoring.Overrides),
 		Model: model, Metric: scoring.Metric, Maintenance: task.Maintenance, Notes: task.Notes, Scoring: scoring.ID,
 		Samples: len(ledger.identities), Epochs: task.Epochs, Clusters: ledger.clusters,
 		Params: task.Params, Generation: task.Generation, Seed: task.Seed, ShuffleSeed: task.ShuffleSeed,

@@ -104,6 +104,8 @@ type Scoring struct {
 	Params     steelyard.Params      `json:"params,omitempty"`
 	Alternates []steelyard.Alternate `json:"alternates,omitempty"`
 	Sandbox    *Sandbox              `json:"sandbox,omitempty"`
+	// Overrides are like the task's, for the settings that bear on judging.
+	Overrides []string `json:"overrides,omitempty"`
 }
 
 // Sandbox records where a scoring's programs ran.
@@ -113,6 +115,8 @@ type Sandbox struct {
 	Image       string `json:"image,omitempty"`
 	Workers     int    `json:"workers"`
 	Fingerprint string `json:"fingerprint"`
+	// Timeout is 0 for the protocol's own limit.
+	Timeout time.Duration `json:"timeout_ns,omitempty"`
 }
 
 // Key addresses one sample in one epoch.
