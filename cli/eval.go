@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
+	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
@@ -46,8 +48,9 @@ func (c *evalCmd) Run(ctx context.Context, a *app) error {
 	if c.Rescore {
 		config.Mode = eval.Rescore
 	}
+	var preview strings.Builder
 	if c.DryRun {
-		config.DryRun = a.stdout
+		config.DryRun = &preview
 	}
 	var benchmarks []steelyard.Benchmark
 	for _, name := range slices.Concat(c.Benchmarks, c.Datasets) {
@@ -73,5 +76,12 @@ func (c *evalCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.evaluate(ctx, config, c.Summary, c.Progress)
+	if err := a.evaluate(ctx, config, c.Summary, c.Progress); err != nil || !c.DryRun {
+		return err
+	}
+	if c.Summary.JSON {
+		return a.printJSON(map[string]string{"dry_run": preview.String()})
+	}
+	_, err = io.WriteString(a.stdout, preview.String())
+	return err
 }

@@ -157,3 +157,12 @@ func TestAYAMLBenchmarksRunIsJudgedWhereItsFilesAreNot(t *testing.T) {
 		t.Errorf("scored again: %+v", again)
 	}
 }
+
+func TestADryRunPrintsTheSameRequestAsTextOrJSON(t *testing.T) {
+	dir, args := t.TempDir(), []string{"eval", "chartgen", "--model", "reference", "--limit", "1", "--dry-run"}
+	var preview map[string]string
+	err := json.Unmarshal([]byte(printed(t, dir, append(args, "--json")...)), &preview)
+	if text := printed(t, dir, args...); err != nil || !strings.Contains(text, "First request") || preview["dry_run"] != text {
+		t.Errorf("got %q and %q, %v", text, preview, err)
+	}
+}

@@ -68,7 +68,7 @@ def summarize(args: Sequence[str], secrets: Mapping[str, str] | None = None) -> 
     output = call(["eval", *args, "--json"], secrets)
     summary = _summary(output)
     if summary is None:
-        print(output, end="")
+        print(json.loads(output)["dry_run"], end="")
     return summary
 
 
