@@ -125,3 +125,24 @@ func TestAFilteredOutSampleIsNotCalledUnknownAlone(t *testing.T) {
 	config.Tasks[0].Params, config.Selection.IDs = map[string]string{"library": "a"}, []string{"99"}
 	mustRefuse(t, config, "-T library=a applies first")
 }
+
+func TestRescoringNamesTheSettingsThatItCannotUse(t *testing.T) {
+	config, _ := against(t, parrot)
+	config.Selection.Limit = 2
+	mustRun(t, config)
+	var warnings []string
+	config.Notify = func(notice steelyard.Notice) {
+		if notice.Warning {
+			warnings = append(warnings, notice.Text)
+		}
+	}
+	config.Mode = eval.Rescore
+	mustRun(t, config)
+	config.Model, config.Selection.Limit = eval.Model{}, 0
+	mustRun(t, config)
+	config.Model.Name, config.Selection.Limit = "other", 5
+	mustRun(t, config)
+	if len(warnings) != 2 || !strings.Contains(warnings[0], "the model: m in the run, other now") || !strings.Contains(warnings[1], "the selection") {
+		t.Errorf("got %q", warnings)
+	}
+}

@@ -16,6 +16,8 @@ import (
 const (
 	mockModel      = "mockllm/model"
 	referenceModel = "reference"
+	// noModel is the name in an attempt that needs none and was given none.
+	noModel = "none"
 
 	// localConcurrency is for models that cost no time: enough rows at once to
 	// share each of the store's syncs.
@@ -79,7 +81,7 @@ func withoutSecrets(address string) string {
 func (a *attempt) openModel() error {
 	c := &a.config
 	if !slices.ContainsFunc(a.plans, func(p *plan) bool { return p.asks && !p.benchmark.Maintenance }) {
-		c.Model.Name = cmp.Or(c.Model.Name, "none")
+		c.Model.Name = cmp.Or(c.Model.Name, noModel)
 		return nil
 	}
 	if c.Model.Name == "" {

@@ -16,10 +16,14 @@ import (
 // checkSameRun refuses to mix into a run the replies of another model, prompt or
 // sampling setting.
 func (a *attempt) checkSameRun(ctx context.Context) error {
-	if a.earlier == nil || a.earlier.blank || a.config.Mode == Rescore {
+	if a.earlier == nil || a.earlier.blank {
 		return nil
 	}
 	before, now := a.earlier.settings, a.settings()
+	if a.config.Mode == Rescore {
+		a.warnOfUnusedSettings(before.Config, now.Config)
+		return nil
+	}
 	found := differences(describeConfig(before.Config), describeConfig(now.Config))
 	for i, stored := range a.earlier.tasks {
 		p := a.plans[i]
@@ -41,6 +45,21 @@ func (a *attempt) checkSameRun(ctx context.Context) error {
 		return err
 	}
 	return a.checkSameReplay(ctx)
+}
+
+// warnOfUnusedSettings names what was given for asking, though scoring again asks nothing.
+func (a *attempt) warnOfUnusedSettings(before, now Config) {
+	describe := func(c Config) []setting {
+		return slices.Concat(describeConfig(c), describeGeneration(c.Generation),
+			[]setting{{"the selection", asJSON(c.Selection)}, {"--epochs", fmt.Sprint(max(1, c.Epochs))}})
+	}
+	stored, unset := describe(before), describe(Config{Model: Model{Name: noModel}, Seed: new(int64(defaultSeed))})
+	for i, given := range describe(now) {
+		if given != stored[i] && given != unset[i] {
+			a.config.Notify.Warnf("scoring again judges the stored replies as they are, so this has no effect: %s",
+				difference(given.name, stored[i].value, given.value))
+		}
+	}
 }
 
 func (a *attempt) refuse(differences []string) error {
