@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -14,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/segmentio/asm/base64"
 
 	"github.com/steelyard-eval/steelyard"
 )
@@ -129,7 +130,7 @@ func (c *Client) build(req steelyard.GenerateRequest, dialect *dialect) (*reques
 		room += base64.StdEncoding.EncodedLen(len(image))
 	}
 	r := &request{dialect: dialect, url: c.target.route(dialect, d.stream), used: d.used, turn: len(req.Messages), hasTools: len(req.Tools) > 0}
-	r.body = d.splice(text, room, base64.StdEncoding.AppendEncode)
+	r.body = d.splice(text, room, appendBase64)
 	if len(req.Generation.Stop) > 0 && !slices.Contains(d.used, settingStop) {
 		r.unsentStops = req.Generation.Stop
 		if dialect.forms[settingStop] != dropped {
@@ -169,6 +170,15 @@ func (d *draft) splice(text []byte, room int, appendImage func(dst, image []byte
 		i, _ := strconv.Atoi(string(number))
 		body, text = appendImage(body, d.images[i]), rest
 	}
+}
+
+// appendBase64 uses vector instructions: with the standard library, encoding was
+// a tenth of a whole run's CPU time.
+func appendBase64(dst, image []byte) []byte {
+	size := base64.StdEncoding.EncodedLen(len(image))
+	dst = slices.Grow(dst, size)[:len(dst)+size]
+	base64.StdEncoding.Encode(dst[len(dst)-size:], image)
+	return dst
 }
 
 // merge lays extra over body, object within object.
