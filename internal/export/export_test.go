@@ -130,3 +130,14 @@ func TestAFailedExportLeavesTheOldFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailedWriteNamesTheUsersFile(t *testing.T) {
+	dir := t.TempDir()
+	err := export.ToFile(filepath.Join(dir, "rows.jsonl"), func(io.Writer) error {
+		partial, _ := os.ReadDir(dir)
+		return &os.PathError{Op: "write", Path: filepath.Join(dir, partial[0].Name()), Err: io.ErrShortWrite}
+	})
+	if !errors.Is(err, io.ErrShortWrite) || !strings.Contains(err.Error(), "rows.jsonl") {
+		t.Error(err)
+	}
+}

@@ -60,5 +60,9 @@ func writeFile(path, shown string, flag int, write func(io.Writer) error) error 
 	} else if err != nil {
 		return err
 	}
-	return cmp.Or(Buffered(file, write), file.Close())
+	err = cmp.Or(Buffered(file, write), file.Close())
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == path {
+		return &fs.PathError{Op: failure.Op, Path: shown, Err: failure.Err}
+	}
+	return err
 }

@@ -221,3 +221,10 @@ func BenchmarkSummarize25000(b *testing.B) {
 		}
 	}
 }
+
+func TestARunStoppedAsItBeganSaysSo(t *testing.T) {
+	err := report.Summary{Run: "r", Status: report.Incomplete}.Shortfall()
+	if err == nil || !strings.Contains(err.Error(), "while its samples were being stored") {
+		t.Error(err)
+	}
+}
