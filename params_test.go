@@ -37,9 +37,9 @@ func TestParamsAreReadAsPeopleTypeThem(t *testing.T) {
 
 func TestBadParamsNameTheFix(t *testing.T) {
 	for want, given := range map[string]map[string]string{
-		`did you mean "library"`:  {"libary": "Numpy"},
+		`did you mean "library"`:  {"librar": "Numpy"},
 		`did you mean "Pandas"`:   {"library": "Numpy,panda"},
-		`did you mean "official"`: {"protocol": "offical"},
+		`did you mean "official"`: {"protocol": "oficcial"},
 		"true or false":           {"shuffle": "maybe"},
 		"whole number":            {"few_shot_num": "-1"},
 		"at least one value":      {"subset_list": "[]"},

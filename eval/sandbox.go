@@ -146,7 +146,12 @@ type lazySandbox struct {
 }
 
 func (l *lazySandbox) Run(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
-	l.once.Do(func() { l.runner, l.err = l.open() })
+	l.once.Do(func() {
+		var opened sandbox.Runner
+		if opened, l.err = l.open(); l.err == nil {
+			l.runner = opened
+		}
+	})
 	if l.err != nil {
 		return steelyard.Execution{}, steelyard.Fatalf("open a sandbox for the solver's programs: %w", l.err)
 	}
@@ -154,7 +159,7 @@ func (l *lazySandbox) Run(ctx context.Context, program steelyard.Program) (steel
 }
 
 func (l *lazySandbox) close() error {
-	if l.runner == nil || l.err != nil {
+	if l.runner == nil {
 		return nil
 	}
 	return l.runner.Close()

@@ -85,7 +85,9 @@ func TestSelection(t *testing.T) {
 
 func TestBadSelection(t *testing.T) {
 	twice := steelyard.Data{Samples: func(yield func(steelyard.Sample, error) bool) {
-		_ = yield(steelyard.Sample{ID: "a"}, nil) && yield(steelyard.Sample{ID: "a"}, nil)
+		if yield(steelyard.Sample{ID: "a"}, nil) {
+			yield(steelyard.Sample{ID: "a"}, nil)
+		}
 	}}
 	for _, c := range []struct {
 		data      steelyard.Data
