@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -27,6 +28,8 @@ type parquetFile struct {
 	names  []string
 	// leaves holds the leaf of each name, or nil for one with names under it.
 	leaves []*leaf
+	// places remembers where each column that was asked for is in names, or -1.
+	places sync.Map
 }
 
 // leaf is a column of values, which may be inside lists and structs.
@@ -139,11 +142,17 @@ func (f *parquetFile) where(row int64) string { return fmt.Sprintf("%s row %d", 
 func (f *parquetFile) columns() []string { return f.names }
 
 func (f *parquetFile) find(column string) (l *leaf, found bool, err error) {
-	i, err := records.Find(len(f.names), func(i int) string { return f.names[i] }, column)
-	if i < 0 {
-		return nil, false, err
+	place, known := f.places.Load(column)
+	if !known {
+		if place, err = records.Find(len(f.names), func(i int) string { return f.names[i] }, column); err != nil {
+			return nil, false, err
+		}
+		f.places.Store(column, place)
 	}
-	return f.leaves[i], true, nil
+	if i := place.(int); i >= 0 {
+		return f.leaves[i], true, nil
+	}
+	return nil, false, nil
 }
 
 func (f *parquetFile) records() iter.Seq2[record, error] {
