@@ -322,6 +322,16 @@ func TestSettingsThatBearOnVerdictsChangeTheFingerprint(t *testing.T) {
 	}
 }
 
+func TestTheMachinesChoiceOfArithmeticHolds(t *testing.T) {
+	before := open(t, sandbox.Config{}).Info().Fingerprint
+	t.Setenv("NPY_DISABLE_CPU_FEATURES", "AVX512_SPR")
+	runner := open(t, sandbox.Config{})
+	got := sandboxtest.Output(t, runner, sandboxtest.Program(`import os; print(os.getenv("NPY_DISABLE_CPU_FEATURES"))`))
+	if got != "AVX512_SPR" || runner.Info().Fingerprint == before {
+		t.Errorf("a program sees %q, and the fingerprint went from %s to %s", got, before, runner.Info().Fingerprint)
+	}
+}
+
 func TestBadInputIsRefused(t *testing.T) {
 	with := func(warmups map[string]steelyard.Warmup) sandbox.Config {
 		return sandbox.Config{Environment: steelyard.Environment{Warmups: warmups}}

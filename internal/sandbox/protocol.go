@@ -117,6 +117,13 @@ func variables(config Config) map[string]string {
 		"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=0x800000:" +
 			"glibc.malloc.mmap_threshold=0x1fff000:glibc.malloc.trim_threshold=0x8000000",
 	}
+	// A machine sets these where the arithmetic that its libraries would choose is
+	// faulty. They decide the last bit of a sum, which some tests compare.
+	for _, name := range []string{"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "NPY_DISABLE_CPU_FEATURES"} {
+		if value := os.Getenv(name); value != "" {
+			all[name] = value
+		}
+	}
 	if config.Weaken.lacks(NoVariables) {
 		for _, pair := range os.Environ() {
 			if name, value, _ := strings.Cut(pair, "="); name != "" {
