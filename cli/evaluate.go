@@ -7,6 +7,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
 	"github.com/steelyard-eval/steelyard/internal/progress"
+	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/termtext"
 )
 
@@ -26,13 +27,19 @@ func (a *app) evaluate(ctx context.Context, config eval.Config, summary summaryF
 	if style.Progress != "none" {
 		config.Progress = func(p eval.Progress) { a.display.Update(progress.State(p)) }
 	}
-	result, stopped := eval.Run(ctx, config)
+	var receipt report.Receipt
+	result, stopped := eval.Run(report.WithReceipt(ctx, &receipt), config)
 	if result.Dir == "" {
 		return stopped
 	}
 
 	summary.allowUnscored = config.NoScore
-	err := a.showRun(context.WithoutCancel(ctx), result.Dir, summary)
+	var err error
+	if stopped == nil {
+		err = a.showSummary(*receipt.Summary, summary)
+	} else {
+		err = a.showRun(context.WithoutCancel(ctx), result.Dir, summary)
+	}
 	if stopped != nil || err == nil && !result.Complete {
 		a.display.Printf("To continue: steelyard resume %s", termtext.ShellWord(result.Dir))
 	}

@@ -41,13 +41,17 @@ func (g *scoreGate) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// showRun prints a run's summary. It returns a plain error if the run is
-// incomplete, and else one that wraps errGate if a score is too low.
 func (a *app) showRun(ctx context.Context, dir string, flags summaryFlags) error {
 	summary, err := summarize(ctx, dir, "")
 	if err != nil {
 		return err
 	}
+	return a.showSummary(summary, flags)
+}
+
+// showSummary returns a plain error if the run is incomplete, and else one that
+// wraps errGate if a score is too low.
+func (a *app) showSummary(summary report.Summary, flags summaryFlags) error {
 	format := "table"
 	if flags.JSON {
 		format = "json"

@@ -77,15 +77,13 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 		return steelyard.Task{}, steelyard.Unknown("protocol", req.Params["protocol"], protocolNames())
 	}
 	p := protocols()[chosen]
-	prompter := &prompter{protocol: p, template: p.template, system: req.Params["system_prompt"]}
 	scorer := scorer{protocol: p, removeUntil: req.Params["remove_until"]}
 
-	if template := req.Params["prompt_template"]; template != "" {
-		prompter.template = template
-	}
-	if err := cmp.Or(checkTemplate(prompter.template), checkFewShot(req.Params)); err != nil {
+	template := cmp.Or(req.Params["prompt_template"], p.template)
+	if err := cmp.Or(checkTemplate(template), checkFewShot(req.Params)); err != nil {
 		return steelyard.Task{}, err
 	}
+	prompter := &prompter{protocol: p, around: splitTemplate(template), system: req.Params["system_prompt"]}
 
 	task := steelyard.Task{
 		Protocol:       p.name,
@@ -94,7 +92,7 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 		Load:           func(ctx context.Context) (steelyard.Data, error) { return loadTest(ctx, req) },
 		Shuffle:        req.Params.Bool("shuffle"),
 		Prompt:         prompter.prompt,
-		PromptTemplate: prompter.template,
+		PromptTemplate: template,
 		Shots:          req.Params.Count("few_shot_num"),
 		Generation:     steelyard.Generation{Temperature: new(0.0), MaxTokens: p.maxTokens},
 		Scorer:         scorer,

@@ -10,8 +10,9 @@ import (
 // prompter builds the messages for a sample.
 type prompter struct {
 	protocol protocol
-	template string
-	system   string
+	// around is the template's text before, between and after its questions.
+	around []string
+	system string
 	// examples are shown as earlier turns, each with its chart and its answer.
 	examples []steelyard.Sample
 }
@@ -28,13 +29,7 @@ func (p *prompter) prompt(sample steelyard.Sample) []steelyard.Message {
 }
 
 func (p *prompter) ask(sample steelyard.Sample) steelyard.Message {
-	text := templateField().ReplaceAllStringFunc(p.template, func(field string) string {
-		if field == questionField {
-			return sample.Question
-		}
-		return field[:1]
-	})
-	message := steelyard.NewMessage(steelyard.RoleUser, text, sample.Images...)
+	message := steelyard.NewMessage(steelyard.RoleUser, strings.Join(p.around, sample.Question), sample.Images...)
 	if p.protocol.imageFirst {
 		message.Parts = slices.Concat(message.Parts[1:], message.Parts[:1])
 	}
@@ -45,6 +40,21 @@ const questionField = "{question}"
 
 // As in Python's format strings, a doubled brace stands for a single one.
 var templateField = pattern(`\{\{|\}\}|\{ *\w+ *\}`)
+
+// splitTemplate cuts a checked template at each of its questions.
+func splitTemplate(template string) []string {
+	pieces, end := []string{""}, 0
+	for _, field := range templateField().FindAllStringIndex(template, -1) {
+		pieces[len(pieces)-1] += template[end:field[0]]
+		if end = field[1]; template[field[0]:end] == questionField {
+			pieces = append(pieces, "")
+		} else {
+			pieces[len(pieces)-1] += template[end-1 : end]
+		}
+	}
+	pieces[len(pieces)-1] += template[end:]
+	return pieces
+}
 
 func checkTemplate(template string) error {
 	fields := templateField().FindAllString(template, -1)

@@ -29,7 +29,12 @@ func pyIsSpace(r rune) bool { return unicode.IsSpace(r) || '\x1c' <= r && r <= '
 func pyStrip(text string) string { return strings.TrimFunc(text, pyIsSpace) }
 
 // pyLower knows, as strings.ToLower does not, the final sigma and the dotted I.
-func pyLower(text string) string { return cases.Lower(language.Und).String(text) }
+func pyLower(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return strings.ToLower(text)
+	}
+	return cases.Lower(language.Und).String(text)
+}
 
 // pyDigit is str.isdigit, which takes in raised, lowered and circled digits.
 var pyDigit = pattern(`[\p{Nd}²³¹፩-፱᧚⁰⁴-⁹₀-₉①-⑨⑴-⑼⒈-⒐⓪⓵-⓽⓿❶-❾➀-➈➊-➒` +

@@ -62,6 +62,8 @@ func (m *Meter) Measure(cmd *exec.Cmd) (Usage, error) {
 	// Reading a large process's memory takes milliseconds, so the pause between
 	// samples grows with their cost.
 	const shortestPause, pausePerCost = 10 * time.Millisecond, 30
+	// What an earlier command left unwritten would slow this one's writes.
+	unix.Sync()
 	var usage Usage
 	cpuBefore, began := m.cpu.read(), time.Now()
 	if err := m.Start(cmd); err != nil {

@@ -54,7 +54,7 @@ func (p *pipeline) answerAll(ctx context.Context) {
 		p.abandon(err)
 	}
 	calls := newPool(p.Answerer.Connections)
-	defer calls.Wait()
+	defer calls.wait()
 	for next := range rows {
 		calls.start(p.asking, func() { p.answer(ctx, next, slices.Contains(halfSolved, next.row.Key)) })
 	}
@@ -63,7 +63,7 @@ func (p *pipeline) answerAll(ctx context.Context) {
 // feed sends each unsettled row to the stage that it needs.
 func (p *pipeline) feed(ctx context.Context, rows chan<- unanswered) error {
 	readers := newPool(func() int { return runtime.GOMAXPROCS(0) })
-	defer readers.Wait()
+	defer readers.wait()
 	var previous unanswered
 	for row, err := range p.Store.Rows(ctx, store.Query{Task: p.Record, Full: true, NoPrompt: true, Unsettled: true}) {
 		switch {

@@ -29,7 +29,7 @@ type Judge struct {
 
 func (p *pipeline) judgeAll(ctx context.Context) {
 	scorers := newPool(p.Judge.Backlog)
-	defer scorers.Wait()
+	defer scorers.wait()
 	for row, err := range p.queue.rows(ctx) {
 		if err != nil {
 			p.abandon(err)

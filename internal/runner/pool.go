@@ -13,10 +13,14 @@ type pool struct {
 	limit  func() int
 	active atomic.Int64
 	freed  chan struct{}
-	sync.WaitGroup
+	// idle reaches goroutines that have ended their work. A new one would grow its stack again.
+	idle    chan func()
+	workers sync.WaitGroup
 }
 
-func newPool(limit func() int) *pool { return &pool{limit: limit, freed: make(chan struct{}, 1)} }
+func newPool(limit func() int) *pool {
+	return &pool{limit: limit, freed: make(chan struct{}, 1), idle: make(chan func())}
+}
 
 // start waits for room and starts work, unless ctx ends first. Only one
 // goroutine may call it.
@@ -32,12 +36,26 @@ func (p *pool) start(ctx context.Context, work func()) bool {
 		return false
 	}
 	p.active.Add(1)
-	p.Go(func() {
+	select {
+	case p.idle <- work:
+	default:
+		p.workers.Go(func() { p.serve(work) })
+	}
+	return true
+}
+
+func (p *pool) serve(work func()) {
+	for ; work != nil; work = <-p.idle {
 		work()
 		p.active.Add(-1)
 		signal(p.freed)
-	})
-	return true
+	}
+}
+
+// wait returns when all work has ended. No start may follow it.
+func (p *pool) wait() {
+	close(p.idle)
+	p.workers.Wait()
 }
 
 func signal(c chan struct{}) {

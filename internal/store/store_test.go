@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/store"
@@ -76,6 +77,27 @@ func TestAnyReplyAndImageComeBackExactly(t *testing.T) {
 	}
 	if other, _ := run.Row(t.Context(), oneTask, store.Key{Sample: 2, Epoch: 1}); other.Cluster != row.Cluster {
 		t.Errorf("samples of one image are in the clusters %s and %s", row.Cluster, other.Cluster)
+	}
+}
+
+func TestAWriteThatNobodyFlushesStillReachesReaders(t *testing.T) {
+	dir := t.TempDir()
+	w := newRun(t, dir, 1)
+	defer w.Close()
+	reader, err := store.Open(t.Context(), dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	w.PutVerdict(1, store.Key{Sample: 1, Epoch: 1}, store.Verdict{Score: steelyard.Score{Outcome: steelyard.Correct}})
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		tally, err := reader.Count(t.Context(), oneTask)
+		if tally.Correct == 1 {
+			return
+		}
+		if err != nil || time.Now().After(deadline) {
+			t.Fatalf("the reader sees %+v, %v", tally, err)
+		}
 	}
 }
 

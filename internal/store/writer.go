@@ -16,11 +16,8 @@ import (
 	"github.com/steelyard-eval/steelyard"
 )
 
-// queueLength bounds both the memory of waiting writes and one transaction.
-const queueLength = 512
-
 // Writer is the one process's hold on a run. Its Put methods queue a write and
-// return; one goroutine commits all that is waiting in a single transaction.
+// return; one goroutine commits them in groups, within a second or when asked to flush.
 // The first failure ends all writing, and [Writer.Flush] reports it.
 type Writer struct {
 	*Run
@@ -28,6 +25,8 @@ type Writer struct {
 	queue   chan write
 	stopped chan struct{}
 	failure atomic.Pointer[error]
+	// statements are compiled once, and belong to the committing goroutine.
+	statements map[string]*sql.Stmt
 	// images holds the digests already queued, to spare copying them again.
 	images   map[string]bool
 	imagesMu sync.Mutex
@@ -49,7 +48,7 @@ func OpenWriter(ctx context.Context, dir string, initial Meta) (*Writer, error) 
 	if err != nil {
 		return nil, err
 	}
-	run, err := connect(dir, "_txlock=immediate&_pragma=page_size(16384)&_pragma=journal_mode(TRUNCATE)&_pragma=synchronous(FULL)")
+	run, err := connect(dir, "_txlock=immediate&_pragma=page_size(8192)&_pragma=journal_mode(PERSIST)&_pragma=synchronous(FULL)")
 	if err != nil {
 		lock.Close()
 		return nil, err
@@ -57,7 +56,10 @@ func OpenWriter(ctx context.Context, dir string, initial Meta) (*Writer, error) 
 	// On one connection, this process's reads and writes take turns without
 	// SQLite's sleeping retries.
 	run.db.SetMaxOpenConns(1)
-	w := &Writer{Run: run, lock: lock, queue: make(chan write, queueLength), stopped: make(chan struct{}), images: map[string]bool{}}
+	w := &Writer{
+		Run: run, lock: lock, queue: make(chan write, queueLength), stopped: make(chan struct{}),
+		statements: map[string]*sql.Stmt{}, images: map[string]bool{},
+	}
 	go w.commitAll()
 
 	if err = run.checkFormat(ctx); errors.Is(err, ErrNoRun) {
@@ -121,7 +123,7 @@ func (w *Writer) Close() error {
 	close(w.queue)
 	<-w.stopped
 	if w.Err() == nil {
-		// Removes the empty journal, which is harmless if it stays.
+		// Removes the spent journal, which is harmless if it stays.
 		_, _ = w.db.Exec(`PRAGMA journal_mode = DELETE`)
 	}
 	return errors.Join(w.Err(), w.Run.Close(), w.lock.Close())
@@ -133,62 +135,4 @@ func (w *Writer) Discard() {
 	for _, name := range []string{FileName, FileName + "-journal", lockName, ""} {
 		_ = os.Remove(filepath.Join(w.dir, name))
 	}
-}
-
-func (w *Writer) commitAll() {
-	defer close(w.stopped)
-	for first := range w.queue {
-		group := []write{first}
-		for len(w.queue) > 0 && len(group) < queueLength {
-			group = append(group, <-w.queue)
-		}
-		if w.Err() == nil {
-			if err := w.explain(w.commit(group)); err != nil {
-				w.failure.Store(&err)
-			}
-		}
-		for _, write := range group {
-			if write.committed != nil {
-				close(write.committed)
-			}
-		}
-	}
-}
-
-func (w *Writer) commit(group []write) error {
-	tx, err := w.db.Begin()
-	if err != nil {
-		return err
-	}
-	b := &batch{tx: tx, statements: map[string]*sql.Stmt{}}
-	for _, write := range group {
-		if write.apply == nil {
-			continue
-		}
-		if err := write.apply(b); err != nil {
-			// SQLite has often rolled back by itself, as it does on a full disk.
-			_ = tx.Rollback()
-			return err
-		}
-	}
-	return tx.Commit()
-}
-
-// batch is one transaction, in which each statement is compiled once.
-type batch struct {
-	tx         *sql.Tx
-	statements map[string]*sql.Stmt
-}
-
-func (b *batch) exec(query string, args ...any) error {
-	statement := b.statements[query]
-	if statement == nil {
-		var err error
-		if statement, err = b.tx.Prepare(query); err != nil {
-			return err
-		}
-		b.statements[query] = statement
-	}
-	_, err := statement.Exec(args...)
-	return err
 }

@@ -1,0 +1,101 @@
+package store
+
+import (
+	"database/sql"
+	"time"
+)
+
+// A commit syncs the disk five times, however little it holds, so writes wait for company.
+const (
+	// queueLength bounds both the memory of waiting writes and one transaction.
+	queueLength = 512
+	// unhurried is how long writes that nobody waits for, such as verdicts, may stay in memory.
+	unhurried = time.Second
+)
+
+func (w *Writer) commitAll() {
+	defer close(w.stopped)
+	for first := range w.queue {
+		group := w.gather(first)
+		if w.Err() == nil {
+			if err := w.explain(w.commit(group)); err != nil {
+				w.failure.Store(&err)
+			}
+		}
+		for _, write := range group {
+			if write.committed != nil {
+				close(write.committed)
+			}
+		}
+	}
+}
+
+// gather returns the writes of one transaction.
+func (w *Writer) gather(first write) []write {
+	due := time.NewTimer(unhurried)
+	defer due.Stop()
+	group, awaited := []write{first}, first.committed != nil
+	for len(group) < queueLength && (!awaited || len(w.queue) > 0) {
+		select {
+		case next, open := <-w.queue:
+			if !open {
+				return group
+			}
+			group, awaited = append(group, next), awaited || next.committed != nil
+		case <-due.C:
+			return group
+		}
+	}
+	return group
+}
+
+func (w *Writer) commit(group []write) error {
+	tx, err := w.db.Begin()
+	if err != nil {
+		return err
+	}
+	b := &batch{tx: tx, compiled: w.statements, statements: map[string]*sql.Stmt{}}
+	for _, write := range group {
+		if write.apply == nil {
+			continue
+		}
+		if err := write.apply(b); err != nil {
+			// SQLite has often rolled back by itself, as it does on a full disk.
+			_ = tx.Rollback()
+			return err
+		}
+	}
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	// The transaction held the only connection, so what it met first is kept only now.
+	for query := range b.statements {
+		if w.statements[query] == nil {
+			if w.statements[query], err = w.db.Prepare(query); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// batch is one transaction.
+type batch struct {
+	tx *sql.Tx
+	// compiled are the database's statements, and statements those that this transaction has used.
+	compiled, statements map[string]*sql.Stmt
+}
+
+func (b *batch) exec(query string, args ...any) (err error) {
+	statement := b.statements[query]
+	if statement == nil {
+		if compiled := b.compiled[query]; compiled != nil {
+			statement = b.tx.Stmt(compiled)
+		} else if statement, err = b.tx.Prepare(query); err != nil {
+			return err
+		}
+		b.statements[query] = statement
+	}
+	_, err = statement.Exec(args...)
+	return err
+}
