@@ -58,7 +58,7 @@ func isPath(data []byte) bool { return !isInline(data) && isText(data) }
 
 // The rows that stay in memory for readers that are a little out of order.
 const (
-	recentRows  = 256
+	recentRows  = 96
 	recentBytes = 8 << 20
 )
 

@@ -154,6 +154,7 @@ func (c *Client) Generate(ctx context.Context, req steelyard.GenerateRequest) (s
 	if err != nil {
 		return steelyard.Reply{}, err
 	}
+	sent.body.release()
 	return c.finish(reply, sent), nil
 }
 

@@ -23,7 +23,7 @@ import (
 type request struct {
 	dialect *dialect
 	url     *url.URL
-	body    []byte
+	body    payload
 	// used names the settings that the body holds.
 	used []string
 	// unsentStops are stop sequences that the client applies itself.
@@ -130,7 +130,7 @@ func (c *Client) build(req steelyard.GenerateRequest, dialect *dialect) (*reques
 		room += base64.StdEncoding.EncodedLen(len(image))
 	}
 	r := &request{dialect: dialect, url: c.target.route(dialect, d.stream), used: d.used, turn: len(req.Messages), hasTools: len(req.Tools) > 0}
-	r.body = d.splice(text, room, appendBase64)
+	r.body.data = d.splice(text, room, appendBase64)
 	if len(req.Generation.Stop) > 0 && !slices.Contains(d.used, settingStop) {
 		r.unsentStops = req.Generation.Stop
 		if dialect.forms[settingStop] != dropped {
@@ -160,7 +160,7 @@ func (d *draft) splice(text []byte, room int, appendImage func(dst, image []byte
 	if len(d.images) == 0 {
 		return text
 	}
-	body := make([]byte, 0, len(text)+room)
+	body := spareBody(len(text) + room)
 	for {
 		before, after, found := bytes.Cut(text, []byte(imageMark()))
 		if body = append(body, before...); !found {

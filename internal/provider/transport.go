@@ -61,7 +61,7 @@ func checkRedirect(req *http.Request, via []*http.Request) error {
 func (c *Client) exchange(ctx context.Context, sent *request, alive func()) (steelyard.Reply, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, sent.url.String(), bytes.NewReader(sent.body))
+	req, err := http.NewRequestWithContext(sent.body.follow(ctx), http.MethodPost, sent.url.String(), bytes.NewReader(sent.body.data))
 	if err != nil {
 		return steelyard.Reply{}, steelyard.Fatalf("%s is not an address that can be called", public(sent.url))
 	}

@@ -11,16 +11,24 @@ const (
 	queueLength = 512
 	// unhurried is how long writes that nobody waits for, such as verdicts, may stay in memory.
 	unhurried = time.Second
+	// hurried is the same for those that a caller waits for, such as replies.
+	hurried = 3 * time.Millisecond
 )
 
 func (w *Writer) commitAll() {
 	defer close(w.stopped)
+	// crowd is how many callers were waiting when a commit last released some.
+	// Most will soon be back if the model is fast.
+	crowd := 0
 	for first := range w.queue {
-		group := w.gather(first)
+		group, waiters := w.gather(first, max(1, crowd*3/4))
 		if w.Err() == nil {
 			if err := w.explain(w.commit(group)); err != nil {
 				w.failure.Store(&err)
 			}
+		}
+		if waiters > 0 {
+			crowd = int(w.flushing.Load())
 		}
 		for _, write := range group {
 			if write.committed != nil {
@@ -30,23 +38,26 @@ func (w *Writer) commitAll() {
 	}
 }
 
-// gather returns the writes of one transaction.
-func (w *Writer) gather(first write) []write {
+// gather collects one transaction's writes, until enough callers wait for them or time is up.
+func (w *Writer) gather(first write, enough int) (group []write, waiters int) {
 	due := time.NewTimer(unhurried)
 	defer due.Stop()
-	group, awaited := []write{first}, first.committed != nil
-	for len(group) < queueLength && (!awaited || len(w.queue) > 0) {
-		select {
-		case next, open := <-w.queue:
-			if !open {
-				return group
+	for next, more := first, true; more; {
+		if group = append(group, next); next.committed != nil {
+			if waiters++; waiters == 1 {
+				due.Reset(hurried)
 			}
-			group, awaited = append(group, next), awaited || next.committed != nil
+		}
+		if len(group) == queueLength || waiters >= enough && len(w.queue) == 0 {
+			break
+		}
+		select {
+		case next, more = <-w.queue:
 		case <-due.C:
-			return group
+			more = false
 		}
 	}
-	return group
+	return group, waiters
 }
 
 func (w *Writer) commit(group []write) error {

@@ -25,6 +25,8 @@ type Writer struct {
 	queue   chan write
 	stopped chan struct{}
 	failure atomic.Pointer[error]
+	// flushing counts the callers that wait for a commit.
+	flushing atomic.Int64
 	// statements are compiled once, and belong to the committing goroutine.
 	statements map[string]*sql.Stmt
 	// images holds the digests already queued, to spare copying them again.
@@ -104,6 +106,8 @@ func (w *Writer) put(apply func(*batch) error) { w.queue <- write{apply: apply} 
 
 // Flush waits until all that was put before is on the disk.
 func (w *Writer) Flush() error {
+	w.flushing.Add(1)
+	defer w.flushing.Add(-1)
 	committed := make(chan struct{})
 	w.queue <- write{committed: committed}
 	<-committed
