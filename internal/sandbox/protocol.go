@@ -75,7 +75,7 @@ type (
 )
 
 // loadOrder has each module of the fork server after those that it imports.
-const loadOrder = "__init__ imports hidden linux memory landlock view jail report failure program warm usage watch supervisor main"
+const loadOrder = "__init__ imports linux memory hidden libraries landlock view jail report failure program warm usage watch supervisor main"
 
 func source(name string) string {
 	text, err := forkServer.ReadFile("forkserver/" + name + ".py")

@@ -38,8 +38,8 @@ const (
 	ownership = "chmod fchmod fchmodat chown fchown fchownat lchown"
 	times     = "utime utimes futimesat utimensat"
 	// serverCalls are those that the fork server makes or judges by number.
-	serverCalls = `capset ioctl landlock_add_rule landlock_create_ruleset landlock_restrict_self madvise
-		memfd_create mmap mount pivot_root prctl seccomp sethostname setns signalfd4 umount2 unshare ` +
+	serverCalls = `capset fcntl ioctl landlock_add_rule landlock_create_ruleset landlock_restrict_self madvise
+		memfd_create mmap mount mprotect pivot_root prctl rt_sigprocmask seccomp sethostname setns signalfd4 umount2 unshare ` +
 		signals + " " + tuning
 )
 

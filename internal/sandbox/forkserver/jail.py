@@ -3,6 +3,7 @@
 import base64
 import os
 import resource
+from collections.abc import Callable
 from typing import Any
 
 from . import landlock, linux, view
@@ -48,7 +49,7 @@ class Jail:
         view.enter_root(self.readable)
         self.own_pid_namespace = os.open("/proc/self/ns/pid", os.O_RDONLY)
 
-    def fork_in(self, pid_namespace: int | None) -> int:
+    def fork_in(self, pid_namespace: int | None, fork: Callable[[], int] = os.fork) -> int:
         """Fork a child in that pid namespace, or as the first process of a new one."""
         if pid_namespace is None:
             linux.call("unshare", linux.CLONE_NEWPID)
@@ -56,7 +57,7 @@ class Jail:
             linux.call("setns", pid_namespace, linux.CLONE_NEWPID)
         pid = -1
         try:
-            pid = os.fork()
+            pid = fork()
         finally:
             if pid:
                 linux.call("setns", self.own_pid_namespace, linux.CLONE_NEWPID)

@@ -11,7 +11,7 @@ import tempfile
 import traceback
 from typing import Any, NoReturn
 
-from . import linux, memory, usage, warm
+from . import linux, usage, warm
 from .imports import graph
 from .jail import Jail
 from .supervisor import Supervisor
@@ -21,7 +21,6 @@ def main(setup: dict[str, Any]) -> NoReturn:
     """Every process of the server ends here, with the cause as its last line on standard error."""
     try:
         graph.stop()
-        memory.take_arenas_from_malloc()
         jail = Jail(setup)
         folder = ""
         if jail.namespaces:

@@ -7,6 +7,7 @@ changes what a program computes, and each step may be refused by an older kernel
 import contextlib
 import ctypes
 import gc
+from collections.abc import Callable
 
 from . import linux
 
@@ -15,10 +16,10 @@ _HUGE_PAGE = 2 << 20
 _plugs: list[object] = []
 
 
-def take_arenas_from_malloc() -> None:
+def _take_arenas_from_malloc() -> None:
     """Have Python's own allocator draw on the C heap, which GLIBC_TUNABLES backs with huge pages.
 
-    The older arenas must then never be freed. Call it at the start, when the full ones hold the interpreter
+    The older arenas must then never be freed. It runs as this module loads, when the full ones hold the interpreter
     itself; it pins the others. The process must end by os._exit.
     """
     _plugs.extend([bytes(400) for _ in range(5000)][::8])
@@ -32,15 +33,26 @@ def fill_holes() -> None:
     """Use up the free blocks between live objects, so that new objects lie side by side on few pages."""
     gc.collect()
     empty = b"".__sizeof__()
-    for size in range(32, 513, 16):
-        previous = adjacent = 0
-        for count in range(1 << 17):
-            plug = bytes(size - empty) if size > empty else count + 0.5
-            _plugs.append(plug)
-            adjacent = adjacent + size if id(plug) - previous == size else 0
-            previous = id(plug)
-            if adjacent >= 3072:
+    for size in range(512, 31, -16):
+        make: Callable[[int], object] = bytes if size > empty else complex
+        row = 3072 // size
+        for _ in range(1000):
+            _plugs.extend(map(make, [size - empty] * 4 * row))
+            if any(id(_plugs[-last]) - id(_plugs[-last - row]) == row * size for last in (1, row, 2 * row)):
                 break
+
+
+def flush_method_cache() -> None:
+    """Fill the interpreter's cache of attribute look-ups with one name.
+
+    Replacing an entry writes to the name that it held, and those left by imports lie all over the heap.
+    """
+
+    class Changing:
+        count = 0
+
+    for _ in range(4096):
+        Changing.count += 1
 
 
 def settle() -> None:
@@ -60,3 +72,6 @@ def settle() -> None:
 def data_bytes() -> int:
     with open("/proc/self/status") as lines:
         return next(int(line.split()[1]) for line in lines if line.startswith("VmData:")) << 10
+
+
+_take_arenas_from_malloc()

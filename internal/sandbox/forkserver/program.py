@@ -42,7 +42,7 @@ def run(jail: Jail, inherited: Inheritance, shared: int, output: int, start: int
     try:
         os.setsid()
         linux.die_with_parent()
-        _reopen(inherited.open_files)
+        reopen(inherited.open_files)
         request = marshal.loads(os.pread(shared, os.fstat(shared).st_size - report.SIZE, report.SIZE))
         progress = report.Writer(shared)
         os.dup2(output, 1)
@@ -79,7 +79,7 @@ def _place_files(folder: str, files: list[tuple[str, bytes]], variables: dict[st
         os.environ[name] = value.replace("${STEELYARD_FILES}", folder).replace("$STEELYARD_FILES", folder)
 
 
-def _reopen(open_files: list[tuple[int, str, int]]) -> None:
+def reopen(open_files: list[tuple[int, str, int]]) -> None:
     """An inherited descriptor shares its offset with every other program, so replace it."""
     for fd, path, offset in open_files:
         try:

@@ -16,7 +16,7 @@ import sys
 import traceback
 from typing import Any, NoReturn
 
-from . import linux, memory, program
+from . import libraries, linux, memory, program
 from .hidden import HiddenModules
 from .imports import graph
 from .jail import Jail
@@ -27,11 +27,13 @@ MOST_MESSAGE = 1 << 17
 def serve(jail: Jail, channel: socket.socket) -> NoReturn:
     """Serve the supervisor at the other end of channel until it closes."""
     try:
+        libraries.spare_those_loaded()
         warmup: dict[str, Any] = {}
         while True:
             linux.die_with_parent()
             inheritance = _warm_up(warmup, channel)
             warmup, channel = _fork_on_request(jail, channel, inheritance)
+            program.reopen(inheritance.open_files)
             inheritance.modules.restore()
     except (BrokenPipeError, ConnectionResetError):
         pass
@@ -48,6 +50,7 @@ def _warm_up(warmup: dict[str, Any], channel: socket.socket) -> program.Inherita
             # A program that imports it will meet the same error.
             with contextlib.suppress(ImportError):
                 importlib.import_module(name)
+        memory.flush_method_cache()
         exec(compile(warmup.get("source", ""), "<warm-up>", "exec", dont_inherit=True), {"__name__": "warmup"})
         graph.stop()
         _refuse_threads()
@@ -59,6 +62,8 @@ def _warm_up(warmup: dict[str, Any], channel: socket.socket) -> program.Inherita
     if "tempfile" in sys.modules:
         vars(sys.modules["tempfile"])["tempdir"] = None
     memory.fill_holes()
+    if _threads() == 1:
+        libraries.compact()
     inheritance = program.Inheritance(HiddenModules(graph), memory.data_bytes(), _open_files())
     memory.settle()
     channel.send(marshal.dumps(("warm",)))
@@ -74,6 +79,7 @@ def _fork_on_request(
     poll.register(exits, select.POLLIN)
     poll.register(channel, select.POLLIN)
     programs: dict[int, int] = {}
+    fork = linux.fork_lone_thread if _threads() == 1 else os.fork
     while True:
         if poll.poll()[0][0] == exits:
             os.read(exits, 4096)
@@ -84,13 +90,13 @@ def _fork_on_request(
             os._exit(0)
         kind, argument = marshal.loads(message)
         cell = fds.pop() if kind == "run" and jail.namespaces else None
-        pid = os.fork() if cell is None else jail.fork_in(cell)
+        pid = fork() if cell is None else jail.fork_in(cell, fork)
         if cell is not None:
             os.close(cell)
         if pid == 0:
             os.close(exits)
             os.close(channel.detach())
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+            linux.unblock_signals()
             if kind == "run":
                 program.run(jail, inheritance, *fds)
             return argument, socket.socket(fileno=fds[0])
@@ -111,6 +117,10 @@ def _reap(programs: dict[int, int], channel: socket.socket) -> None:
             return
         if pid in programs:
             channel.send(marshal.dumps(("exited", programs.pop(pid), os.waitstatus_to_exitcode(status))))
+
+
+def _threads() -> int:
+    return len(os.listdir("/proc/self/task"))
 
 
 def _refuse_threads() -> None:
