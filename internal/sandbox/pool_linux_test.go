@@ -254,6 +254,53 @@ func TestAFailedWarmupCostsOnlySpeed(t *testing.T) {
 	}
 }
 
+func TestALibrarysVariablesAreEachProgramsOwn(t *testing.T) {
+	const spoil = `
+		import ctypes, hashlib
+		views = [line.split()[0] for line in open("/proc/self/maps") if " rw-p " in line and "memfd" in line]
+		assert views
+		for view in views:
+		    start, end = (int(bound, 16) for bound in view.split("-"))
+		    print(hashlib.md5(ctypes.string_at(start, end - start)).hexdigest())
+		    ctypes.memset(start, 1, end - start)
+		    try:
+		        open("/proc/self/map_files/" + view, "r+b", buffering=0).write(b"spoilt")
+		    except OSError:
+		        pass`
+	warmups := map[string]steelyard.Warmup{"library": {Source: `import ctypes; ctypes.CDLL("libresolv.so.2")`}}
+	atEachLevel(t, func(t *testing.T, level string) {
+		runner := open(t, sandbox.Config{Level: level, Environment: steelyard.Environment{Warmups: warmups}})
+		program := sandboxtest.Program(spoil)
+		program.Warmup = "library"
+		if first, second := sandboxtest.Output(t, runner, program), sandboxtest.Output(t, runner, program); first != second {
+			t.Errorf("one program found %s, and the next %s", first, second)
+		}
+	})
+}
+
+func TestAWarmupsOwnForkHandlerRuns(t *testing.T) {
+	runner := open(t, sandbox.Config{Environment: steelyard.Environment{Warmups: map[string]steelyard.Warmup{
+		"base":  {Source: `import os; os.register_at_fork(after_in_child=lambda: setattr(os, "handled", os.getpid()))`},
+		"after": {Base: "base"},
+	}}})
+	program := sandboxtest.Program(`import os; assert os.handled == os.getpid()`)
+	program.Warmup = "after"
+	sandboxtest.Output(t, runner, program)
+}
+
+func TestWarmupsOfOneBaseReadItsFilesApart(t *testing.T) {
+	reader := steelyard.Warmup{Base: "base", Source: `import os; os.start = os.source.read(9)`}
+	runner := open(t, sandbox.Config{Environment: steelyard.Environment{Warmups: map[string]steelyard.Warmup{
+		"base":  {Source: `import os; os.source = open(os.__file__, "rb", buffering=0)`},
+		"first": reader, "second": reader,
+	}}})
+	for _, name := range []string{"first", "second"} {
+		program := sandboxtest.Program(`import os; assert os.start == open(os.__file__, "rb").read(9)`)
+		program.Warmup = name
+		sandboxtest.Output(t, runner, program)
+	}
+}
+
 // withoutNamespaces starts Python as a user that its own user namespace does
 // not map, whom the kernel refuses another.
 func withoutNamespaces(t *testing.T) sandbox.Launcher {

@@ -87,10 +87,18 @@ def seal(fd: int) -> None:
     call("fcntl", fd, add_seals, size_and_content)
 
 
-def map_shared(fd: int, size: int) -> memoryview:
+def is_read_only(fd: int) -> bool:
+    get_flags = 3
+    try:
+        return call("fcntl", fd, get_flags) & os.O_ACCMODE == os.O_RDONLY
+    except OSError:
+        return False
+
+
+def map_shared(fd: int, array: "type[ctypes.Array[ctypes.c_ubyte]]") -> memoryview:
     """Map a file for writing. Unlike the mmap module, this keeps no descriptor open."""
     read_write, shared = 3, 1
-    return memoryview((ctypes.c_ubyte * size).from_address(call("mmap", 0, size, read_write, shared, fd, 0))).cast("B")
+    return memoryview(array.from_address(call("mmap", 0, ctypes.sizeof(array), read_write, shared, fd, 0))).cast("B")
 
 
 def signal_file(number: int) -> int:

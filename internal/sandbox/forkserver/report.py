@@ -3,6 +3,7 @@
 Memory outlives a crash, and no descriptor is left for a program to close or to print to.
 """
 
+import ctypes
 import os
 import struct
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from . import linux
 
 SIZE = 64 << 10
+_WHOLE = ctypes.c_ubyte * SIZE  # a new class, too dear to make in each program
 _HEADER = struct.Struct("IIdI")  # step, ended, seconds, length of the text
 # The fields of a failure, and how many characters are kept of the end of each.
 _FIELDS = {"exception": 100, "message": 2000, "traceback": 4000, "frames": 4000, "cause": 10}
@@ -17,7 +19,7 @@ _FIELDS = {"exception": 100, "message": 2000, "traceback": 4000, "frames": 4000,
 
 class Writer:
     def __init__(self, fd: int) -> None:
-        self.memory = linux.map_shared(fd, SIZE)
+        self.memory = linux.map_shared(fd, _WHOLE)
 
     def begin(self, step: int) -> None:
         _HEADER.pack_into(self.memory, 0, step, 0, 0.0, 0)

@@ -14,6 +14,7 @@ import socket
 import stat
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from . import libraries, linux, memory, program
@@ -29,11 +30,14 @@ def serve(jail: Jail, channel: socket.socket) -> NoReturn:
     try:
         libraries.spare_those_loaded()
         warmup: dict[str, Any] = {}
+        run_handlers = False
         while True:
             linux.die_with_parent()
             inheritance = _warm_up(warmup, channel)
-            warmup, channel = _fork_on_request(jail, channel, inheritance)
-            program.reopen(inheritance.open_files)
+            run_handlers = run_handlers or _threads() > 1 or "register_at_fork" in warmup.get("source", "")
+            fork = os.fork if run_handlers else linux.fork_lone_thread
+            warmup, channel = _fork_on_request(jail, channel, inheritance, fork)
+            program.reopen([file for file in inheritance.open_files if linux.is_read_only(file[0])])
             inheritance.modules.restore()
     except (BrokenPipeError, ConnectionResetError):
         pass
@@ -71,7 +75,7 @@ def _warm_up(warmup: dict[str, Any], channel: socket.socket) -> program.Inherita
 
 
 def _fork_on_request(
-    jail: Jail, channel: socket.socket, inheritance: program.Inheritance
+    jail: Jail, channel: socket.socket, inheritance: program.Inheritance, fork: Callable[[], int]
 ) -> tuple[dict[str, Any], socket.socket]:
     """Return only in a new warm interpreter, with its warm-up and its channel."""
     exits = linux.signal_file(signal.SIGCHLD)
@@ -79,7 +83,6 @@ def _fork_on_request(
     poll.register(exits, select.POLLIN)
     poll.register(channel, select.POLLIN)
     programs: dict[int, int] = {}
-    fork = linux.fork_lone_thread if _threads() == 1 else os.fork
     while True:
         if poll.poll()[0][0] == exits:
             os.read(exits, 4096)
