@@ -8,6 +8,8 @@ import (
 )
 
 var (
+	//go:embed warmup_ticks.py
+	warmTicks string
 	//go:embed warmup_matplotlib.py
 	warmMatplotlib string
 	//go:embed warmup_sklearn.py
@@ -31,11 +33,12 @@ func warmups() map[string]steelyard.Warmup {
 			sklearn.calibration sklearn.cluster sklearn.compose sklearn.datasets sklearn.decomposition sklearn.ensemble
 			sklearn.feature_extraction.text sklearn.feature_selection sklearn.impute sklearn.pipeline sklearn.svm
 			sklearn.datasets.data sklearn.datasets.descr importlib.readers`)},
-		"matplotlib": {Base: "scipy", Source: warmMatplotlib, Imports: strings.Fields(`
+		"matplotlib": {Base: "scipy", Source: warmTicks + warmMatplotlib, Imports: strings.Fields(`
 			matplotlib.pyplot matplotlib.backends.backend_agg pandas.plotting._matplotlib
 			PIL.BmpImagePlugin PIL.GifImagePlugin PIL.JpegImagePlugin PIL.PpmImagePlugin`)},
 		"seaborn":    {Base: "matplotlib", Imports: []string{"seaborn"}},
 		"torch":      {Base: "pandas", Imports: []string{"torch", "numpy._core._multiarray_umath"}},
+		"gensim":     {Base: "torch", Imports: []string{"gensim.models", "gensim.test.utils"}},
 		"tensorflow": {Base: "matplotlib", Imports: []string{"tensorflow"}},
 	}
 }
@@ -47,7 +50,7 @@ func warmupFor(library, context, answer string) string {
 	imports := func(source, name string) bool {
 		return strings.Contains(source, "import "+name) || strings.Contains(source, "from "+name)
 	}
-	for _, name := range []string{"tensorflow", "torch", "seaborn", "matplotlib", "sklearn", "scipy", "pandas"} {
+	for _, name := range []string{"tensorflow", "gensim", "torch", "seaborn", "matplotlib", "sklearn", "scipy", "pandas"} {
 		if strings.EqualFold(library, name) || imports(context, name) {
 			return name
 		}

@@ -1,7 +1,7 @@
 """Spares Matplotlib's tests work that they would repeat. Every figure is still drawn, to the same pixels.
 
-Saving one figure lays out its ticks and labels dozens of times over. The functions below remember such results
-under all that they depend on, which is known only for the pinned version: any other runs as it is.
+Saving one figure measures its text dozens of times over. The functions below remember such results under all
+that they depend on, which is known only for the pinned version: any other runs as it is.
 """
 
 # mypy: disable-error-code="import-not-found, import-untyped"
@@ -11,45 +11,13 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.axis import Axis
-from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg, get_hinting_flag
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import AutoLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import Bbox, BboxBase
 from PIL import Image
 
 MOST_REMEMBERED = 2048
-
-
-def remember_ticks() -> None:
-    compute = MaxNLocator._raw_ticks
-    known: dict[object, Any] = {}
-
-    def _raw_ticks(self: Any, vmin: Any, vmax: Any) -> Any:
-        if type(vmin) is not float or type(vmax) is not float or len(known) > MOST_REMEMBERED:
-            return compute(self, vmin, vmax)
-        space = self.axis.get_tick_space() if self._nbins == "auto" and self.axis is not None else None
-        settings = self._nbins, self._integer, self._min_n_ticks, matplotlib.rcParams["axes.autolimit_mode"]
-        key = repr((vmin, vmax, space, settings)), self._extended_steps.dtype, self._extended_steps.tobytes()
-        if key not in known:
-            known[key] = compute(self, vmin, vmax)
-        return known[key].copy()
-
-    MaxNLocator._raw_ticks = _raw_ticks
-
-
-def shorten_empty_minor_ticks() -> None:
-    """Where there are no minor ticks, none can overlap a major one."""
-    compute = Axis.get_minorticklocs
-
-    def get_minorticklocs(self: Any) -> Any:
-        if type(self.minor.locator) is not NullLocator or type(self.major.locator) is not AutoLocator:
-            return compute(self)
-        if self.remove_overlapping_locs:
-            self.get_view_interval()  # this settles any pending autoscaling, as the full way does
-        return np.asarray([])
-
-    Axis.get_minorticklocs = get_minorticklocs
 
 
 def remember_text_layouts() -> None:
@@ -74,6 +42,36 @@ def remember_text_layouts() -> None:
     Text._get_layout = _get_layout
 
 
+def remember_text_sizes() -> None:
+    """Matplotlib forgets them with each renderer, and saving a figure takes three."""
+    compute = RendererAgg.get_text_width_height_descent
+    known: dict[object, Any] = {}
+
+    def get_text_width_height_descent(self: Any, s: Any, prop: Any, ismath: Any) -> Any:
+        if ismath is not False or type(s) is not str or not s.isascii() or len(known) > MOST_REMEMBERED:
+            return compute(self, s, prop, ismath)
+        key = s, self._prepare_font(prop), prop.get_size_in_points(), self.dpi, get_hinting_flag()
+        if key not in known:
+            known[key] = compute(self, s, prop, ismath)
+        return known[key]
+
+    RendererAgg.get_text_width_height_descent = get_text_width_height_descent
+
+
+def unite_boxes_at_once() -> None:
+    """Take two reductions in all, in place of four a box."""
+    compute = BboxBase.union
+
+    def union(bboxes: Any) -> Any:
+        corners = [box.get_points() for box in bboxes] if type(bboxes) is list else []
+        if not corners or any(type(points) is not np.ndarray for points in corners):
+            return compute(bboxes)
+        points = np.concatenate(corners)
+        return Bbox([points.min(axis=0), points.max(axis=0)])
+
+    BboxBase.union = staticmethod(union)
+
+
 def compress_lightly() -> None:
     """The tests read their pictures straight back, so the size of the file does not matter."""
     save = Image.SAVE["PNG"]
@@ -96,8 +94,8 @@ def draw_once() -> None:
 
 
 if matplotlib.__version__ == "3.8.4":
-    draw_once()
-    remember_ticks()
-    shorten_empty_minor_ticks()
     remember_text_layouts()
+    remember_text_sizes()
+    unite_boxes_at_once()
     compress_lightly()
+    draw_once()

@@ -19,6 +19,7 @@ func TestWarmupForTakesTheHeaviestLibrary(t *testing.T) {
 		{"Numpy", "import pandas as pd\nimport torch", "", "torch"},
 		{"Numpy", "import numpy as np", "from scipy import stats", "scipy"},
 		{"Scipy", "import copy", "", "scipy"},
+		{"Pytorch", "from gensim.models import Word2Vec", "", "gensim"},
 		{"Matplotlib", "import matplotlib.pyplot as plt\nimport seaborn as sns", "", "seaborn"},
 		// Seaborn's colour maps must not be there for a program that only names it.
 		{"Matplotlib", "plt.style.use('seaborn-v0_8')", "# import seaborn", "matplotlib"},
@@ -52,6 +53,17 @@ for change in [
     lambda: axes.locator_params(steps=[1, 3, 10], nbins="auto"),
     lambda: axes.tick_params(labelsize=4),
     lambda: (plt.rc("axes", autolimit_mode="round_numbers"), axes.autoscale()),
+    lambda: axes.ticklabel_format(axis="y", scilimits=(0, 0)),
+    lambda: axes.ticklabel_format(useMathText=True),
+    lambda: axes.set_xlim(-1000.5, -1000),
+    lambda: axes.ticklabel_format(axis="x", useOffset=-1002),
+    lambda: axes.ticklabel_format(axis="x", useOffset=-999),
+    lambda: plt.rc("axes", unicode_minus=False) or axes.ticklabel_format(useMathText=False),
+    lambda: setattr(axes.xaxis.get_major_formatter(), "fix_minus", lambda text: text + "!"),
+    lambda: axes.set_position([0.3, 0.3, 0.2, 0.2]),
+    lambda: (axes.xaxis.majorTicks[1].label1.set_x(0), axes.xaxis.majorTicks[2].tick1line.set_xdata([0]), axes.grid()),
+    lambda: plt.rc("text", hinting="no_hinting") or axes.figure.set_size_inches(3.1, 2),
+    lambda: plt.rc("font", **{"sans-serif": ["DejaVu Serif"]}) or axes.figure.set_size_inches(3.2, 2),
     axes.minorticks_on,
 ]:
     change()
@@ -59,11 +71,11 @@ for change in [
     digest = hashlib.md5(np.array(Image.open("figure.png"))).hexdigest()
     assert digest not in seen
     seen.add(digest)
-    print(digest, axes.get_xticks(), axes.get_xticks(minor=True))
+    print(digest, axes.get_xticks(), axes.get_xticks(minor=True), axes.get_tightbbox().bounds)
 `
 
-func TestSlowWarmupsAreTrueToAFreshInterpreter(t *testing.T) {
-	testenv.Gate(t, "slow")
+func openEnvironment(t *testing.T, env *steelyard.Environment) steelyard.Sandbox {
+	t.Helper()
 	cache, err := userenv.CacheDir(os.Getenv)
 	if err != nil {
 		t.Fatal(err)
@@ -73,11 +85,17 @@ func TestSlowWarmupsAreTrueToAFreshInterpreter(t *testing.T) {
 			t.Error(n.Text)
 		}
 	}
-	runner, err := backend.Open(t.Context(), backend.Config{Environment: *environment(), Kind: "native", CacheDir: cache, Getenv: os.Getenv, Notify: notify})
+	runner, err := backend.Open(t.Context(), backend.Config{Environment: *env, Kind: "native", CacheDir: cache, Getenv: os.Getenv, Notify: notify})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { runner.Close() })
+	return runner
+}
+
+func TestSlowWarmupsAreTrueToAFreshInterpreter(t *testing.T) {
+	testenv.Gate(t, "slow")
+	runner := openEnvironment(t, environment())
 	output := func(t *testing.T, warmup, source string) string {
 		program := sandboxtest.Program(source)
 		program.Warmup, program.Seed = warmup, 5
@@ -87,6 +105,8 @@ func TestSlowWarmupsAreTrueToAFreshInterpreter(t *testing.T) {
 	for _, c := range [][2]string{
 		{"tensorflow", "import tensorflow"},
 		{"torch", "import torch"},
+		{"gensim", "import torch"},
+		{"gensim", "import gensim"},
 		{"seaborn", "import seaborn"},
 		{"matplotlib", "import matplotlib"},
 		{"matplotlib", "import matplotlib.pyplot"},
