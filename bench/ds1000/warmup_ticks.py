@@ -1,6 +1,6 @@
 """Spares Matplotlib's axes work that they would repeat: saving one figure places and labels its ticks dozens of times.
 
-A result is remembered under all that it depends on, which is known only for the pinned version: any other runs as it is.
+A result is remembered under all that it depends on. That is known only for the pinned version; others run as they are.
 """
 
 # mypy: disable-error-code="import-not-found, import-untyped"

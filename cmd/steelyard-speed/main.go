@@ -39,6 +39,7 @@ The rows:
     inspect   the same answers through a server, against Inspect
     podman    Podman against the native sandbox
     temporal  one local worker against a plain run
+    epochs    ten epochs of DS-1000's reference solutions against one
 
 The baselines of ds1000 and inspect run the answers with no isolation: use only answers that you trust.
 The exit status is 1 if a row failed or its verdicts disagreed. A missed target is only marked.`
@@ -67,6 +68,7 @@ func rows() []row {
 	return []row{
 		{"chartqa", (*bench).chartQARow}, {"startup", (*bench).startupRow}, {"latency", (*bench).latencyRow}, {"scale", (*bench).scaleRow},
 		{"ds1000", (*bench).ds1000Row}, {"inspect", (*bench).inspectRow}, {"podman", (*bench).podmanRow}, {"temporal", (*bench).temporalRow},
+		{"epochs", (*bench).epochsRow},
 	}
 }
 

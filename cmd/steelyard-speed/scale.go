@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 )
 
@@ -47,6 +48,26 @@ func (b *bench) scaleRow(ctx context.Context) error {
 	usual.verdicts = nil // they are other samples
 	work = fmt.Sprintf("ChartQA's rows repeated to %d samples, each with an image of its own", len(large.verdicts))
 	return b.table.print(scaled(work, fmt.Sprintf("%d such samples", samples), large, usual))
+}
+
+// epochsRow takes the reference solutions, since recorded answers have one epoch.
+func (b *bench) epochsRow(ctx context.Context) error {
+	p, err := b.loadProblems()
+	if err != nil {
+		return err
+	}
+	args := slices.Concat(p.steelyardArgs(b.Every), []string{"-T", "protocol=official", "--model", "reference"}, cpuFlags("native"))
+	usual, err := b.warmEval(ctx, nil, "one epoch of the reference solutions", args...)
+	if err != nil {
+		return err
+	}
+	b.logf("DS-1000: %d epochs", scaleFactor)
+	large, err := b.steelyardEval(ctx, nil, append(args, "--no-cache", "--epochs", strconv.Itoa(scaleFactor))...)
+	if err != nil {
+		return err
+	}
+	work := fmt.Sprintf("DS-1000, %d reference solutions, `--epochs %d`", len(usual.verdicts), scaleFactor)
+	return b.table.print(scaled(work, "one epoch", large, usual))
 }
 
 // resized measures Steelyard on a parquet file of exactly so many samples.
