@@ -50,7 +50,7 @@ func (b *bench) podmanRow(ctx context.Context) error {
 		if b.BaseImage != "" {
 			flags = append(flags, "--sandbox-base-image", b.BaseImage)
 		}
-		return b.warmEval(ctx, nil, set+" in Podman", b.replayArgs(p, set, flags...)...)
+		return b.warmEval(ctx, set+" in Podman", b.replayArgs(p, set, flags...)...)
 	})
 }
 

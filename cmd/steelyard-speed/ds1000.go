@@ -19,7 +19,6 @@ import (
 	"github.com/steelyard-eval/steelyard/bench/ds1000"
 	"github.com/steelyard-eval/steelyard/dataset"
 	"github.com/steelyard-eval/steelyard/internal/backend"
-	"github.com/steelyard-eval/steelyard/internal/meter"
 )
 
 // randomVerdicts is how many verdicts may differ between two correct runs.
@@ -167,13 +166,13 @@ func (b *bench) prepareBaseline(ctx context.Context, p *problems) error {
 
 // warmEval runs once with the verdict cache, which builds the environment and
 // checks the references, and then measures a run without it.
-func (b *bench) warmEval(ctx context.Context, m *meter.Meter, what string, args ...string) (trial, error) {
+func (b *bench) warmEval(ctx context.Context, what string, args ...string) (trial, error) {
 	b.logf("DS-1000: %s, to warm up", what)
-	if _, err := b.steelyardEval(ctx, m, args...); err != nil {
+	if _, err := b.steelyardEval(ctx, nil, args...); err != nil {
 		return trial{}, err
 	}
 	b.logf("DS-1000: %s", what)
-	return b.steelyardEval(ctx, m, append(args, "--no-cache")...)
+	return b.steelyardEval(ctx, nil, append(args, "--no-cache")...)
 }
 
 func (b *bench) replayArgs(p *problems, set string, more ...string) []string {
@@ -189,7 +188,7 @@ func cpuFlags(sandbox string) []string {
 func (b *bench) nativeRun(ctx context.Context, p *problems, set string) (t trial, err error) {
 	t, done := b.native[set]
 	if !done {
-		if t, err = b.warmEval(ctx, nil, set+" in the native sandbox", b.replayArgs(p, set, cpuFlags("native")...)...); err == nil {
+		if t, err = b.warmEval(ctx, set+" in the native sandbox", b.replayArgs(p, set, cpuFlags("native")...)...); err == nil {
 			b.native[set] = t
 		}
 	}

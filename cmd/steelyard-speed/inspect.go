@@ -29,7 +29,7 @@ func (b *bench) inspectRow(ctx context.Context) error {
 	if c.against, err = b.peerName(ctx, "inspect-ai"); err != nil {
 		return err
 	}
-	c.ours, err = b.warmEval(ctx, nil, set+" through a server", slices.Concat(p.steelyardArgs(every), cpuFlags("native"), []string{
+	c.ours, err = b.warmEval(ctx, set+" through a server", slices.Concat(p.steelyardArgs(every), cpuFlags("native"), []string{
 		"-T", "protocol=inspect", "--model", "m", "--api-url", server.api(), "--max-connections", strconv.Itoa(quickConnections),
 	})...)
 	if err != nil {

@@ -57,7 +57,7 @@ func (b *bench) epochsRow(ctx context.Context) error {
 		return err
 	}
 	args := slices.Concat(p.steelyardArgs(b.Every), []string{"-T", "protocol=official", "--model", "reference"}, cpuFlags("native"))
-	usual, err := b.warmEval(ctx, nil, "one epoch of the reference solutions", args...)
+	usual, err := b.warmEval(ctx, "one epoch of the reference solutions", args...)
 	if err != nil {
 		return err
 	}
