@@ -91,7 +91,7 @@ func (a *attempt) openSandbox(ctx context.Context, p *plan) error {
 		scoring.Overrides = appendNew(scoring.Overrides, "exec-timeout="+timeout.String())
 	}
 	if earlier := scoring.Sandbox; earlier != nil && (earlier.Fingerprint != info.Fingerprint || earlier.Timeout != timeout) {
-		steelyard.Notify(a.notify).Warnf("%s: the sandbox (now %s, %s) or its limits changed during the run (before: %s, %s); steelyard score judges every reply in one",
+		steelyard.Notify(a.notify).Warnf("%s: the sandbox (now %s, %s), its version, its packages or its limits changed during the run (before: %s, %s); steelyard score judges every reply in one",
 			p.record.Benchmark, info.Isolation, info.Environment, earlier.Isolation, earlier.Environment)
 	}
 	scoring.Sandbox = &store.Sandbox{
