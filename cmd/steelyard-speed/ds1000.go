@@ -171,6 +171,10 @@ func (b *bench) warmEval(ctx context.Context, what string, args ...string) (tria
 	if _, err := b.steelyardEval(ctx, nil, args...); err != nil {
 		return trial{}, err
 	}
+	// If every verdict was cached, nothing has read the libraries from the disk yet.
+	if _, err := b.steelyardEval(ctx, nil, append(args, "--no-cache", "--limit", "100")...); err != nil {
+		return trial{}, err
+	}
 	b.logf("DS-1000: %s", what)
 	return b.steelyardEval(ctx, nil, append(args, "--no-cache")...)
 }
