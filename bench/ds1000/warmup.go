@@ -36,10 +36,9 @@ func warmups() map[string]steelyard.Warmup {
 		"matplotlib": {Base: "scipy", Source: warmTicks + warmMatplotlib, Imports: strings.Fields(`
 			matplotlib.pyplot matplotlib.backends.backend_agg pandas.plotting._matplotlib
 			PIL.BmpImagePlugin PIL.GifImagePlugin PIL.JpegImagePlugin PIL.PpmImagePlugin`)},
-		"seaborn":     {Base: "matplotlib", Imports: []string{"seaborn"}},
-		"torch":       {Base: "pandas", Imports: []string{"torch", "numpy._core._multiarray_umath"}},
-		"torch.optim": {Base: "torch", Imports: []string{"torch._dynamo"}},
-		"tensorflow":  {Base: "matplotlib", Imports: []string{"tensorflow"}},
+		"seaborn":    {Base: "matplotlib", Imports: []string{"seaborn"}},
+		"torch":      {Base: "pandas", Imports: []string{"torch", "numpy._core._multiarray_umath"}},
+		"tensorflow": {Base: "matplotlib", Imports: []string{"tensorflow"}},
 	}
 }
 
@@ -49,10 +48,6 @@ func warmups() map[string]steelyard.Warmup {
 func warmupFor(library, context, answer string) string {
 	imports := func(source, name string) bool {
 		return strings.Contains(source, "import "+name) || strings.Contains(source, "from "+name)
-	}
-	// The first optimiser loads PyTorch's compiler, which takes as long as PyTorch itself.
-	if strings.Contains(context, "torch.optim.") {
-		return "torch.optim"
 	}
 	for _, name := range []string{"tensorflow", "torch", "seaborn", "matplotlib", "sklearn", "scipy", "pandas"} {
 		if strings.EqualFold(library, name) || imports(context, name) {

@@ -19,7 +19,6 @@ func TestWarmupForTakesTheHeaviestLibrary(t *testing.T) {
 		{"Numpy", "import pandas as pd\nimport torch", "", "torch"},
 		{"Numpy", "import numpy as np", "from scipy import stats", "scipy"},
 		{"Scipy", "import copy", "", "scipy"},
-		{"Pytorch", "torch.optim.SGD(weights, lr=1)", "", "torch.optim"},
 		{"Matplotlib", "import matplotlib.pyplot as plt\nimport seaborn as sns", "", "seaborn"},
 		// Seaborn's colour maps must not be there for a program that only names it.
 		{"Matplotlib", "plt.style.use('seaborn-v0_8')", "# import seaborn", "matplotlib"},
@@ -105,7 +104,6 @@ func TestSlowWarmupsAreTrueToAFreshInterpreter(t *testing.T) {
 	for _, c := range [][2]string{
 		{"tensorflow", "import tensorflow"},
 		{"torch", "import torch"},
-		{"torch.optim", "import torch"},
 		{"seaborn", "import seaborn"},
 		{"matplotlib", "import matplotlib"},
 		{"matplotlib", "import matplotlib.pyplot"},
