@@ -44,7 +44,7 @@ func (b *bench) modelStage(ctx context.Context, name string, server *modelServer
 		return err
 	}
 	c := comparison{against: "the ideal time"}
-	c.ours.Wall = server.stage()
+	c.ours.Wall, c.ours.Stolen = server.stage(), whole.Stolen
 	samples := len(whole.verdicts)
 	c.theirs.Wall = time.Duration((samples+slowConnections-1)/slowConnections) * slowReply
 	c.work = fmt.Sprintf("%s's model stage, %d samples, %v a reply, %d connections (%s s with start-up and table)",

@@ -18,6 +18,9 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/termtext"
 )
 
+// disturbing is the share of stolen CPU time past which a line says little.
+const disturbing = 0.05
+
 // table prints each line as soon as it is known.
 type table struct {
 	out   io.Writer
@@ -90,6 +93,9 @@ func (t *table) print(c comparison) error {
 		} else {
 			targets = append(targets, target.text+": **missed**")
 		}
+	}
+	if stolen := max(c.ours.Stolen, c.theirs.Stolen); stolen > disturbing {
+		targets = append(targets, fmt.Sprintf("**measure again**: other virtual machines took %.0f%% of the CPUs", 100*stolen))
 	}
 	seconds := func(d time.Duration) string { return threeDigits(d.Seconds()) + " s" }
 	megabytes := func(n int64) string { return threeDigits(float64(n)/1e6) + " MB" }

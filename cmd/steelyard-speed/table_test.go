@@ -72,3 +72,14 @@ func TestAnUnknownRowIsRefusedBeforeAnyWork(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestADisturbedLineSaysSo(t *testing.T) {
+	for stolen, marked := range map[float64]bool{0.01: false, 0.3: true} {
+		var out strings.Builder
+		var c comparison
+		c.theirs.Stolen = stolen
+		if err := (&table{out: &out}).print(c); err != nil || strings.Contains(out.String(), "took 30%") != marked {
+			t.Errorf("with %v stolen: %q, %v", stolen, out.String(), err)
+		}
+	}
+}

@@ -49,16 +49,21 @@ func (taskClock) String() string { return "the kernel's task clock, over all des
 type machineClock struct{}
 
 func (machineClock) read() time.Duration {
-	const tick = 10 * time.Millisecond
-	var user, nice, system, idle int64
-	stat, _ := os.ReadFile("/proc/stat") // without it, the table shows no CPU time
-	_, _ = fmt.Sscanf(string(stat), "cpu %d %d %d %d", &user, &nice, &system, &idle)
+	busy, _ := machineTimes()
 	var self unix.Rusage
 	_ = unix.Getrusage(unix.RUSAGE_SELF, &self)
-	return time.Duration(user+nice+system)*tick - time.Duration(self.Utime.Nano()+self.Stime.Nano())
+	return busy - time.Duration(self.Utime.Nano()+self.Stime.Nano())
 }
 
 func (machineClock) close() {}
 func (machineClock) String() string {
 	return "the whole machine's, less this command's, so other load counts too"
+}
+
+func machineTimes() (busy, stolen time.Duration) {
+	const tick = 10 * time.Millisecond
+	var user, nice, system, other, steal int64
+	stat, _ := os.ReadFile("/proc/stat") // without it, both are zero
+	_, _ = fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d %d", &user, &nice, &system, &other, &other, &other, &other, &steal)
+	return time.Duration(user+nice+system) * tick, time.Duration(steal) * tick
 }

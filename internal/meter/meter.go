@@ -9,4 +9,6 @@ type Usage struct {
 	// PeakBytes is the largest sum of their proportional set sizes that was
 	// seen, so memory that they share counts once.
 	PeakBytes int64
+	// Stolen is the share of the machine's CPU time that a hypervisor gave to others meanwhile.
+	Stolen float64
 }

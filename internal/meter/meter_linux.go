@@ -65,6 +65,7 @@ func (m *Meter) Measure(cmd *exec.Cmd) (Usage, error) {
 	// What an earlier command left unwritten would slow this one's writes.
 	unix.Sync()
 	var usage Usage
+	_, stolenBefore := machineTimes()
 	cpuBefore, began := m.cpu.read(), time.Now()
 	if err := m.Start(cmd); err != nil {
 		return usage, err
@@ -79,6 +80,8 @@ func (m *Meter) Measure(cmd *exec.Cmd) (Usage, error) {
 		select {
 		case err := <-ended:
 			usage.CPU = m.cpu.read() - cpuBefore
+			_, stolen := machineTimes()
+			usage.Stolen = float64(stolen-stolenBefore) / float64(usage.Wall) / float64(runtime.NumCPU())
 			return usage, err
 		case <-time.After(pause):
 			sampled := time.Now()
