@@ -35,7 +35,7 @@ func (a *app) evaluate(ctx context.Context, config eval.Config, summary summaryF
 
 	summary.allowUnscored = config.NoScore
 	var err error
-	if stopped == nil {
+	if receipt.Summary != nil {
 		err = a.showSummary(*receipt.Summary, summary)
 	} else {
 		err = a.showRun(context.WithoutCancel(ctx), result.Dir, summary)

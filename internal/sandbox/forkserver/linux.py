@@ -50,7 +50,7 @@ _plain_fork = getattr(_locked, "_Fork", _locked.fork)
 def fork_lone_thread() -> int:
     """Fork a process that has one thread, so that the child goes on as if nothing had happened.
 
-    What libraries do after a fork only mends what other threads left, and it costs more than the fork.
+    What libraries do after a fork mostly mends what other threads left, and it empties warm caches.
     """
     pid: int = _plain_fork()
     if pid < 0:
