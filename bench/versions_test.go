@@ -27,10 +27,12 @@ type release struct {
 	name, version string
 	// scoring is a digest of all that a score depends on, and options of the parameters.
 	scoring, options string
+	// protocols are those that scoring covers, with commas between: the default, then every choice.
+	protocols string
 }
 
 func (r release) String() string {
-	return strings.Join([]string{r.name, r.version, r.scoring, r.options}, " ")
+	return strings.Join([]string{r.name, r.version, r.scoring, r.options, r.protocols}, " ")
 }
 
 func (r release) number() string { return strings.Split(r.version, "-")[0] }
@@ -42,26 +44,28 @@ func recorded(t *testing.T) []release {
 	}
 	var releases []release
 	for line := range strings.Lines(string(file)) {
-		if f := strings.Fields(line); len(f) == 4 && f[0] != "#" {
-			releases = append(releases, release{f[0], f[1], f[2], f[3]})
+		if f := strings.Fields(line); len(f) == 5 && f[0] != "#" {
+			releases = append(releases, release{f[0], f[1], f[2], f[3], f[4]})
 		}
 	}
 	return releases
 }
 
-// complaint says what must be done before now may join the history; "" if nothing.
-func complaint(history []release, now release) string {
+// complaint says what must be done before a benchmark may join the history; "" if
+// nothing. Under one number a protocol may be added, but none may change.
+func complaint(t *testing.T, history []release, benchmark steelyard.Benchmark, dir string) string {
+	now := measure(t, benchmark, dir, protocolsOf(benchmark))
 	for _, then := range history {
 		switch {
 		case then.name != now.name:
-		case then.number() == now.number() && then.scoring != now.scoring:
+		case then.number() == now.number() && then.scoring != measure(t, benchmark, dir, then.protocols).scoring:
 			return "a prompt, extractor, rule or pin has changed: raise the number of the version, and say why in Card.Changes"
 		case then.version == now.version && then.options != now.options:
 			return "the parameters have changed: advance the letter of the version, and say why in Card.Changes"
 		}
 	}
 	if !slices.Contains(history, now) {
-		return "this version is new: add its line to testdata/versions.txt"
+		return "this version is new: add its line to testdata/versions.txt\n" + now.String()
 	}
 	return ""
 }
@@ -73,9 +77,8 @@ func TestNothingChangesWithoutANewVersion(t *testing.T) {
 		"ds1000":   {ds1000.Benchmark(), ds1000.SandboxCheck()},
 	} {
 		for _, benchmark := range benchmarks {
-			now := measure(t, benchmark, dir)
-			if problem := complaint(recorded(t), now); problem != "" {
-				t.Errorf("%s\n%s", problem, now)
+			if problem := complaint(t, recorded(t), benchmark, dir); problem != "" {
+				t.Errorf("%s: %s", benchmark.Name, problem)
 			}
 		}
 	}
@@ -92,7 +95,7 @@ func TestTheGuardNoticesEachKindOfChange(t *testing.T) {
 			}
 		}
 	}
-	history := []release{measure(t, ds1000.Benchmark(), "ds1000")}
+	history := []release{measure(t, ds1000.Benchmark(), "ds1000", protocolsOf(ds1000.Benchmark()))}
 	for name, c := range map[string]struct {
 		change func(*steelyard.Benchmark)
 		want   string
@@ -112,11 +115,12 @@ func TestTheGuardNoticesEachKindOfChange(t *testing.T) {
 		"pin, a new letter": {func(b *steelyard.Benchmark) { b.Card.Revision, b.Version = "main", b.Version+"A" }, "raise the number"},
 		"pin, a new number": {func(b *steelyard.Benchmark) { b.Card.Revision, b.Version = "main", "9"+b.Version }, "add its line"},
 		"parameter":         {func(b *steelyard.Benchmark) { b.Params = append(b.Params, steelyard.Param{Name: "new"}) }, "advance the letter"},
+		"default":           {func(b *steelyard.Benchmark) { b.Params[0].Default = "official" }, "advance the letter"},
 		"warm-up":           {withTask(func(task *steelyard.Task) { task.Environment.Warmups = nil }), ""},
 	} {
 		benchmark := ds1000.Benchmark()
 		c.change(&benchmark)
-		if got := complaint(history, measure(t, benchmark, "ds1000")); !strings.Contains(got, c.want) || c.want == "" && got != "" {
+		if got := complaint(t, history, benchmark, "ds1000"); !strings.Contains(got, c.want) || c.want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -133,20 +137,27 @@ func (d *digest) add(values ...any) {
 
 func (d *digest) String() string { return fmt.Sprintf("%.8x", sha256.Sum256(d.Bytes())) }
 
-// measure goes by what a benchmark does, so that tidying its code changes nothing.
-func measure(t *testing.T, benchmark steelyard.Benchmark, dir string) release {
-	var scoring, options digest
-	scoring.add(benchmark.Card.Source, benchmark.Card.Revision, hashesIn(t, dir))
-	protocols := []string{""} // the default
+const noProtocol = "-"
+
+func protocolsOf(benchmark steelyard.Benchmark) string {
 	for _, p := range benchmark.Params {
-		options.add(p.Name, p.Kind, p.Default, p.Choices)
 		if p.Name == "protocol" {
-			protocols = append(protocols, p.Choices...)
+			return p.Default + "," + strings.Join(p.Choices, ",")
 		}
 	}
-	for i, protocol := range protocols {
+	return noProtocol
+}
+
+// measure goes by what a benchmark does, so that tidying its code changes nothing.
+func measure(t *testing.T, benchmark steelyard.Benchmark, dir, protocols string) release {
+	var scoring, options digest
+	scoring.add(benchmark.Card.Source, benchmark.Card.Revision, hashesIn(t, dir))
+	for _, p := range benchmark.Params {
+		options.add(p.Name, p.Kind, p.Default, p.Choices)
+	}
+	for i, protocol := range strings.Split(protocols, ",") {
 		given := map[string]string{"protocol": protocol}
-		if protocol == "" {
+		if protocol == noProtocol {
 			given = nil
 		}
 		params, err := steelyard.ResolveParams(benchmark.Params, given)
@@ -168,7 +179,7 @@ func measure(t *testing.T, benchmark steelyard.Benchmark, dir string) release {
 			}
 		}
 	}
-	return release{benchmark.Name, benchmark.Version, scoring.String(), options.String()}
+	return release{benchmark.Name, benchmark.Version, scoring.String(), options.String(), protocols}
 }
 
 // hashesIn finds the commits and checksums that a package's source pins.

@@ -25,7 +25,7 @@ const (
 func Benchmark() steelyard.Benchmark {
 	return steelyard.Benchmark{
 		Name:    "chartgen",
-		Version: "1-A",
+		Version: "1-B",
 		Card: steelyard.Card{
 			Title: "Generated charts",
 			Description: "Bar, line, pie and scatter charts drawn from the run's seed, each with one question whose answer is computed " +
@@ -38,7 +38,10 @@ func Benchmark() steelyard.Benchmark {
 			Revision: generator,
 			Split:    "test",
 			Tags:     []string{"Generated", "MultiModal", "QA"},
-			Changes:  []string{"1-A: first version."},
+			Changes: []string{
+				"1-B: the default protocol is evalscope-1.14. Scores under each named protocol are those of 1-A.",
+				"1-A: first version, with evalscope as the default protocol.",
+			},
 		},
 		Params: slices.DeleteFunc(chartqa.Benchmark().Params, func(p steelyard.Param) bool {
 			return !slices.Contains([]string{"protocol", "prompt_template", "system_prompt", "remove_until"}, p.Name)
@@ -55,7 +58,9 @@ func configure(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.T
 	if err != nil {
 		return steelyard.Task{}, err
 	}
-	task.Notes = nil // they are about ChartQA's labels and published scores
+	if task.Protocol == "lm-eval" {
+		task.Notes = nil // they are about ChartQA's labels
+	}
 	task.Load = func(context.Context) (steelyard.Data, error) {
 		return generate(req.Seed, max(req.Limit, usualSize)), nil
 	}

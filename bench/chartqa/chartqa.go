@@ -25,7 +25,7 @@ const (
 func Benchmark() steelyard.Benchmark {
 	return steelyard.Benchmark{
 		Name:    "chartqa",
-		Version: "1-A",
+		Version: "1-B",
 		Card: steelyard.Card{
 			Title: "ChartQA",
 			Description: "Questions about bar, line and pie charts from the web, each answered by a number or a few words. " +
@@ -38,7 +38,10 @@ func Benchmark() steelyard.Benchmark {
 			Revision: testRevision,
 			Split:    "test",
 			Tags:     []string{"Knowledge", "MultiModal", "QA"},
-			Changes:  []string{"1-A: first version."},
+			Changes: []string{
+				"1-B: the default protocol is evalscope-1.14. Scores under each named protocol are those of 1-A.",
+				"1-A: first version, with evalscope as the default protocol.",
+			},
 		},
 		Params:    params(),
 		Configure: configure,

@@ -49,13 +49,14 @@ IMPORTANT: Remember, to end your answer with Final Answer: <answer>.
 func protocols() []protocol {
 	return []protocol{
 		{
-			name: "evalscope", template: evalscopeTemplate,
-			marker: "ANSWER", extract: lastAnswerLine, passes: relaxed,
-			caveat: "evalscope 1.14 also accepts bold and lower-case ANSWER lines; protocol=evalscope-1.14 gives its verdicts",
-		},
-		{
 			name: "evalscope-1.14", template: evalscopeTemplate,
 			marker: "ANSWER", extract: lastAnswerLineInAnyStyle, passes: relaxedWithZero,
+		},
+		{
+			name: "evalscope", template: evalscopeTemplate,
+			marker: "ANSWER", extract: lastAnswerLine, passes: relaxed,
+			caveat: "protocol=evalscope is the rule of evalscope's earlier releases, which fails bold and lower-case ANSWER lines; " +
+				"its newer rule is protocol=evalscope-1.14, the default",
 		},
 		{
 			name: "lmms-eval", template: "{question}\nAnswer the question with a single word.", imageFirst: true, maxTokens: 16,

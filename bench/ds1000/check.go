@@ -32,7 +32,10 @@ def make_case():
 def matches(result, expected):
     return result.equals(expected)
 `)
-	return sandboxcheck.New(sandboxcheck.Config{Benchmark: Benchmark(), Fixtures: []sandboxcheck.Fixture{
+	// The check is of the sandbox, so its stored runs keep one rule whichever is the benchmark's default.
+	checked := Benchmark()
+	checked.Params[0].Default = "inspect"
+	return sandboxcheck.New(sandboxcheck.Config{Benchmark: checked, Fixtures: []sandboxcheck.Fixture{
 		{
 			Name: "numpy_correct", Sample: centre, Outcome: steelyard.Correct,
 			Response: "<code>\nresult = a - a.mean(axis=0)\n</code>",

@@ -24,10 +24,11 @@ const description = `Each of the 1,000 problems asks for a few lines of Python t
 	`An answer is correct when the problem's unit tests finish and, in the 159 problems that have one, its surface-form ` +
 	`constraint holds (no loop, say). Intervals are clustered by original problem.
 
-The inspect protocol follows inspect_evals, task version 3-A: no sampling settings, and 180 s a problem. It takes the code ` +
-	`from a fence or from <code> tags, and finds none if prose comes before the fence or a closing tag comes first. ` +
+The inspect-4-B protocol follows inspect_evals, task version 4-B: no sampling settings, and 180 s a problem. It takes the code ` +
+	`from the first Python fence, else the first unlabelled one, and from <code> tags, and finds none if a closing tag comes first. ` +
+	`The inspect protocol is task version 3-A, which sends the same requests but finds no code if prose comes before the fence. ` +
 	`The official protocol follows the authors' repository, and is the one behind their tables: temperature 0, 1,024 tokens, ` +
-	`two stop sequences, and 120 s. Both send GPT-4o models a different system message. Under both, an answer that exits ` +
+	`two stop sequences, and 120 s. All send GPT-4o models a different system message. Under each, an answer that exits ` +
 	`before its tests end has failed, although inspect_evals would take exit status 0 for a pass.
 
 Fifteen problems load one of seaborn's tips, planets, penguins and exercise tables, or the California housing data. ` +
@@ -41,7 +42,7 @@ Fifteen problems load one of seaborn's tips, planets, penguins and exercise tabl
 func Benchmark() steelyard.Benchmark {
 	return steelyard.Benchmark{
 		Name:    "ds1000",
-		Version: "1-A",
+		Version: "1-B",
 		Card: steelyard.Card{
 			Title:       "DS-1000",
 			Description: description,
@@ -51,11 +52,14 @@ func Benchmark() steelyard.Benchmark {
 			Revision:    revision,
 			Split:       "test",
 			Tags:        []string{"coding", "data-science", "python"},
-			Changes:     []string{"1-A: the inspect and official protocols."},
+			Changes: []string{
+				"1-B: the inspect-4-B protocol, which is the default. Scores under inspect and official are those of 1-A.",
+				"1-A: the inspect and official protocols.",
+			},
 		},
 		Params: []steelyard.Param{
 			{
-				Name: "protocol", Default: "inspect", Choices: []string{"inspect", "official"},
+				Name: "protocol", Default: "inspect-4-B", Choices: []string{"inspect-4-B", "inspect", "official"},
 				Description: "whose prompt, sampling, extraction and time limit to use",
 			},
 			{
@@ -79,15 +83,12 @@ func Benchmark() steelyard.Benchmark {
 }
 
 func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Task, error) {
-	chosen, other := inspectProtocol(req.Model), officialProtocol(req.Model)
-	if req.Params["protocol"] == other.name {
-		chosen, other = other, chosen
-	}
+	chosen, other := protocols(req.Params["protocol"], req.Model)
 	files := newDataFiles(req)
 	return steelyard.Task{
 		Protocol: chosen.name,
 		Metric:   "accuracy",
-		Notes:    []string{torchNote},
+		Notes:    append(chosen.notes, torchNote),
 		Load:     func(ctx context.Context) (steelyard.Data, error) { return load(ctx, req) },
 		Prefetch: files.prefetch,
 		Shuffle:  req.Params.Bool("shuffle"),

@@ -80,6 +80,8 @@ func TestPromptsAndSampling(t *testing.T) {
 		protocol, model, system string
 		generation              steelyard.Generation
 	}{
+		{"inspect-4-B", "openai/gpt-4.1", usual, steelyard.Generation{}},
+		{"inspect-4-B", "openai/gpt-4o", terse, steelyard.Generation{}},
 		{"inspect", "openai/gpt-4.1", usual, steelyard.Generation{}},
 		{"inspect", "openai/gpt-4o-mini", terse, steelyard.Generation{}},
 		{"inspect", "openrouter/openai/gpt-4o", usual, steelyard.Generation{}},

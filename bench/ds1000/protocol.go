@@ -21,13 +21,35 @@ type protocol struct {
 	generation steelyard.Generation
 	extract    func(reply string) string
 	timeout    time.Duration
+	// notes are what a reader of a score under this protocol should know.
+	notes []string
+}
+
+// protocols returns the named protocol, and the one whose extraction the diagnosis tries.
+func protocols(name, model string) (chosen, other protocol) {
+	switch name {
+	case "official":
+		return officialProtocol(model), inspect3AProtocol(model)
+	case "inspect":
+		return inspect3AProtocol(model), officialProtocol(model)
+	default:
+		return inspectProtocol(model), officialProtocol(model)
+	}
 }
 
 func inspectProtocol(model string) protocol {
-	p := protocol{name: "inspect", system: systemMessage, extract: extractInspect, timeout: 180 * time.Second}
+	p := protocol{name: "inspect-4-B", system: systemMessage, extract: extractInspect4B, timeout: 180 * time.Second}
 	if strings.HasPrefix(model, "openai/gpt-4o") {
 		p.system = gpt4oSystemMessage
 	}
+	return p
+}
+
+func inspect3AProtocol(model string) protocol {
+	p := inspectProtocol(model)
+	p.name, p.extract = "inspect", extractInspect3A
+	p.notes = []string{"protocol=inspect is the rule of inspect_evals' task version 3-A, which loses code that follows prose; " +
+		"its newer rule is protocol=inspect-4-B, the default"}
 	return p
 }
 
@@ -45,18 +67,24 @@ func officialProtocol(model string) protocol {
 	return p
 }
 
-func extractInspect(reply string) string {
-	for _, markers := range [][2]string{
-		{"```python\n", "\n```"},
-		{"```\n", "\n```"},
-		{"<code>", "</code>"},
-		{"", "</code>"},
-		{"", "\nEND SOLUTION"},
-		{"", "\n### END SOLUTION"},
-	} {
-		reply = between(reply, markers[0], markers[1])
+func extractInspect4B(reply string) string {
+	if code, found := fencedCode(reply); found {
+		return withinTags(strings.TrimRight(strings.ReplaceAll(code, "\r\n", "\n"), "\n"))
 	}
-	return reply
+	return extractInspect3A(reply)
+}
+
+func extractInspect3A(reply string) string {
+	reply = between(reply, "```python\n", "\n```")
+	return withinTags(between(reply, "```\n", "\n```"))
+}
+
+func withinTags(code string) string {
+	code = between(code, "<code>", "</code>")
+	for _, end := range []string{"</code>", "\nEND SOLUTION", "\n### END SOLUTION"} {
+		code = between(code, "", end)
+	}
+	return code
 }
 
 // between keeps the protocol's quirk: the closing marker is sought from near the

@@ -28,11 +28,33 @@ func TestExtraction(t *testing.T) {
 		{"commented end marker", "x = 1\n### END SOLUTION\nmore", "x = 1", "x = 1\n### END SOLUTION\nmore"},
 		{"empty", "", "", ""},
 	} {
-		if got := extractInspect(c.reply); got != c.inspect {
+		if got := extractInspect3A(c.reply); got != c.inspect {
 			t.Errorf("%s: inspect extracts %q, want %q", c.name, got, c.inspect)
 		}
 		if got := extractOfficial(c.reply); got != c.official {
 			t.Errorf("%s: official extracts %q, want %q", c.name, got, c.official)
+		}
+	}
+}
+
+func TestExtractionAtTaskVersion4B(t *testing.T) {
+	for _, c := range []struct{ name, reply, want string }{
+		{"prose first", "You can do this:\n```python\nx = 1\n```\nDone.", "x = 1"},
+		{"prose on the fence's line", "Try: ```Py\nx = 1\n```", "x = 1"},
+		{"a fence in a sentence", "A ```python fence:\n```\nx = 1\n```", "x = 1"},
+		{"CRLF", "So, here it is:\r\n```PYTHON3\r\n    x = 1\r\n    y = 2\r\n\r\n```\r\n", "    x = 1\n    y = 2"},
+		{"the label wins", "```\nout\n```\n```python\nx = 1\n```", "x = 1"},
+		{"the first block wins", "```python\nx = 1\n```\n```python\nx = 2\n```", "x = 1"},
+		{"a blank block", "```python\n \n```\n```python\nx = 1\n```", "x = 1"},
+		{"another language", "```bash\npip install x\n```\n```\nx = 1\n```", "x = 1"},
+		{"glued closing fence", "You can do this:\n```python\nx = 1```\nDone.", "x = 1"},
+		{"never closed", "You can do this:\n```python\nx = 1\n", "x = 1"},
+		{"an unlabelled fence never closed", "```\nx = 1\n", "x = 1\n"},
+		{"tags in a fence", "You can do this:\n```python\n<code>\nx = 1\n</code>\n```", "\nx = 1\n"},
+		{"tags keep white space", "<code>\r\n    x = 1\n</code>", "\r\n    x = 1\n"},
+	} {
+		if got := extractInspect4B(c.reply); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
 }
@@ -48,7 +70,7 @@ func markedUp() *rapid.Generator[string] {
 func TestExtractionIsAPartOfTheReply(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		reply := markedUp().Draw(t, "reply")
-		code := extractInspect(reply)
+		code := extractInspect3A(reply)
 		if !strings.Contains(reply, code) || strings.Contains(code, "</code>") || strings.ToValidUTF8(code, "") != code {
 			t.Errorf("inspect extracts %q", code)
 		}

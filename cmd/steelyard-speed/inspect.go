@@ -30,7 +30,7 @@ func (b *bench) inspectRow(ctx context.Context) error {
 		return err
 	}
 	c.ours, err = b.warmEval(ctx, set+" through a server", slices.Concat(p.steelyardArgs(every), cpuFlags("native"), []string{
-		"-T", "protocol=inspect", "--model", "m", "--api-url", server.api(), "--max-connections", strconv.Itoa(quickConnections),
+		"-T", "protocol=inspect-4-B", "--model", "m", "--api-url", server.api(), "--max-connections", strconv.Itoa(quickConnections),
 	})...)
 	if err != nil {
 		return err

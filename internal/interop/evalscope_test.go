@@ -78,10 +78,11 @@ func TestImportChartQA(t *testing.T) {
 		t.Errorf("row %+v, %+v", s.rows[0], s.rows[1].Verdict)
 	}
 
-	// The default protocol, under which our own runs are scored, does not accept bold.
+	// An earlier release fails bold, which the default protocol, that of our own runs, accepts.
+	s = mustImport(t, newOutput(1, "").add("human_test", 0, 1, "**ANSWER: 14**", 0).save(t))
 	s.task.Current = 2
 	for row := range open(t, s.Dir).Rows(t.Context(), store.Query{Task: s.task, SampleID: "0"}) {
-		if row.Verdict.Outcome != steelyard.Wrong || s.task.Scoring().Protocol != "evalscope" {
+		if row.Verdict.Outcome != steelyard.Correct || s.task.Scoring().Protocol != "evalscope-1.14" {
 			t.Errorf("second scoring: %+v under %+v", row.Verdict, s.task.Scoring())
 		}
 	}

@@ -1,0 +1,95 @@
+package ds1000
+
+import (
+	"iter"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// This file finds Markdown code blocks as inspect_evals does at task version 4-B.
+
+const (
+	fence = "```"
+	// spaces is white space as Python has it, for use in a character class.
+	spaces      = `\s\v\x1c-\x1f\x85\pZ`
+	pythonFence = fence + `[ \t]*(?i:python3?|py)`
+)
+
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+var (
+	// A label either starts its line, or ends one that starts with prose.
+	opensPython   = pattern(`^` + pythonFence + "[`" + spaces + `]|` + pythonFence + `[ \t]*\r?\n`)
+	opensAny      = pattern(`^` + fence)
+	hasLabel      = pattern(`^` + fence + "[ \t]*[^`" + spaces + `]`)
+	bareFence     = pattern(`^` + fence + `[ \t\r\n]*$`)
+	fenceAfterEnd = pattern(`^(.*[^` + spaces + `])` + fence + `[ \t\r\n]*$`)
+	visible       = pattern(`[^` + spaces + `]`)
+)
+
+// fencedCode returns the first block that is labelled as Python, or else the
+// first that has no label and is closed. Blank blocks do not count.
+func fencedCode(reply string) (string, bool) {
+	for b := range blocks(reply, opensPython()) {
+		if visible().MatchString(b.code) {
+			return b.code, true
+		}
+	}
+	for b := range blocks(reply, opensAny()) {
+		if b.closed && !hasLabel().MatchString(b.opening) && visible().MatchString(b.code) {
+			return b.code, true
+		}
+	}
+	return "", false
+}
+
+type block struct {
+	// opening is the line before the code.
+	opening, code string
+	closed        bool
+}
+
+// blocks yields the blocks whose first line matches opens.
+func blocks(reply string, opens *regexp.Regexp) iter.Seq[block] {
+	return func(yield func(block) bool) {
+		var opening string
+		var code strings.Builder
+		for line := range strings.Lines(reply) {
+			if opening != "" {
+				last, closes := beforeClosingFence(line)
+				if code.WriteString(last); !closes {
+					continue
+				}
+				if !yield(block{opening, code.String(), true}) {
+					return
+				}
+				opening = ""
+				code.Reset()
+				// Only a fence with text after it can also open the next block.
+				if last != "" || bareFence().MatchString(line) {
+					continue
+				}
+			}
+			if opens.MatchString(line) {
+				opening = line
+			}
+		}
+		if opening != "" {
+			yield(block{opening, code.String(), false})
+		}
+	}
+}
+
+// beforeClosingFence returns the code on a line of a block, and whether the block ends there.
+func beforeClosingFence(line string) (code string, closes bool) {
+	if strings.HasPrefix(line, fence) {
+		return "", true
+	}
+	if match := fenceAfterEnd().FindStringSubmatch(line); match != nil {
+		return match[1], true
+	}
+	return line, false
+}
