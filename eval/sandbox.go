@@ -105,7 +105,7 @@ func (a *attempt) judge(p *plan) *runner.Judge {
 	if a.config.NoScore || p.settled {
 		return nil
 	}
-	judge := &runner.Judge{Scorer: p.scoring.Scorer, Backlog: func() int { return 4 * runtime.GOMAXPROCS(0) }}
+	judge := &runner.Judge{Scorer: p.scoring.Scorer, Maintenance: p.benchmark.Maintenance, Backlog: func() int { return 4 * runtime.GOMAXPROCS(0) }}
 	if p.sandbox == nil {
 		return judge
 	}

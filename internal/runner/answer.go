@@ -122,7 +122,6 @@ func (p *pipeline) answer(ctx context.Context, next unanswered, halfSolved bool)
 		p.fail(ctx, row, store.CauseModel, err)
 		return
 	}
-	p.Store.PutResponse(row.Key, response)
 	if row.Verdict.Cause != store.CauseNotRun {
 		p.Store.ClearVerdict(p.Record.Current, row.Key)
 	}
@@ -160,7 +159,10 @@ func (p *pipeline) solve(ctx context.Context, key store.Key, sample steelyard.Sa
 		request.Sandbox = a.Sandbox.session(sample.ID, reuseNothing)
 	}
 	solution, err := solver.Solve(ctx, request)
-	return model.response(solution), err
+	if err != nil {
+		return store.Response{}, err
+	}
+	return model.finish(solution), nil
 }
 
 type singleCall struct{}

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,13 +19,15 @@ type journal struct {
 	asking   context.Context
 	key      store.Key
 	sampleID string
-	// plain means that the only call's input is the sample's stored prompt.
+	// plain means that there is one call, whose input is the sample's stored prompt.
+	// It is stored with the response.
 	plain   bool
 	earlier []store.Call
 
 	// mu makes a solver's calls take turns, so that each has a number.
 	mu         sync.Mutex
 	turns      int
+	last       store.Call
 	seen       int // messages of the conversation that are already stored
 	usage      steelyard.Usage
 	unreported bool
@@ -34,15 +37,21 @@ type journal struct {
 func (j *journal) Generate(ctx context.Context, req steelyard.GenerateRequest) (steelyard.Reply, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	var call store.Call
-	if j.turns < len(j.earlier) {
-		call = j.earlier[j.turns]
-	} else {
+	digest, added := store.RequestDigest(req), req.Messages[min(j.seen, len(req.Messages)):]
+	call, stored := j.earlierCall(digest, added)
+	if !stored {
 		var err error
 		if call, err = j.call(ctx, req); err != nil {
 			return steelyard.Reply{}, err
 		}
+		// Stored calls that were not asked for again keep their numbers: they were paid for.
+		call.Turn, call.Request = j.turns+len(j.earlier), digest
+		if !j.plain {
+			call.Input = added
+			j.store.PutCall(j.key, call)
+		}
 	}
+	j.last = call
 	j.turns++
 	j.seen = len(req.Messages) + 1
 	j.latency += call.Latency
@@ -53,6 +62,22 @@ func (j *journal) Generate(ctx context.Context, req steelyard.GenerateRequest) (
 		j.unreported = true
 	}
 	return call.Reply, nil
+}
+
+// earlierCall takes from the stored calls the first that asked the same.
+func (j *journal) earlierCall(digest string, added []steelyard.Message) (store.Call, bool) {
+	i := slices.IndexFunc(j.earlier, func(call store.Call) bool {
+		if call.Request == "" { // format 1 kept only the messages that a call added
+			return call.Turn == j.turns && (j.plain || store.PromptDigest(call.Input) == store.PromptDigest(added))
+		}
+		return call.Request == digest
+	})
+	if i < 0 {
+		return store.Call{}, false
+	}
+	call := j.earlier[i]
+	j.earlier = slices.Delete(j.earlier, i, i+1)
+	return call, true
 }
 
 func (j *journal) call(ctx context.Context, req steelyard.GenerateRequest) (store.Call, error) {
@@ -73,21 +98,22 @@ func (j *journal) call(ctx context.Context, req steelyard.GenerateRequest) (stor
 	if err != nil {
 		return store.Call{}, err
 	}
-	call := store.Call{Turn: j.turns, Reply: reply, Latency: time.Since(start)}
-	if !j.plain {
-		call.Input = req.Messages[min(j.seen, len(req.Messages)):]
-	}
-	j.store.PutCall(j.key, call)
 	j.budget.spend(reply.Usage)
-	return call, nil
+	return store.Call{Reply: reply, Latency: time.Since(start)}, nil
 }
 
-func (j *journal) response(solution steelyard.Solution) store.Response {
+// finish stores the solver's response.
+func (j *journal) finish(solution steelyard.Solution) store.Response {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	response := store.Response{Text: solution.Response, Stop: solution.Stop, Turns: j.turns, Latency: j.latency}
+	response := store.Response{Text: solution.Response, Reasoning: j.last.Reply.Message.Reasoning, Stop: solution.Stop, Turns: j.turns, Latency: j.latency}
 	if usage := j.usage; !j.unreported {
 		response.Usage = &usage
+	}
+	if j.plain {
+		j.store.PutReply(j.key, j.last, response)
+	} else {
+		j.store.PutResponse(j.key, response)
 	}
 	return response
 }

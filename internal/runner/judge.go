@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/steelyard-eval/steelyard"
@@ -21,6 +22,8 @@ type Judge struct {
 	Backlog func() int
 	// NoCache reuses no verdict on an answer.
 	NoCache bool
+	// Maintenance marks a check of the installation, whose responses are all empty.
+	Maintenance bool
 
 	// references holds, by sample key, a func() (steelyard.Score, error) that
 	// scores the reference once for all epochs.
@@ -50,11 +53,34 @@ func (p *pipeline) judge(ctx context.Context, row *store.Row) {
 	p.settle(*row, verdict)
 }
 
+// verdict scores a response without its reasoning.
 func (j *Judge) verdict(ctx context.Context, row store.Row) (store.Verdict, error) {
-	request := steelyard.ScoreRequest{Sample: row.Sample, Response: row.Response.Text}
+	thinking, answer := row.Response.Parts()
+	verdict, err := j.scoreAnswer(ctx, row, answer)
+	blank := strings.TrimSpace(answer) == "" && !j.Maintenance
+	switch {
+	case blank && thinking != "":
+		verdict.Reasoning = store.ReasoningOnly
+	case answer != row.Response.Text:
+		verdict.Reasoning = store.ReasoningInline
+	}
+	if verdict.Outcome == steelyard.Correct || verdict.Outcome == steelyard.Error {
+		return verdict, err
+	}
+	if verdict.Reasoning == store.ReasoningOnly {
+		verdict.Cause, verdict.Explanation = store.CauseOnlyReasoning, "The reply holds reasoning and no answer."
+	} else if blank {
+		verdict.Cause, verdict.Explanation = store.CauseEmpty, "The reply is empty."
+	}
+	verdict.Score = withStop(verdict.Score, row.Response.Stop)
+	return verdict, err
+}
+
+func (j *Judge) scoreAnswer(ctx context.Context, row store.Row, answer string) (store.Verdict, error) {
+	request := steelyard.ScoreRequest{Sample: row.Sample, Response: answer}
 	if j.Sandbox == nil {
 		score, err := j.score(ctx, request)
-		return store.Verdict{Score: withStop(score, row.Response.Stop)}, err
+		return store.Verdict{Score: score}, err
 	}
 
 	policy := reuseAll
@@ -67,7 +93,7 @@ func (j *Judge) verdict(ctx context.Context, row store.Row) (store.Verdict, erro
 	if err != nil {
 		return store.Verdict{}, err
 	}
-	verdict := store.Verdict{Score: withStop(score, row.Response.Stop), ExecTime: session.elapsed, Where: session.where}
+	verdict := store.Verdict{Score: score, ExecTime: session.elapsed, Where: session.where}
 	if score.Outcome != steelyard.Correct && session.ran {
 		reference, err := j.scoreReference(ctx, row)
 		if err != nil {
@@ -121,7 +147,6 @@ func (j *Judge) scoreReference(ctx context.Context, row store.Row) (steelyard.Sc
 // withStop lets the way in which a reply ended explain why it is not correct.
 func withStop(score steelyard.Score, stop steelyard.StopReason) steelyard.Score {
 	switch {
-	case score.Outcome == steelyard.Correct:
 	case stop == steelyard.StopFiltered:
 		score.Outcome, score.Cause = steelyard.Refused, string(steelyard.Refused)
 		score.Explanation = "The provider filtered the request or the reply. " + score.Explanation

@@ -124,6 +124,9 @@ func (p *pipeline) fail(ctx context.Context, row store.Row, cause string, err er
 }
 
 func (p *pipeline) settle(row store.Row, verdict store.Verdict) {
+	if row.Response != nil {
+		verdict = verdict.Within(row.Response.Text)
+	}
 	p.Store.PutVerdict(p.Record.Current, row.Key, verdict)
 	if err := p.monitor.settled(row, verdict); err != nil {
 		p.halt(err)

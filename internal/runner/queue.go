@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// rowsKept bounds the whole rows that wait in memory.
-	rowsKept = 1024
+	// rowsKept and bytesKept bound the whole rows that wait in memory.
+	rowsKept  = 1024
+	bytesKept = 8 << 20
 	// rowsReread is how many rows one query brings back from the store.
 	rowsReread = 128
 )
@@ -25,6 +26,7 @@ type rowQueue struct {
 
 	mu      sync.Mutex
 	waiting []queued
+	bytes   int
 	closed  bool
 	changed chan struct{}
 }
@@ -43,8 +45,9 @@ func (q *rowQueue) push(row store.Row) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	item := queued{key: row.Key, position: row.Position}
-	if len(q.waiting) < rowsKept {
+	if len(q.waiting) < rowsKept && q.bytes < bytesKept {
 		item.row = &row
+		q.bytes += row.Size()
 	}
 	q.waiting = append(q.waiting, item)
 	signal(q.changed)
@@ -87,6 +90,9 @@ func (q *rowQueue) pop() (queued, bool) {
 		q.mu.Lock()
 	}
 	item := q.waiting[0]
+	if item.row != nil {
+		q.bytes -= item.row.Size()
+	}
 	q.waiting[0] = queued{}
 	q.waiting = q.waiting[1:]
 	return item, true
@@ -94,11 +100,15 @@ func (q *rowQueue) pop() (queued, bool) {
 
 // reread fetches a row, and the answered ones after it, which are probably next.
 func (q *rowQueue) reread(ctx context.Context, first queued, into map[store.Key]*store.Row) error {
-	if len(into) > rowsKept {
+	size := 0
+	for _, row := range into {
+		size += row.Size()
+	}
+	if len(into) > rowsKept || size > bytesKept {
 		clear(into)
 	}
 	query := store.Query{Task: q.task, Full: true, NoPrompt: true, FromPosition: first.position, FromEpoch: first.key.Epoch}
-	read, previous := 0, &store.Row{}
+	read, size, previous := 0, 0, &store.Row{}
 	for row, err := range q.run.Rows(ctx, query) {
 		if err != nil {
 			return err
@@ -110,7 +120,7 @@ func (q *rowQueue) reread(ctx context.Context, first queued, into map[store.Key]
 		if previous = &row; row.Response != nil {
 			into[row.Key] = &row
 		}
-		if read++; read == rowsReread {
+		if read, size = read+1, size+row.Size(); read == rowsReread || size >= bytesKept {
 			break
 		}
 	}

@@ -2,7 +2,10 @@ package store
 
 import (
 	"database/sql"
+	"path/filepath"
 	"time"
+
+	sqlitecodes "modernc.org/sqlite/lib"
 )
 
 // A commit syncs the disk five times, however little it holds, so writes wait for company.
@@ -23,7 +26,7 @@ func (w *Writer) commitAll() {
 	for first := range w.queue {
 		group, waiters := w.gather(first, max(1, crowd*3/4))
 		if w.Err() == nil {
-			if err := w.explain(w.commit(group)); err != nil {
+			if err := w.explain(w.commitWhenFree(group)); err != nil {
 				w.failure.Store(&err)
 			}
 		}
@@ -58,6 +61,21 @@ func (w *Writer) gather(first write, enough int) (group []write, waiters int) {
 		}
 	}
 	return group, waiters
+}
+
+// commitWhenFree outwaits any reader, since giving up would lose replies that are paid for.
+func (w *Writer) commitWhenFree(group []write) error {
+	err := w.commit(group)
+	if primaryCode(err) == sqlitecodes.SQLITE_BUSY {
+		w.notify.Infof("another program is reading %s and holds its lock; the run waits, and loses nothing, until that query or cursor is closed",
+			filepath.Join(w.dir, FileName))
+	}
+	for primaryCode(err) == sqlitecodes.SQLITE_BUSY {
+		// A commit that waits keeps new readers out, so give them a turn.
+		time.Sleep(200 * time.Millisecond)
+		err = w.commit(group)
+	}
+	return err
 }
 
 func (w *Writer) commit(group []write) error {

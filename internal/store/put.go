@@ -93,28 +93,56 @@ func imageDigests(images [][]byte) []string {
 }
 
 // PutCall stores one model call.
-func (w *Writer) PutCall(key Key, call Call) {
+func (w *Writer) PutCall(key Key, call Call) { w.put(callRow(key, call, false)) }
+
+func callRow(key Key, call Call, textInResponse bool) func(*batch) error {
 	input := ""
 	if call.Input != nil {
 		input = string(encode(call.Input))
 	}
+	if textInResponse {
+		call.Reply.Message.Parts = nil
+	}
+	reply := string(encode(call.Reply))
 	in, out := tokens(call.Reply.Usage)
-	w.putRow(`INSERT OR REPLACE INTO call VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-		key.Sample, key.Epoch, call.Turn, in, out, call.Latency.Microseconds(), input, string(encode(call.Reply)))
+	return func(b *batch) error {
+		return b.exec(`INSERT OR REPLACE INTO call (sample, epoch, turn, input_tokens, output_tokens, latency_us, input, reply, request, text_in_response)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			key.Sample, key.Epoch, call.Turn, in, out, call.Latency.Microseconds(), input, reply, call.Request, textInResponse)
+	}
 }
 
-// PutResponse stores the text that is to be scored.
-func (w *Writer) PutResponse(key Key, response Response) {
+// PutResponse stores what the solver handed in.
+func (w *Writer) PutResponse(key Key, response Response) { w.put(responseRow(key, response)) }
+
+func responseRow(key Key, response Response) func(*batch) error {
 	in, out := tokens(response.Usage)
-	w.putRow(`INSERT OR REPLACE INTO response VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-		key.Sample, key.Epoch, string(response.Stop), response.Turns, in, out, response.Latency.Microseconds(), response.Text)
+	return func(b *batch) error {
+		return b.exec(`INSERT OR REPLACE INTO response VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+			key.Sample, key.Epoch, string(response.Stop), response.Turns, in, out, response.Latency.Microseconds(), response.Text)
+	}
+}
+
+// PutReply stores a row's last call and its response together. A text that they
+// share is stored once.
+func (w *Writer) PutReply(key Key, call Call, response Response) {
+	parts := call.Reply.Message.Parts
+	shared := len(parts) == 1 && parts[0] == steelyard.Part{Text: response.Text}
+	putCall, putResponse := callRow(key, call, shared), responseRow(key, response)
+	w.put(func(b *batch) error {
+		if err := putCall(b); err != nil {
+			return err
+		}
+		return putResponse(b)
+	})
 }
 
 // PutVerdict stores a verdict, in place of any other under that scoring.
 func (w *Writer) PutVerdict(scoring int, key Key, v Verdict) {
-	w.putRow(`INSERT OR REPLACE INTO score VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	w.putRow(`INSERT OR REPLACE INTO score (scoring, sample, epoch, outcome, cause, labels, alternates, exec_us, place,
+		answer, explanation, answer_start, answer_end, reasoning) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		scoring, key.Sample, key.Epoch, string(v.Outcome), v.Cause, encodeMap(v.Labels), encodeMap(v.Alternates),
-		v.ExecTime.Microseconds(), v.Where, v.Answer, v.Explanation)
+		v.ExecTime.Microseconds(), v.Where, v.Answer, v.Explanation, v.answerStart, v.answerEnd, v.Reasoning)
 }
 
 // ClearVerdict removes a verdict that no longer applies.

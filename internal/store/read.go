@@ -25,10 +25,15 @@ func (r *Run) Image(ctx context.Context, digest string) ([]byte, error) {
 func (r *Run) Calls(ctx context.Context, key Key) ([]Call, error) {
 	return collect(ctx, r, func(rows *sql.Rows, call *Call) error {
 		var latency int64
-		err := rows.Scan(&call.Turn, &latency, asJSON{&call.Input}, asJSON{&call.Reply})
+		var text sql.NullString
+		err := rows.Scan(&call.Turn, &latency, &call.Request, asJSON{&call.Input}, asJSON{&call.Reply}, &text)
+		if text.Valid {
+			call.Reply.Message.Parts = []steelyard.Part{{Text: text.String}}
+		}
 		call.Latency = time.Duration(latency) * time.Microsecond
 		return err
-	}, `SELECT turn, latency_us, input, reply FROM call WHERE sample = ? AND epoch = ? ORDER BY turn`, key.Sample, key.Epoch)
+	}, `SELECT turn, c.latency_us, request, input, reply, iif(text_in_response, r.text, NULL)
+		FROM call c LEFT JOIN response r USING (sample, epoch) WHERE sample = ? AND epoch = ? ORDER BY turn`, key.Sample, key.Epoch)
 }
 
 // Spending sums every model call of a run, those outside the selection too.

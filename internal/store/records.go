@@ -4,9 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/reasoning"
 )
 
 // Meta describes a run as a whole.
@@ -132,19 +134,30 @@ type Call struct {
 	Turn int
 	// Input holds the messages that the call added to the conversation. For
 	// turn 0 it is the whole request, or nil if that was the sample's prompt.
-	Input   []steelyard.Message
+	Input []steelyard.Message
+	// Request is the [RequestDigest] of what was sent, or empty if that is unknown.
+	Request string
 	Reply   steelyard.Reply
 	Latency time.Duration
 }
 
 // Response is what the solver handed in, with the sums of its calls.
 type Response struct {
-	Text  string
-	Stop  steelyard.StopReason
-	Turns int
+	// Text is as it came, with any reasoning that the server left in it.
+	Text string
+	// Reasoning is what the server sent apart from the text. It is stored with the last call.
+	Reasoning string
+	Stop      steelyard.StopReason
+	Turns     int
 	// Usage has Input and Output only, and is nil when unknown.
 	Usage   *steelyard.Usage
 	Latency time.Duration
+}
+
+// Parts returns all of the response's reasoning, and the text that is scored.
+func (r Response) Parts() (thinking, answer string) {
+	thinking, answer = reasoning.Split(r.Text)
+	return reasoning.Join(r.Reasoning, thinking), answer
 }
 
 // Verdict is a score, with what it took to reach it.
@@ -153,7 +166,37 @@ type Verdict struct {
 	// ExecTime is the time that its programs took in the sandbox.
 	ExecTime time.Duration
 	Where    string
+	// Reasoning is [ReasoningInline], [ReasoningOnly] or empty.
+	Reasoning string
+
+	answerStart, answerEnd int
 }
+
+// What parting reasoning from the answer found.
+const (
+	// ReasoningInline means that reasoning was taken out of the text before it was scored.
+	ReasoningInline = "inline"
+	// ReasoningOnly means that the reply has reasoning, in its text or apart, and no answer.
+	ReasoningOnly = "only"
+)
+
+// Within returns the verdict for storing beside this response: a long answer that
+// is a piece of it is replaced by its place there.
+func (v Verdict) Within(response string) Verdict {
+	const longestCopied = 256
+	if len(v.Answer) <= longestCopied {
+		v.Answer = strings.Clone(v.Answer) // or it would keep the whole response in memory
+	} else if start := strings.Index(response, v.Answer); start >= 0 {
+		v.Answer, v.answerStart, v.answerEnd = "", start, start+len(v.Answer)
+	}
+	return v
+}
+
+// The causes of a failure that the harness gives, whatever the benchmark.
+const (
+	CauseOnlyReasoning = "only_reasoning"
+	CauseEmpty         = "empty_reply"
+)
 
 // The causes of the outcome error.
 const (
@@ -187,6 +230,18 @@ func DigestOf(sample steelyard.Sample) Digest {
 		digest.Metadata = Hash(encode(sample.Metadata))
 	}
 	return digest
+}
+
+// RequestDigest identifies what a call asks, whichever sample it is for.
+func RequestDigest(req steelyard.GenerateRequest) string {
+	asked := []any{PromptDigest(req.Messages), req.Generation}
+	for _, message := range req.Messages {
+		asked = append(asked, message.ToolCalls, message.ToolCallID)
+	}
+	for _, tool := range req.Tools {
+		asked = append(asked, tool.Name, tool.Description, string(tool.Parameters))
+	}
+	return Hash(encode(asked))
 }
 
 // Hash is the store's content address: the first 128 bits of SHA-256, in hex.

@@ -26,11 +26,19 @@ type Row struct {
 	Response *Response
 	Verdict  Verdict
 
-	// Sample and Prompt are set by [Query.Full], as are Response.Text and the
+	// Sample and Prompt are set by [Query.Full], as are the response's texts and the
 	// verdict's Answer and Explanation. Images that the run holds can be read;
 	// the others have a nil Read.
 	Sample steelyard.Sample
 	Prompt []steelyard.Message
+}
+
+// Size returns the bytes of the row's reply, which is the one part with no bound.
+func (row *Row) Size() int {
+	if row.Response == nil {
+		return 0
+	}
+	return len(row.Response.Text) + len(row.Response.Reasoning)
 }
 
 // Query picks rows of one task, under its current scoring.
@@ -52,8 +60,10 @@ type Query struct {
 const (
 	shortColumns = `s.key, e.n, s.id, s.position, s.subset, s.cluster, s.groups, s.text_digest, s.metadata_digest, s.images,
 		r.sample IS NOT NULL, ifnull(r.stop, ''), ifnull(r.turns, 0), r.input_tokens, r.output_tokens, ifnull(r.latency_us, 0),
-		ifnull(v.outcome, ''), ifnull(v.cause, ''), v.labels, v.alternates, ifnull(v.exec_us, 0), ifnull(v.place, '')`
-	longColumns = `, ifnull(r.text, ''), ifnull(v.answer, ''), ifnull(v.explanation, ''), t.body, iif(?, NULL, t.prompt)`
+		ifnull(v.outcome, ''), ifnull(v.cause, ''), v.labels, v.alternates, ifnull(v.exec_us, 0), ifnull(v.place, ''), ifnull(v.reasoning, '')`
+	longColumns = `, ifnull(r.text, ''), ifnull(v.answer, ''), ifnull(v.answer_start, 0), ifnull(v.answer_end, 0), ifnull(v.explanation, ''),
+		ifnull((SELECT reply ->> '$.message.reasoning' FROM call WHERE sample = s.key AND epoch = e.n ORDER BY turn DESC LIMIT 1), ''),
+		t.body, iif(?, NULL, t.prompt)`
 	// CROSS JOIN fixes the order of the loops, so that no sorting is needed.
 	rowSource = ` FROM sample s CROSS JOIN epoch e
 		LEFT JOIN sample_text t ON t.key = s.key
@@ -82,6 +92,7 @@ func (q Query) statement() (string, []any) {
 // Rows yields rows in the order of the selection, then of epochs. It reads a
 // page at a time, so a slow consumer never blocks the run's writer.
 func (r *Run) Rows(ctx context.Context, q Query) iter.Seq2[Row, error] {
+	const pageBytes = 4 << 20
 	pageSize := 512
 	if q.Full {
 		pageSize = 128
@@ -90,7 +101,14 @@ func (r *Run) Rows(ctx context.Context, q Query) iter.Seq2[Row, error] {
 		text, args := q.statement()
 		text += ` AND s.position >= ? AND (s.position > ? OR e.n > ?) ORDER BY s.position, e.n LIMIT ?`
 		for position, epoch := q.FromPosition, q.FromEpoch-1; ; {
-			page, err := collect(ctx, r, r.rowScanner(q.Task, q.Full), text, append(args, position, position, epoch, pageSize)...)
+			scan, size := r.rowScanner(q.Task, q.Full), 0
+			page, err := collect(ctx, r, func(rows *sql.Rows, row *Row) error {
+				err := scan(rows, row)
+				if size += row.Size(); err == nil && size >= pageBytes {
+					return errEnough
+				}
+				return err
+			}, text, append(args, position, position, epoch, pageSize)...)
 			if err != nil {
 				yield(Row{}, err)
 				return
@@ -101,7 +119,7 @@ func (r *Run) Rows(ctx context.Context, q Query) iter.Seq2[Row, error] {
 				}
 				position, epoch = row.Position, row.Key.Epoch
 			}
-			if len(page) < pageSize {
+			if len(page) < pageSize && size < pageBytes {
 				return
 			}
 		}
@@ -129,21 +147,25 @@ func (r *Run) rowScanner(task Task, full bool) func(*sql.Rows, *Row) error {
 			answered          bool
 			input, output     sql.NullInt64
 			latency, execTime int64
+			start, end        int
 			v                 = &row.Verdict
 		)
 		columns := []any{
 			&row.Key.Sample, &row.Key.Epoch, &row.ID, &row.Position, &row.Subset, &row.Cluster, names.into(&row.Groups),
 			&row.Digest.Text, &row.Digest.Metadata, &row.Digest.Images,
 			&answered, (*string)(&response.Stop), &response.Turns, &input, &output, &latency,
-			(*string)(&v.Outcome), &v.Cause, names.into(&v.Labels), verdicts.into(&v.Alternates), &execTime, &v.Where,
+			(*string)(&v.Outcome), &v.Cause, names.into(&v.Labels), verdicts.into(&v.Alternates), &execTime, &v.Where, &v.Reasoning,
 		}
 		if full {
-			columns = append(columns, &response.Text, &v.Answer, &v.Explanation, asJSON{&row.Sample}, asJSON{&row.Prompt})
+			columns = append(columns, &response.Text, &v.Answer, &start, &end, &v.Explanation, &response.Reasoning, asJSON{&row.Sample}, asJSON{&row.Prompt})
 		}
 		if err := rows.Scan(columns...); err != nil {
 			return err
 		}
 
+		if 0 <= start && start < end && end <= len(response.Text) {
+			v.Answer = response.Text[start:end]
+		}
 		firstImage, _, _ := strings.Cut(row.Digest.Images, ",")
 		row.Cluster = cmp.Or(row.Cluster, firstImage, row.ID)
 		v.ExecTime = time.Duration(execTime) * time.Microsecond

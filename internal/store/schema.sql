@@ -1,4 +1,5 @@
--- Run format 1. JSON columns hold the Go types of this package and the root's.
+-- Run format 1, to which migrate.go adds the columns of later formats.
+-- JSON columns hold the Go types of this package and the root's.
 
 CREATE TABLE run (meta TEXT NOT NULL);
 

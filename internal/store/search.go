@@ -63,7 +63,7 @@ func addKeys(keys map[Key]bool, list string) {
 // RowsAt returns the rows with these keys in full, in the same order.
 func (r *Run) RowsAt(ctx context.Context, task Task, keys []Key) ([]Row, error) {
 	text, args := Query{Task: task, Full: true}.statement()
-	statement, err := r.db.PrepareContext(ctx, text+` AND s.key = ? AND e.n = ?`)
+	statement, err := r.db.PrepareContext(ctx, r.with+text+` AND s.key = ? AND e.n = ?`)
 	if err != nil {
 		return nil, r.explain(err)
 	}

@@ -28,8 +28,6 @@ import (
 const (
 	// FileName is the database in a run's folder.
 	FileName = "run.db"
-	// FormatVersion is the newest run format that this build reads and writes.
-	FormatVersion = 1
 
 	lockName      = "run.lock"
 	applicationID = 0x53544c59 // "STLY"
@@ -50,6 +48,8 @@ var (
 type Run struct {
 	dir string
 	db  *sql.DB
+	// with goes before a query that may name a column which the run's format lacks.
+	with string
 }
 
 // Open opens the run in a folder, or its database file, for reading.
@@ -61,14 +61,16 @@ func Open(ctx context.Context, path string) (*Run, error) {
 		return nil, steelyard.Invalidf("open run: %w", err)
 	}
 	// Not mode=ro: after a kill, the first reader must roll the journal back.
-	run, err := connect(dir, "mode=rw&_pragma=query_only(1)")
+	run, err := connect(dir, "mode=rw&_pragma=busy_timeout(60000)&_pragma=query_only(1)")
 	if err != nil {
 		return nil, err
 	}
-	if err := run.checkFormat(ctx); err != nil {
+	format, err := run.format(ctx)
+	if err != nil {
 		run.Close()
 		return nil, err
 	}
+	run.with = asMigrated(format)
 	return run, nil
 }
 
@@ -92,7 +94,7 @@ func connect(dir, options string) (*Run, error) {
 	address := url.URL{
 		Scheme:   "file",
 		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: "_pragma=busy_timeout(60000)&" + options,
+		RawQuery: options,
 	}
 	db, err := sql.Open("sqlite", address.String())
 	if err != nil {
@@ -101,35 +103,36 @@ func connect(dir, options string) (*Run, error) {
 	return &Run{dir: dir, db: db}, nil
 }
 
-func (r *Run) checkFormat(ctx context.Context) error {
+// format returns the run's format, or why this build cannot read it.
+func (r *Run) format(ctx context.Context) (int, error) {
 	var application, format, tables int
 	err := r.db.QueryRowContext(ctx, `SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
 		FROM pragma_application_id, pragma_user_version`).Scan(&application, &format, &tables)
 	switch {
 	case err != nil:
-		return r.explain(err)
+		return 0, r.explain(err)
 	case application == 0 && tables == 0: // killed before its first commit
-		return noRun(r.dir)
-	case application != applicationID:
-		return steelyard.Invalidf("%w in %s: %s is not a Steelyard database", ErrDamaged, r.dir, FileName)
+		return 0, noRun(r.dir)
+	case application != applicationID || format < 1:
+		return 0, steelyard.Invalidf("%w in %s: %s is not a Steelyard database", ErrDamaged, r.dir, FileName)
 	case format > FormatVersion:
-		return steelyard.Invalidf("%w in %s: it has format %d and this Steelyard reads up to %d; upgrade Steelyard",
+		return 0, steelyard.Invalidf("%w in %s: it has format %d and this Steelyard reads up to %d; upgrade Steelyard",
 			ErrNewer, r.dir, format, FormatVersion)
 	}
-	return nil
+	return format, nil
 }
 
 // explain puts SQLite's errors in a user's terms.
 func (r *Run) explain(err error) error {
 	var syntax *json.SyntaxError
-	var failure *sqlite.Error
-	code := 0
-	if errors.As(err, &failure) {
-		code = failure.Code() & 0xff
-	}
-	switch {
+	switch code := primaryCode(err); {
 	case err == nil:
 		return nil
+	case code == sqlitecodes.SQLITE_READONLY, code == sqlitecodes.SQLITE_CANTOPEN:
+		return steelyard.Invalidf("the run in %s needs write access, to be continued or to undo a write that a kill cut short; "+
+			"copy the whole folder, with any %s-journal, to a place that you can write, and use the copy", r.dir, FileName)
+	case code == sqlitecodes.SQLITE_BUSY:
+		return steelyard.Fatalf("another program holds a lock on %s; close it, and try again", filepath.Join(r.dir, FileName))
 	case code == sqlitecodes.SQLITE_CORRUPT, code == sqlitecodes.SQLITE_NOTADB, errors.As(err, &syntax):
 		return steelyard.Invalidf("%w in %s: %w; copy it again from where it was made", ErrDamaged, r.dir, err)
 	case code == sqlitecodes.SQLITE_FULL:
@@ -139,6 +142,14 @@ func (r *Run) explain(err error) error {
 	default:
 		return steelyard.Fatalf("run %s: %w", r.dir, err)
 	}
+}
+
+// primaryCode returns SQLite's code for an error, or 0 if it is not SQLite's.
+func primaryCode(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code() & 0xff
+	}
+	return 0
 }
 
 // Dir returns the run's folder.
@@ -175,9 +186,12 @@ func (r *Run) Tasks(ctx context.Context) ([]Task, error) {
 	}, `SELECT info FROM task ORDER BY id`)
 }
 
+// errEnough, from a scan, makes the row just read the last that is collected.
+var errEnough = errors.New("enough rows")
+
 // collect reads a whole result at once: an open cursor would block the writer.
 func collect[T any](ctx context.Context, r *Run, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
-	rows, err := r.db.QueryContext(ctx, query, args...)
+	rows, err := r.db.QueryContext(ctx, r.with+query, args...)
 	if err != nil {
 		return nil, r.explain(err)
 	}
@@ -185,7 +199,9 @@ func collect[T any](ctx context.Context, r *Run, scan func(*sql.Rows, *T) error,
 	var all []T
 	for rows.Next() {
 		all = append(all, *new(T))
-		if err := scan(rows, &all[len(all)-1]); err != nil {
+		if err := scan(rows, &all[len(all)-1]); errors.Is(err, errEnough) {
+			break
+		} else if err != nil {
 			return nil, r.explain(err)
 		}
 	}

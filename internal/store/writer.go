@@ -22,6 +22,7 @@ import (
 type Writer struct {
 	*Run
 	lock    *flock.Flock
+	notify  steelyard.Notify
 	queue   chan write
 	stopped chan struct{}
 	failure atomic.Pointer[error]
@@ -40,8 +41,13 @@ type write struct {
 }
 
 // OpenWriter locks the run in dir for writing. If there is none, it creates one
-// that is described by initial.
+// that is described by initial. A run of an older format is migrated.
 func OpenWriter(ctx context.Context, dir string, initial Meta) (*Writer, error) {
+	return OpenWatchedWriter(ctx, dir, initial, nil)
+}
+
+// OpenWatchedWriter is [OpenWriter], and tells notify when a reader holds the writing up.
+func OpenWatchedWriter(ctx context.Context, dir string, initial Meta, notify steelyard.Notify) (*Writer, error) {
 	dir = Folder(dir)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, steelyard.Invalidf("create the run's folder: %w; choose another with --out", err)
@@ -50,7 +56,7 @@ func OpenWriter(ctx context.Context, dir string, initial Meta) (*Writer, error) 
 	if err != nil {
 		return nil, err
 	}
-	run, err := connect(dir, "_txlock=immediate&_pragma=page_size(8192)&_pragma=journal_mode(PERSIST)&_pragma=synchronous(FULL)")
+	run, err := connect(dir, "_txlock=immediate&_pragma=busy_timeout(2000)&_pragma=page_size(8192)&_pragma=journal_mode(PERSIST)&_pragma=synchronous(FULL)")
 	if err != nil {
 		lock.Close()
 		return nil, err
@@ -59,16 +65,21 @@ func OpenWriter(ctx context.Context, dir string, initial Meta) (*Writer, error) 
 	// SQLite's sleeping retries.
 	run.db.SetMaxOpenConns(1)
 	w := &Writer{
-		Run: run, lock: lock, queue: make(chan write, queueLength), stopped: make(chan struct{}),
+		Run: run, lock: lock, notify: notify, queue: make(chan write, queueLength), stopped: make(chan struct{}),
 		statements: map[string]*sql.Stmt{}, images: map[string]bool{},
 	}
 	go w.commitAll()
 
-	if err = run.checkFormat(ctx); errors.Is(err, ErrNoRun) {
+	switch format, failure := run.format(ctx); {
+	case errors.Is(failure, ErrNoRun):
 		w.put(func(b *batch) error { return b.create(initial) })
-		err = w.Flush()
+	case failure != nil:
+		w.Close()
+		return nil, failure
+	case format < FormatVersion:
+		w.put(func(b *batch) error { return b.migrate(format) })
 	}
-	if err != nil {
+	if err := w.Flush(); err != nil {
 		w.Close()
 		return nil, err
 	}
@@ -95,8 +106,10 @@ func acquire(ctx context.Context, dir string) (*flock.Flock, error) {
 }
 
 func (b *batch) create(meta Meta) error {
-	header := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, FormatVersion)
-	if _, err := b.tx.Exec(header + schema); err != nil {
+	if _, err := b.tx.Exec(fmt.Sprintf("PRAGMA application_id = %d;", applicationID) + schema); err != nil {
+		return err
+	}
+	if err := b.migrate(1); err != nil {
 		return err
 	}
 	return b.exec(`INSERT INTO run VALUES (?)`, string(encode(meta)))
