@@ -94,7 +94,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if err := a.openModel(); err != nil {
 		return err
 	}
-	if err := a.checkSameRun(ctx); err != nil {
+	if err := a.checkSameRun(); err != nil {
 		return err
 	}
 	for _, plan := range a.plans {
@@ -102,7 +102,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", plan.record.Benchmark, err)
 		}
 	}
-	return nil
+	return a.pairReplies(ctx)
 }
 
 // begin stores the selected samples and opens the sandboxes, so that whatever is

@@ -33,6 +33,9 @@ type model struct {
 	client   *provider.Client
 	replies  *replay.File
 	mockText *string
+
+	// pairings says which of the replies answers each sample of a plan.
+	pairings map[*plan]*replay.Pairing
 }
 
 func (m Model) served() bool { return m.Custom != nil || m.APIURL != "" || m.BaseURL != "" }
@@ -141,7 +144,7 @@ func (m *model) answering(p *plan, sample steelyard.Sample) steelyard.Model {
 	case m.mockText != nil:
 		return recorded{text: *m.mockText}
 	case m.replies != nil:
-		return replayed{file: m.replies, benchmark: p.benchmark.Name}
+		return replayed{m.pairings[p]}
 	default:
 		return recorded{text: p.task.Reference(sample), submits: true}
 	}
@@ -226,21 +229,4 @@ func (r recorded) Generate(_ context.Context, req steelyard.GenerateRequest) (st
 		return steelyard.Reply{Message: message, Stop: steelyard.StopToolCalls}, nil
 	}
 	return steelyard.Reply{Message: steelyard.NewMessage(steelyard.RoleAssistant, r.text), Stop: steelyard.StopFinished}, nil
-}
-
-// replayed is a model that says what a file says.
-type replayed struct {
-	file      *replay.File
-	benchmark string
-}
-
-func (r replayed) Generate(ctx context.Context, req steelyard.GenerateRequest) (steelyard.Reply, error) {
-	text, found, err := r.file.Reply(r.benchmark, req.SampleID, req.Epoch)
-	if err != nil {
-		return steelyard.Reply{}, steelyard.Fatalf("%w", err)
-	}
-	if !found {
-		return steelyard.Reply{}, fmt.Errorf("the replay file has no reply for sample %s, epoch %d", req.SampleID, req.Epoch)
-	}
-	return recorded{text: text, submits: true}.Generate(ctx, req)
 }

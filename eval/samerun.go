@@ -2,7 +2,6 @@ package eval
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -15,7 +14,7 @@ import (
 
 // checkSameRun refuses to mix into a run the replies of another model, prompt or
 // sampling setting.
-func (a *attempt) checkSameRun(ctx context.Context) error {
+func (a *attempt) checkSameRun() error {
 	if a.earlier == nil || a.earlier.blank {
 		return nil
 	}
@@ -41,10 +40,7 @@ func (a *attempt) checkSameRun(ctx context.Context) error {
 	if a.model == nil {
 		return nil
 	}
-	if err := a.checkSameServer(before, now); err != nil {
-		return err
-	}
-	return a.checkSameReplay(ctx)
+	return a.checkSameServer(before, now)
 }
 
 // warnOfUnusedSettings names what was given for asking, though scoring again asks nothing.
@@ -88,29 +84,6 @@ func (a *attempt) checkSameServer(before, now settings) error {
 	}
 	return steelyard.Invalidf("the run in %s was answered by the server %s, not %s, which may hold another checkpoint under the same name.\n"+
 		"If it is the same model, say so with: steelyard resume %s --api-url URL", dir, earlier, endpoint, dir)
-}
-
-// checkSameReplay refuses a replay file that now says something else, since its
-// stored replies would be scored in place of the new ones.
-func (a *attempt) checkSameReplay(ctx context.Context) error {
-	if a.model.replies == nil || a.solver.Solver != nil {
-		return nil
-	}
-	for _, task := range a.earlier.tasks {
-		for row, err := range a.store.Rows(ctx, store.Query{Task: task, Full: true}) {
-			if err != nil {
-				return err
-			}
-			text, found, err := a.model.replies.Reply(task.Benchmark, row.ID, row.Key.Epoch)
-			if err != nil {
-				return err
-			}
-			if found && row.Response != nil && text != row.Response.Text {
-				return a.refuse([]string{difference("the replay file's reply to sample "+row.ID, row.Response.Text, text)})
-			}
-		}
-	}
-	return nil
 }
 
 // setting is a named value that must not change within a run. It is empty if unset.

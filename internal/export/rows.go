@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/replay"
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/termtext"
@@ -15,11 +16,13 @@ import (
 
 // record is one sample in one epoch. A nil field is unknown.
 type record struct {
-	Benchmark    string            `json:"benchmark"`
-	ID           string            `json:"id"`
-	Epoch        int               `json:"epoch"`
-	Outcome      steelyard.Outcome `json:"outcome"`
-	Question     string            `json:"question"`
+	Benchmark string            `json:"benchmark"`
+	ID        string            `json:"id"`
+	Epoch     int               `json:"epoch"`
+	Outcome   steelyard.Outcome `json:"outcome"`
+	Question  string            `json:"question"`
+	// Digest lets a replay find the question, whatever id it has by then.
+	Digest       string            `json:"question_digest"`
 	Response     *string           `json:"response"`
 	Answer       string            `json:"answer"`
 	Target       string            `json:"target"`
@@ -57,6 +60,7 @@ func newRecord(task store.Task, row store.Row) record {
 		Benchmark: task.Benchmark, ID: row.ID, Epoch: row.Key.Epoch, Outcome: v.Outcome,
 		Question: row.Sample.Question, Answer: v.Answer, Target: row.Sample.Target, Explanation: v.Explanation,
 		Cause: report.CauseOf(v.Score), Groups: report.GroupsOf(row), Cluster: row.Cluster,
+		Digest: replay.QuestionOf(row.Sample, row.Prompt, row.Digest.Images).String(),
 		Labels: v.Labels, Alternates: v.Alternates, ExecTime: v.ExecTime.Seconds(), Where: v.Where,
 	}
 	if response := row.Response; response != nil {

@@ -3,12 +3,15 @@
 // Each record has an "id" and a "response", or the "code" of the DS-1000
 // authors' answer files, where a list holds one answer an epoch and a file with
 // no ids is in problem order. "epoch" and "benchmark" narrow what a record
-// answers; the narrowest record wins. Other keys are ignored.
+// answers; the narrowest record wins. An export also says which question each
+// record answers, and [File.Pair] goes by that.
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -19,7 +22,9 @@ import (
 // File is a checked file of replies. It holds where each lies, not its text.
 type File struct {
 	text    *records.File
-	replies map[key]reply
+	replies map[key]entry
+	// The keys of claims have no epoch.
+	claims map[key]*claim
 }
 
 // key says what a reply answers. An empty benchmark or a zero epoch means any.
@@ -28,7 +33,13 @@ type key struct {
 	epoch         int
 }
 
-type reply struct {
+type entry struct {
+	text, reasoning place
+	stop            steelyard.StopReason
+}
+
+// place is where a text lies in the file.
+type place struct {
 	span records.Span
 	kind records.Kind
 }
@@ -39,7 +50,7 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("replay file %w", err)
 	}
-	f := &File{text: text, replies: map[key]reply{}}
+	f := &File{text: text, replies: map[key]entry{}, claims: map[key]*claim{}}
 	if err := f.index(); err != nil {
 		text.Close()
 		return nil, fmt.Errorf("replay file %w", err)
@@ -65,7 +76,7 @@ func (f *File) index() error {
 			k.id = strconv.Itoa(position)
 			fallthrough
 		default:
-			err = f.add(k, answer, record.Line)
+			err = cmp.Or(f.add(k, answer, record), f.addClaim(k, record))
 		}
 		if err != nil {
 			return steelyard.Invalidf("%s: %w", f.text.Where(record.Line), err)
@@ -133,57 +144,111 @@ func keysOf(record records.Value) string {
 	return fmt.Sprintf("%q", keys)
 }
 
-func (f *File) add(k key, answer records.Value, line int) error {
+func (f *File) add(k key, answer records.Value, record records.Record) error {
 	if answer.Kind != records.Array {
-		return f.addOne(k, answer, line)
+		return f.addOne(k, answer, record)
 	}
 	if k.epoch != 0 && len(answer.Items) > 1 {
 		return errors.New(`a list under "code" holds one answer an epoch, so the line cannot also name an "epoch"`)
 	}
 	for i, item := range answer.Items {
-		if err := f.addOne(key{k.benchmark, k.id, max(k.epoch, i+1)}, item, line); err != nil {
+		if err := f.addOne(key{k.benchmark, k.id, max(k.epoch, i+1)}, item, record); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *File) addOne(k key, answer records.Value, line int) error {
+func (f *File) addOne(k key, answer records.Value, record records.Record) error {
 	if _, err := answer.Text(); err != nil {
 		return fmt.Errorf("the reply: %w", err)
 	}
 	if first, twice := f.replies[k]; twice {
-		return fmt.Errorf(`duplicate id %.80q, first seen on line %d; remove one, or give each its own "epoch"`, k.id, first.span.Line)
+		return fmt.Errorf(`duplicate id %.80q, first seen on line %d; remove one, or give each its own "epoch"`, k.id, first.text.span.Line)
 	}
-	f.replies[k] = reply{answer.Span(line), answer.Kind}
+	reasoning := optional(record.Value, "reasoning")
+	e := entry{text: place{answer.Span(record.Line), answer.Kind}, reasoning: place{reasoning.Span(record.Line), reasoning.Kind}}
+	if stop := steelyard.StopReason(optionalText(record.Value, "stop")); stop == steelyard.StopMaxTokens || stop == steelyard.StopFiltered {
+		e.stop = stop
+	}
+	f.replies[k] = e
 	return nil
 }
 
-// Reply returns the reply for a sample in an epoch, counted from 1, and whether
-// the file has one. It is safe for concurrent use.
-func (f *File) Reply(benchmark, id string, epoch int) (string, bool, error) {
+// addClaim keeps what a record says of its question, if anything.
+func (f *File) addClaim(k key, record records.Record) error {
+	c := &claim{id: k.id, line: record.Line, question: Question{text: digest(optionalText(record.Value, "question"))}}
+	if written := optionalText(record.Value, "question_digest"); written != "" {
+		var err error
+		if c.question, err = parseQuestion(written); err != nil {
+			return err
+		}
+		c.exported, c.target = true, digest(optionalText(record.Value, "target"))
+	} else if cluster := optionalText(record.Value, "cluster"); cluster != "" && optionalText(record.Value, "outcome") != "" {
+		c.exported, c.target = true, digest(optionalText(record.Value, "target"))
+		if cluster != k.id && imageDigest.MatchString(cluster) {
+			c.firstImage = digest(cluster)
+		}
+	}
+	k.epoch = 0
+	switch first := f.claims[k]; {
+	case c.question.text == 0:
+	case first == nil:
+		f.claims[k] = c
+	case first.exported && c.exported && (first.question.text != c.question.text || !first.question.sameDetails(c.question)):
+		return fmt.Errorf("the id %.80q stands for another question on line %d; replay one run's export at a time", k.id, first.line)
+	}
+	return nil
+}
+
+var imageDigest = regexp.MustCompile(`^[0-9a-f]{32}$`)
+
+// optional finds a key that another program's file may use for something else.
+// It is Null unless the key holds a string.
+func optional(record records.Value, name string) records.Value {
+	if v, _, err := record.Member(name); err == nil && v.Kind == records.String {
+		return v
+	}
+	return records.Value{}
+}
+
+func optionalText(record records.Value, name string) string {
+	text, _ := optional(record, name).Text()
+	return text
+}
+
+// Reply is a recorded reply.
+type Reply struct {
+	Text, Reasoning string
+	// Stop is empty unless the reply was cut short or filtered.
+	Stop steelyard.StopReason
+}
+
+func (f *File) reply(benchmark, id string, epoch int) (Reply, bool, error) {
 	for _, id := range []string{id, wholeNumber(id)} {
 		for _, k := range []key{{benchmark, id, epoch}, {benchmark, id, 0}, {"", id, epoch}, {"", id, 0}} {
-			if r, found := f.replies[k]; found {
-				return f.read(r)
+			if e, found := f.replies[k]; found {
+				text, errText := f.read(e.text)
+				reasoning, errReasoning := f.read(e.reasoning)
+				return Reply{text, reasoning, e.stop}, e.text.kind != records.Null, cmp.Or(errText, errReasoning)
 			}
 		}
 	}
-	return "", false, nil
+	return Reply{}, false, nil
 }
 
-func (f *File) read(r reply) (text string, found bool, err error) {
-	if r.kind == records.Null {
-		return "", false, nil
+func (f *File) read(p place) (text string, err error) {
+	if p.kind == records.Null {
+		return "", nil
 	}
-	raw, err := f.text.Read(r.span)
+	raw, err := f.text.Read(p.span)
 	if err == nil {
-		text, err = records.Value{Kind: r.kind, Raw: raw}.Text()
+		text, err = records.Value{Kind: p.kind, Raw: raw}.Text()
 	}
 	if err != nil {
-		return "", false, fmt.Errorf("replay file %s: %w", f.text.Where(int(r.span.Line)), err)
+		return "", fmt.Errorf("replay file %s: %w", f.text.Where(int(p.span.Line)), err)
 	}
-	return text, true, nil
+	return text, nil
 }
 
 // Close releases the file.

@@ -56,7 +56,8 @@ func TestReply(t *testing.T) {
 			{"a", "007", 1, " café 😀\n"}, {"a", "3", 1, "1.10"}, {"a", "4", 1, none}, {"a", "5", 1, ""},
 			{"a", "6", 1, "first"}, {"a", "6", 2, "second"}, {"a", "6", 3, none}, {"a", "99", 1, none},
 		} {
-			got, found, err := f.Reply(c.benchmark, c.id, c.epoch)
+			reply, found, err := f.ByID(c.benchmark).Reply(c.id, c.epoch)
+			got := reply.Text
 			if !found {
 				got = none
 			}
@@ -72,7 +73,7 @@ func TestCodeWithoutIDsIsInProblemOrder(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, _, err := f.Reply("ds1000", "1", 1); got != "b" {
+	if got, _, err := f.ByID("ds1000").Reply("1", 1); got.Text != "b" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -107,7 +108,7 @@ func TestRecordedRepliesAreComplete(t *testing.T) {
 			t.Fatal(err)
 		}
 		for id := range count + 1 {
-			if _, found, err := f.Reply("any", strconv.Itoa(id), 1); found != (id < count) || err != nil {
+			if _, found, err := f.ByID("any").Reply(strconv.Itoa(id), 1); found != (id < count) || err != nil {
 				t.Fatalf("%s: id %d: found %v, %v", path, id, found, err)
 			}
 		}
