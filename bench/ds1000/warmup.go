@@ -7,14 +7,8 @@ import (
 	"github.com/steelyard-eval/steelyard"
 )
 
-var (
-	//go:embed warmup_ticks.py
-	warmTicks string
-	//go:embed warmup_matplotlib.py
-	warmMatplotlib string
-	//go:embed warmup_sklearn.py
-	warmSklearn string
-)
+//go:embed warmup_matplotlib.py
+var drawOneFigure string
 
 // warmups returns the warm interpreters that the problems start from. Each
 // lists what tests and answers commonly import, and what its library imports
@@ -29,11 +23,11 @@ func warmups() map[string]steelyard.Warmup {
 		"pandas": {Base: "numpy", Imports: strings.Fields(`
 			pandas pandas.core.resample pandas.core.reshape.reshape zstandard`)},
 		"scipy": {Base: "pandas", Imports: strings.Fields(`scipy.stats scipy.signal scipy.cluster scipy.fft`)},
-		"sklearn": {Base: "scipy", Source: warmSklearn, Imports: strings.Fields(`
+		"sklearn": {Base: "scipy", Imports: strings.Fields(`
 			sklearn.calibration sklearn.cluster sklearn.compose sklearn.datasets sklearn.decomposition sklearn.ensemble
 			sklearn.feature_extraction.text sklearn.feature_selection sklearn.impute sklearn.pipeline sklearn.svm
 			sklearn.datasets.data sklearn.datasets.descr importlib.readers`)},
-		"matplotlib": {Base: "scipy", Source: warmTicks + warmMatplotlib, Imports: strings.Fields(`
+		"matplotlib": {Base: "scipy", Source: drawOneFigure, Imports: strings.Fields(`
 			matplotlib.pyplot matplotlib.backends.backend_agg pandas.plotting._matplotlib
 			PIL.BmpImagePlugin PIL.GifImagePlugin PIL.JpegImagePlugin PIL.PpmImagePlugin`)},
 		"seaborn":    {Base: "matplotlib", Imports: []string{"seaborn"}},
