@@ -50,6 +50,9 @@ type Program struct {
 	Variables map[string]string `json:"variables,omitempty"`
 	// Timeout is the protocol's limit, which a user may override.
 	Timeout time.Duration `json:"timeout"`
+	// FixedTimeout keeps Timeout from being overridden. It is for a program that
+	// does not decide an answer's verdict, such as a diagnosis.
+	FixedTimeout bool `json:"fixed_timeout,omitempty"`
 	// Seed starts the global random generators. The harness sets it from the
 	// run's seed and the sample.
 	Seed uint32 `json:"seed"`

@@ -21,10 +21,10 @@ type machineFlags struct {
 // limitFlags bound one answer.
 type limitFlags struct {
 	ExecTimeout   duration `placeholder:"DURATION" help:"Time for one answer (default: the protocol's limit)."`
-	ExecMemory    byteSize `placeholder:"SIZE" help:"Memory for one answer (default: 4GB)."`
+	ExecMemory    byteSize `placeholder:"SIZE" help:"Memory for one answer (default: 4GiB)."`
 	ExecProcesses int      `placeholder:"N" help:"Processes and threads for one answer (default: 64)."`
-	ExecDisk      byteSize `placeholder:"SIZE" help:"Disk for one answer (default: 1GB)."`
-	ExecOutput    byteSize `placeholder:"SIZE" help:"Printed output for one answer (default: 16MB)."`
+	ExecDisk      byteSize `placeholder:"SIZE" help:"Disk for one answer (default: 1GiB)."`
+	ExecOutput    byteSize `placeholder:"SIZE" help:"Printed output for one answer (default: 16MiB)."`
 }
 
 // temporalFlags name a Temporal server.

@@ -1,6 +1,7 @@
 package ds1000
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -29,49 +30,6 @@ func TestWarmupForTakesTheHeaviestLibrary(t *testing.T) {
 		}
 	}
 }
-
-// figures prints a digest of each picture. Each changes something that a
-// remembered result depends on, between two drawings of one figure.
-const figures = `
-import os
-os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the search for fonts may complain
-import hashlib, matplotlib.pyplot as plt, numpy as np
-from PIL import Image
-axes = plt.figure(figsize=(3, 2)).gca()
-axes.plot([0, 3.7], [-1, 1e5], label="two\nlines")
-title = axes.text(1.5, 5e4, "a $b_1$\nlonger line")
-seen = set()
-for change in [
-    axes.legend,
-    lambda: title.set(rotation=20, ha="left", va="top", linespacing=2),
-    lambda: title.set(rotation_mode="anchor"),
-    lambda: title.set(multialignment="right"),
-    lambda: title.set(parse_math=False),
-    lambda: title.set(fontweight="bold"),
-    lambda: axes.locator_params(nbins=3, integer=True),
-    lambda: axes.locator_params(steps=[1, 3, 10], nbins="auto"),
-    lambda: axes.tick_params(labelsize=4),
-    lambda: (plt.rc("axes", autolimit_mode="round_numbers"), axes.autoscale()),
-    lambda: axes.ticklabel_format(axis="y", scilimits=(0, 0)),
-    lambda: axes.ticklabel_format(useMathText=True),
-    lambda: axes.set_xlim(-1000.5, -1000),
-    lambda: axes.ticklabel_format(axis="x", useOffset=-1002),
-    lambda: axes.ticklabel_format(axis="x", useOffset=-999),
-    lambda: plt.rc("axes", unicode_minus=False) or axes.ticklabel_format(useMathText=False),
-    lambda: setattr(axes.xaxis.get_major_formatter(), "fix_minus", lambda text: text + "!"),
-    lambda: axes.set_position([0.3, 0.3, 0.2, 0.2]),
-    lambda: (axes.xaxis.majorTicks[1].label1.set_x(0), axes.xaxis.majorTicks[2].tick1line.set_xdata([0]), axes.grid()),
-    lambda: plt.rc("text", hinting="no_hinting") or axes.figure.set_size_inches(3.1, 2),
-    lambda: plt.rc("font", **{"sans-serif": ["DejaVu Serif"]}) or axes.figure.set_size_inches(3.2, 2),
-    axes.minorticks_on,
-]:
-    change()
-    plt.savefig("figure.png")
-    digest = hashlib.md5(np.array(Image.open("figure.png"))).hexdigest()
-    assert digest not in seen
-    seen.add(digest)
-    print(digest, axes.get_xticks(), axes.get_xticks(minor=True), axes.get_tightbbox().bounds)
-`
 
 func openEnvironment(t *testing.T, env *steelyard.Environment) steelyard.Sandbox {
 	t.Helper()
@@ -131,7 +89,16 @@ func TestSlowWarmupsAreTrueToAFreshInterpreter(t *testing.T) {
 			import sklearn.cluster
 			print(sklearn.cluster.KMeans(3).get_params()["n_clusters"])`, "False\n3"},
 		"colour maps": {"matplotlib", `import matplotlib; print("rocket" in matplotlib.colormaps)`, "False"},
-		"pixels":      {"matplotlib", figures, ""},
+		"a patched formatter": {"matplotlib", `
+			import os; os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the search for fonts may complain
+			import matplotlib.pyplot as plt, matplotlib.ticker
+			plt.gca().get_xticklabels()
+			matplotlib.ticker.ScalarFormatter.__call__ = lambda *_: "own"
+			print(plt.gca().get_xticklabels()[0].get_text())`, "own"},
+		"a DataLoader with workers": {"torch", `
+			import torch, warnings
+			warnings.simplefilter("ignore")  # of more workers than processors
+			print([batch.tolist() for batch in torch.utils.data.DataLoader(torch.arange(4), batch_size=2, num_workers=2)])`, "[[0, 1], [2, 3]]"},
 		"seeds": {"torch", `
 			import numpy, random, torch
 			print(random.random(), numpy.random.rand(), torch.rand(1))`, ""},
@@ -144,12 +111,12 @@ func TestSlowWarmupsAreTrueToAFreshInterpreter(t *testing.T) {
 			}
 		})
 	}
-	t.Run("TensorFlow's seed", func(t *testing.T) {
+	t.Run("an operation's own seed in TensorFlow", func(t *testing.T) {
 		t.Parallel()
-		const draw = "print(tf.random.uniform([2]))"
-		seeded := output(t, "tensorflow", "import tensorflow as tf; "+draw)
-		if want := output(t, "tensorflow", "import tensorflow as tf; tf.random.set_seed(5); "+draw); seeded != want {
-			t.Errorf("drew %s, want %s", seeded, want)
+		const shuffle = "import tensorflow as tf; print(tf.random.shuffle(tf.range(10), seed=1))"
+		warm := output(t, "tensorflow", shuffle)
+		if fresh := output(t, "", fmt.Sprintf("import subprocess, sys; subprocess.run([sys.executable, '-c', %q], check=True)", shuffle)); warm != fresh {
+			t.Errorf("warm: %s\nfresh: %s", warm, fresh)
 		}
 	})
 }

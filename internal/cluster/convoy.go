@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+
+	"github.com/steelyard-eval/steelyard/internal/sandbox"
 )
 
 // setUpTime allows for a worker to open a sandbox and warm an interpreter.
@@ -75,7 +77,7 @@ func (c *coordinator) runWorkflow(id string, flights convoy) error {
 	to := route{Queue: c.server.queueOf(c.pool), LostAfter: lostAfter}
 	var payloads [][]byte
 	for _, f := range flights {
-		payloads, to.RunTime = append(payloads, f.payload), max(to.RunTime, setUpTime+2*f.longest)
+		payloads, to.RunTime = append(payloads, f.payload), max(to.RunTime, setUpTime+sandbox.MostTimeouts*f.longest)
 	}
 	// A start that was cancelled could still arrive, after the attempt to end it.
 	steady := context.WithoutCancel(c.ctx)

@@ -125,7 +125,7 @@ func isolationsGivenBy(info sandbox.Info) ([]string, error) {
 // poolOf names the workers that may run an environment's programs. The
 // environment itself never travels: its warm-ups are trusted code.
 func poolOf(env steelyard.Environment, isolation string) string {
-	return digestOf(version.Number(), env)[:16] + "-" + isolation
+	return digestOf(version.Number(), sandbox.ForkServerDigest(), env)[:16] + "-" + isolation
 }
 
 func (s Server) queueOf(pool string) string { return s.TaskQueue + "/" + pool }

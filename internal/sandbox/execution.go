@@ -1,9 +1,14 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/termtext"
@@ -30,6 +35,8 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 		limit = r.Cause
 	}
 	switch {
+	case limit == "time" && program.FixedTimeout:
+		e.Status, e.Reason = steelyard.TimeLimit, fmt.Sprintf("ran for more than %v", program.Timeout)
 	case limit == "time":
 		e.Status, e.Reason = steelyard.TimeLimit, fmt.Sprintf("ran for more than %v (--exec-timeout)", program.Timeout)
 	case limit == "memory":
@@ -50,8 +57,10 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 		e.Status, e.Step = steelyard.Finished, ""
 	case r.ExitCode >= 0:
 		e.Status, e.Reason = steelyard.Exited, fmt.Sprintf("exited early with status %d", r.ExitCode)
-	case sentByOthers(-r.ExitCode) && !r.OwnSignal:
-		return steelyard.Execution{}, fmt.Errorf("the program was killed from outside by %s; if the machine is short of memory, lower --sandbox-workers", signalName(-r.ExitCode))
+	case r.OutOfMemory:
+		return steelyard.Execution{}, errors.New("the machine ran out of memory, and its kernel killed the program; lower --sandbox-workers or --exec-memory")
+	case r.killed():
+		e.Status, e.Reason = steelyard.Crashed, fmt.Sprintf("was killed by %s, in each of %d runs", signalName(-r.ExitCode), mostKills)
 	default:
 		e.Status, e.Reason = steelyard.Crashed, "crashed with "+signalName(-r.ExitCode)
 	}
@@ -67,9 +76,10 @@ func (r reply) starved(timeout time.Duration) bool {
 	return r.Limit == "time" && !r.Ended && r.Starved > timeout.Seconds()/4
 }
 
-// sentByOthers reports whether a signal is one that no fault of a program raises.
-func sentByOthers(signal int) bool {
-	return strings.Contains("SIGHUP SIGQUIT SIGKILL SIGTERM", signalName(signal))
+// killed reports whether a program was ended by a signal that may have come from
+// outside the sandbox.
+func (r reply) killed() bool {
+	return r.Limit == "" && !r.Ended && slices.Contains([]string{"SIGHUP", "SIGQUIT", "SIGKILL", "SIGTERM"}, signalName(-r.ExitCode))
 }
 
 // signalName names a signal of Linux, whatever system this is.
@@ -81,10 +91,15 @@ func signalName(signal int) string {
 	return "SIG" + names[signal-1]
 }
 
+// byteSize writes a size exactly and as briefly as it can, which is how a user typed it.
 func byteSize(n int64) string {
-	size, units := float64(n), []string{"bytes", "KB", "MB", "GB", "TB"}
-	for size >= 1024 && len(units) > 1 {
-		size, units = size/1024, units[1:]
+	shortest := fmt.Sprintf("%d bytes", n)
+	for _, unit := range strings.Fields("KB KiB MB MiB GB GiB TB TiB") {
+		size, _ := humanize.ParseBytes("1" + unit)
+		count := float64(n) / float64(size)
+		if text := strconv.FormatFloat(count, 'f', -1, 64) + " " + unit; count >= 1 && len(text) <= len(shortest) {
+			shortest = text
+		}
 	}
-	return fmt.Sprintf("%.4g %s", size, units[0])
+	return shortest
 }

@@ -39,6 +39,7 @@ type job struct {
 	due       time.Time
 	warm      string
 	losses    int
+	kills     int
 	patient   bool
 	cancelled bool
 }

@@ -26,9 +26,16 @@ import ctypes, os, time
 ctypes.CDLL(None).prctl(15, b"sleeper")
 `
 
+const finishesOnSignal = "import os, signal\nsignal.signal(signal.SIGUSR1, lambda *_: 1/0)\ntry:\n exec('''" + sleeper + "time.sleep(600)''')\nexcept ZeroDivisionError: pass"
+
 type process struct {
 	pid, parent int
 	name        string
+}
+
+func (p process) alive() bool {
+	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.pid))
+	return len(command) > 0
 }
 
 // descendants returns the living processes under pid.
@@ -110,7 +117,6 @@ func kill(t *testing.T, pid int, signal syscall.Signal) {
 func TestADeadForkServerIsReplaced(t *testing.T) {
 	atEachLevel(t, func(t *testing.T, level string) {
 		runner := open(t, sandbox.Config{Level: level})
-		const finishesOnSignal = "import os, signal\nsignal.signal(signal.SIGUSR1, lambda *_: 1/0)\ntry:\n exec('''" + sleeper + "time.sleep(600)''')\nexcept ZeroDivisionError: pass"
 		done := start(t.Context(), runner, finishesOnSignal)
 		first := nextSleeper(t, process{})
 		kill(t, first.parent, syscall.SIGKILL)
@@ -135,16 +141,14 @@ func TestAServerThatAlwaysDiesIsAnError(t *testing.T) {
 	sandboxtest.Output(t, runner, sandboxtest.Program("pass"))
 }
 
-func TestAKillFromOutsideIsAnError(t *testing.T) {
+func TestAProgramKilledFromOutsideRunsAgain(t *testing.T) {
 	atEachLevel(t, func(t *testing.T, level string) {
-		runner := open(t, sandbox.Config{Level: level})
-		done := start(t.Context(), runner, sleeper+"time.sleep(600)")
-		kill(t, nextSleeper(t, process{}).pid, syscall.SIGKILL)
-		if got := <-done; got.err == nil || !strings.Contains(got.err.Error(), "killed from outside by SIGKILL") {
+		done := start(t.Context(), open(t, sandbox.Config{Level: level}), finishesOnSignal)
+		first := nextSleeper(t, process{})
+		kill(t, first.pid, syscall.SIGKILL)
+		kill(t, nextSleeper(t, first).pid, syscall.SIGUSR1)
+		if got := <-done; got.Status != steelyard.Finished {
 			t.Errorf("got %+v", got)
-		}
-		if got := <-start(t.Context(), runner, "import os; os.kill(os.getpid(), 9)"); got.Status != steelyard.Crashed {
-			t.Errorf("a program that kills itself got %+v", got)
 		}
 	})
 }
@@ -186,16 +190,50 @@ time.sleep(600)`)
 		started := descendants(harness.Process.Pid)
 		kill(t, harness.Process.Pid, syscall.SIGKILL)
 		_ = harness.Wait()
-		eventually(t, "every process is gone", func() bool {
-			return !slices.ContainsFunc(started, func(p process) bool {
-				command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.pid))
-				return len(command) > 0
-			})
-		})
+		eventually(t, "every process is gone", func() bool { return !slices.ContainsFunc(started, process.alive) })
 		if left, _ := os.ReadDir(scratch); len(left) > 0 {
 			t.Errorf("%v stays behind", left)
 		}
 	})
+}
+
+func TestTheNextRunRemovesTheFoldersOfAKilledServer(t *testing.T) {
+	scratch := t.TempDir()
+	t.Setenv("TMPDIR", scratch)
+	folders := func() []string {
+		paths, _ := filepath.Glob(filepath.Join(scratch, "*"))
+		return paths
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	runner := open(t, sandbox.Config{Level: sandbox.Landlock})
+	done := start(ctx, runner, `open("left", "w").close()`+sleeper+"time.sleep(600)")
+	nextSleeper(t, process{})
+	killed := descendants(os.Getpid())
+	for _, p := range killed {
+		kill(t, p.pid, syscall.SIGSTOP)
+	}
+	cancel()
+	<-done
+	for _, p := range killed {
+		_ = syscall.Kill(p.pid, syscall.SIGKILL) // it may have died with its parent
+	}
+	runner.Close()
+	eventually(t, "every process is gone", func() bool { return !slices.ContainsFunc(killed, process.alive) })
+	abandoned := folders()
+	if len(abandoned) != 1 {
+		t.Fatalf("the killed server left %q", abandoned)
+	}
+
+	foreign := filepath.Join(scratch, "steelyard-sandbox-notes")
+	if err := os.Mkdir(foreign, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	open(t, sandbox.Config{Level: sandbox.Landlock})
+	open(t, sandbox.Config{Level: sandbox.Landlock})
+	if got := folders(); len(got) != 3 || slices.Contains(got, abandoned[0]) || !slices.Contains(got, foreign) {
+		t.Errorf("got %q, want the folders of two live servers and %s", got, foreign)
+	}
 }
 
 func TestAStarvedProgramGetsASecondRun(t *testing.T) {
@@ -254,38 +292,50 @@ func TestAFailedWarmupCostsOnlySpeed(t *testing.T) {
 	}
 }
 
-func TestALibrarysVariablesAreEachProgramsOwn(t *testing.T) {
-	const spoil = `
-		import ctypes, hashlib
-		views = [line.split()[0] for line in open("/proc/self/maps") if " rw-p " in line and "memfd" in line]
-		assert views
-		for view in views:
-		    start, end = (int(bound, 16) for bound in view.split("-"))
-		    print(hashlib.md5(ctypes.string_at(start, end - start)).hexdigest())
-		    ctypes.memset(start, 1, end - start)
-		    try:
-		        open("/proc/self/map_files/" + view, "r+b", buffering=0).write(b"spoilt")
-		    except OSError:
-		        pass`
-	warmups := map[string]steelyard.Warmup{"library": {Source: `import ctypes; ctypes.CDLL("libresolv.so.2")`}}
-	atEachLevel(t, func(t *testing.T, level string) {
-		runner := open(t, sandbox.Config{Level: level, Environment: steelyard.Environment{Warmups: warmups}})
-		program := sandboxtest.Program(spoil)
-		program.Warmup = "library"
-		if first, second := sandboxtest.Output(t, runner, program), sandboxtest.Output(t, runner, program); first != second {
-			t.Errorf("one program found %s, and the next %s", first, second)
-		}
-	})
-}
-
-func TestAWarmupsOwnForkHandlerRuns(t *testing.T) {
+func TestALibrarysForkHandlerRuns(t *testing.T) {
 	runner := open(t, sandbox.Config{Environment: steelyard.Environment{Warmups: map[string]steelyard.Warmup{
-		"base":  {Source: `import os; os.register_at_fork(after_in_child=lambda: setattr(os, "handled", os.getpid()))`},
+		"base":  {Source: `import os, random; random.seed(1); os.draw = random.random`},
 		"after": {Base: "base"},
 	}}})
-	program := sandboxtest.Program(`import os; assert os.handled == os.getpid()`)
+	// The handler of the random module seeds it afresh.
+	program := sandboxtest.Program(`import os; drawn = os.draw(); import random; assert drawn != random.Random(1).random()`)
 	program.Warmup = "after"
 	sandboxtest.Output(t, runner, program)
+}
+
+func TestProcessesOfOneProgramHandEachOtherDescriptors(t *testing.T) {
+	sandboxtest.Output(t, open(t, sandbox.Config{Level: sandbox.Namespaces}), sandboxtest.Program(`
+		import multiprocessing, time
+		queue = multiprocessing.SimpleQueue()
+		def work():
+		    theirs, ours = multiprocessing.Pipe()
+		    ours.send("batch")
+		    queue.put(theirs)
+		    time.sleep(600)
+		worker = multiprocessing.get_context("fork").Process(target=work)
+		worker.start()
+		assert queue.get().recv() == "batch"`))
+}
+
+func TestProgramsCannotReachEachOthersSockets(t *testing.T) {
+	for _, abi := range []int{0, 4, -1} {
+		runner := open(t, sandbox.Config{Level: sandbox.Namespaces, Workers: 2, Weaken: sandbox.Weakening{LandlockABI: abi}})
+		const named = "import socket; s = socket.socket(socket.AF_UNIX); name = b'\\0steelyard-test'\n"
+		start(t.Context(), runner, named+"s.bind(name); s.listen(); socket.socket(socket.AF_UNIX).connect(name)"+sleeper+"time.sleep(600)")
+		nextSleeper(t, process{})
+		if got := <-start(t.Context(), runner, named+"s.connect(name)"); got.Status != steelyard.Raised {
+			t.Errorf("Landlock %d: got %+v", abi, got)
+		}
+		runner.Close()
+	}
+}
+
+func TestAnEnginesAdviceDoesNotHideTheCause(t *testing.T) {
+	const engine = `printf '%s\n' 'docker: no space left on device.' '' "Run 'docker run --help' for more information" >&2; exit 125`
+	_, err := sandbox.Open(t.Context(), sandbox.Config{Launcher: func(...string) *exec.Cmd { return exec.Command("sh", "-c", engine) }})
+	if err == nil || !strings.Contains(err.Error(), "no space left on device") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestWarmupsOfOneBaseReadItsFilesApart(t *testing.T) {

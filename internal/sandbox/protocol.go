@@ -1,10 +1,12 @@
 package sandbox
 
 import (
+	"crypto/sha256"
 	"embed"
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/steelyard-eval/steelyard"
 )
@@ -58,24 +60,24 @@ type (
 		ID    uint64 `json:"id"`
 		Error string `json:"error"`
 
-		Step      int     `json:"step"`
-		Ended     bool    `json:"ended"`
-		Seconds   float64 `json:"seconds"`
-		Exception string  `json:"exception"`
-		Message   string  `json:"message"`
-		Traceback string  `json:"traceback"`
-		Frames    string  `json:"frames"`
-		Cause     string  `json:"cause"`
-		ExitCode  int     `json:"exit_code"`
-		OwnSignal bool    `json:"own_signal"`
-		Limit     string  `json:"limit"`
-		Starved   float64 `json:"starved"`
-		Output    string  `json:"output"`
+		Step        int     `json:"step"`
+		Ended       bool    `json:"ended"`
+		Seconds     float64 `json:"seconds"`
+		Exception   string  `json:"exception"`
+		Message     string  `json:"message"`
+		Traceback   string  `json:"traceback"`
+		Frames      string  `json:"frames"`
+		Cause       string  `json:"cause"`
+		ExitCode    int     `json:"exit_code"`
+		OutOfMemory bool    `json:"out_of_memory"`
+		Limit       string  `json:"limit"`
+		Starved     float64 `json:"starved"`
+		Output      string  `json:"output"`
 	}
 )
 
 // loadOrder has each module of the fork server after those that it imports.
-const loadOrder = "__init__ imports linux memory hidden libraries landlock view jail report failure program warm usage watch supervisor main"
+const loadOrder = "__init__ imports linux hidden landlock view jail report failure program warm usage scratch watch supervisor main"
 
 func source(name string) string {
 	text, err := forkServer.ReadFile("forkserver/" + name + ".py")
@@ -84,6 +86,15 @@ func source(name string) string {
 	}
 	return string(text)
 }
+
+// ForkServerDigest tells apart builds whose fork servers differ, and so may judge differently.
+var ForkServerDigest = sync.OnceValue(func() string {
+	hash := sha256.New()
+	for name := range strings.FieldsSeq("boot " + loadOrder) {
+		hash.Write([]byte(source(name)))
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+})
 
 func newSetup(config Config) (setup, error) {
 	kernel, err := kernels(config.Level, config.Weaken)
@@ -113,9 +124,6 @@ func variables(config Config) map[string]string {
 		// A worker is one core, and a library that starts threads cannot be forked.
 		"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "NUMEXPR_NUM_THREADS": "1",
 		"JOBLIB_MULTIPROCESSING": "0",
-		// One heap of huge pages, which keeps what is freed: see forkserver/memory.py.
-		"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=0x800000:" +
-			"glibc.malloc.mmap_threshold=0x1fff000:glibc.malloc.trim_threshold=0x8000000",
 	}
 	// A machine sets these where the arithmetic that its libraries would choose is
 	// faulty. They decide the last bit of a sum, which some tests compare.

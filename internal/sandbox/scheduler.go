@@ -15,6 +15,14 @@ const (
 	// mostLosses is how many fork servers may die under one program, or fail to
 	// start one after another, before that is an error.
 	mostLosses = 3
+	// mostKills is how many runs of a program must be killed before that counts as
+	// its own doing. The kernel does not say who sent a signal, and a program has
+	// many ways to send itself one.
+	mostKills = 3
+	// MostTimeouts is how many of its time limits all the runs of one program can
+	// take: one that is starved, and then those that are killed, at MOST_PATIENCE
+	// of forkserver/watch.py each.
+	MostTimeouts = 1 + 4*mostKills
 	// idleFor is how long a warm interpreter keeps its memory with nothing to run.
 	idleFor = 30 * time.Second
 	// warmingFor is how long an interpreter may take to start or to warm up.
@@ -232,6 +240,9 @@ func (s *scheduler) finish(r reply) {
 	case j.cancelled:
 	case r.starved(j.program.Timeout) && !j.patient:
 		j.patient = true
+		s.enqueue(j)
+	case r.killed() && j.kills+1 < mostKills:
+		j.kills++
 		s.enqueue(j)
 	default:
 		execution, err := r.execution(j.program, s.config.Limits)

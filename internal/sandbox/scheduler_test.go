@@ -9,6 +9,8 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/steelyard-eval/steelyard"
 )
 
@@ -135,6 +137,30 @@ func TestOnlyAStarvedTimeoutIsRunAgain(t *testing.T) {
 	for _, j := range []*job{loop, starved} {
 		if got := (<-j.done).execution.Status; got != steelyard.TimeLimit {
 			t.Errorf("got %s", got)
+		}
+	}
+}
+
+func TestOnlyAMachineOutOfMemoryMakesAKillAnError(t *testing.T) {
+	for _, outOfMemory := range []bool{false, true} {
+		s := newScript(t, 1, "")
+		j := s.add("killed", "")
+		for range mostKills {
+			s.expect("run killed")
+			s.finish(reply{ID: j.id, ExitCode: -9, OutOfMemory: outOfMemory})
+		}
+		if got := <-j.done; (got.err != nil) != outOfMemory || (got.execution.Status == steelyard.Crashed) == outOfMemory {
+			t.Errorf("out of memory %v: got %+v", outOfMemory, got)
+		}
+	}
+}
+
+func TestALimitIsNamedAsItWasTyped(t *testing.T) {
+	for _, typed := range []string{"500 MB", "512 MB", "512 MiB", "1000 MiB", "1.5 GB", "1.5 GiB", "4 GiB", "64 KiB", "900 bytes"} {
+		size, _ := humanize.ParseBytes(strings.TrimSuffix(typed, "ytes"))
+		got, _ := reply{Limit: "memory"}.execution(steelyard.Program{Steps: make([]steelyard.Step, 1)}, Limits{MemoryBytes: int64(size)})
+		if !strings.Contains(got.Reason, " "+typed+" ") {
+			t.Errorf("%s: %s", typed, got.Reason)
 		}
 	}
 }

@@ -38,8 +38,8 @@ const (
 	ownership = "chmod fchmod fchmodat chown fchown fchownat lchown"
 	times     = "utime utimes futimesat utimensat"
 	// serverCalls are those that the fork server makes or judges by number.
-	serverCalls = `capset fcntl ioctl landlock_add_rule landlock_create_ruleset landlock_restrict_self madvise
-		memfd_create mmap mount mprotect pivot_root prctl rt_sigprocmask seccomp sethostname setns signalfd4 umount2 unshare ` +
+	serverCalls = `capset fcntl ioctl landlock_add_rule landlock_create_ruleset landlock_restrict_self
+		memfd_create mmap mount pivot_root prctl rt_sigprocmask seccomp sethostname setns signalfd4 umount2 unshare ` +
 		signals + " " + tuning
 )
 
@@ -82,7 +82,7 @@ func policy(level string, weaken Weakening, mayAsk bool) map[string]rule {
 
 		tcgets, tiocgwinsz, fionread, fionbio, fionclex, fioclex = 0x5401, 0x5413, 0x541b, 0x5421, 0x5450, 0x5451
 		setOwner, setOwnerEx, setLease                           = 8, 15, 1024
-		stream, seqpacket                                        = 1, 5
+		unix, stream, seqpacket                                  = 1, 1, 5
 		accessMode, truncate                                     = 3, 0x200
 	)
 	rules := map[string]rule{}
@@ -111,6 +111,12 @@ func policy(level string, weaken Weakening, mayAsk bool) map[string]rule {
 	set("fcntl", when(1, whole, deny, setOwner, setOwnerEx, setLease).otherwise(allow)...)
 	set("ioctl", when(1, whole, allow, tcgets, tiocgwinsz, fionread, fionbio, fionclex, fioclex).otherwise(notTerminal)...)
 
+	if level == Namespaces {
+		// multiprocessing hands descriptors over on a named socket, as a DataLoader's
+		// workers do with each batch. Landlock alone could not keep it from the host's.
+		set(sockets, allow)
+		set("socket", when(0, whole, allow, unix).otherwise(deny)...)
+	}
 	if level == Namespaces || weaken.lacks(NoHostWrites) {
 		set(ownership+" "+times+" truncate", allow)
 	} else {

@@ -126,9 +126,14 @@ func (t *tail) Write(p []byte) (int, error) {
 }
 
 // explain gives the last line of a server's complaints as the cause of its end.
+// Docker follows the cause with advice to read its help, which is passed over.
 func (t *tail) explain(waitErr error) error {
-	text := strings.TrimSpace(string(t.text))
-	last := termtext.Line(text[strings.LastIndexByte(text, '\n')+1:], 400)
+	last := ""
+	for line := range strings.Lines(string(t.text)) {
+		if line = strings.TrimSpace(line); line != "" && (last == "" || !strings.Contains(line, "--help")) {
+			last = termtext.Line(line, 400)
+		}
+	}
 	var exit *exec.ExitError
 	switch {
 	case last != "" && errors.As(waitErr, &exit) && exit.ExitCode() > 0:

@@ -19,8 +19,7 @@ class HiddenModules:
 
     def __init__(self, graph: ImportGraph) -> None:
         names = [name for name in sys.modules if name not in graph.at_start]
-        # Copies of the names lie side by side, which the originals do not.
-        self.entries = [((name + " ")[:-1], sys.modules[name]) for name in names]
+        self.entries = [(name, sys.modules[name]) for name in names]
         self.place = {name: place for place, (name, _) in enumerate(self.entries)}
         closures = graph.closures({name: 1 << place for name, place in self.place.items()})
         self.closures = [closures[name] for name in names]
@@ -30,14 +29,13 @@ class HiddenModules:
             del sys.modules[name]
         self.visible = len(sys.modules)
         self.after_import: Callable[[], None] = lambda: None
-        self.depth = 0
 
     def restore(self) -> None:
         """Put everything back, so that a further warm-up can continue from here."""
         self._show((1 << len(self.entries)) - 1)
 
     def install(self, after_import: Callable[[], None]) -> None:
-        """Serve imports from the hidden modules, and call after_import when an outermost one ends."""
+        """Serve imports from the hidden modules, and call after_import as each one ends."""
         while len(sys.modules) > self.visible:  # the fork server's own, which some Pythons import lazily
             sys.modules.popitem()
         self.after_import = after_import
@@ -52,15 +50,12 @@ class HiddenModules:
             namespace[leaf] = module
 
     def _load(self, name: str, importer: Any) -> ModuleType:
-        self.depth += 1
         try:
             if name in self.place and name not in sys.modules:
                 self._show(self.closures[self.place[name]])
             return find_and_load(name, importer)
         finally:
-            self.depth -= 1
-            if not self.depth:
-                self.after_import()
+            self.after_import()
 
 
 def _detach(name: str) -> tuple[dict[str, Any], str, ModuleType] | None:

@@ -18,7 +18,6 @@ else:
 # Every import of a module that is not in sys.modules, from Python or from C, calls machinery._find_and_load.
 machinery: "Any" = _frozen_importlib
 find_and_load: "Callable[[str, Any], ModuleType]" = machinery._find_and_load
-new_module = machinery._new_module
 plain_import = builtins.__import__
 
 
@@ -33,20 +32,16 @@ class ImportGraph:
         # The modules that their own package loads, so that nobody ever sees the package without them.
         self.inseparable: set[str] = set()
         self.recording = False
-        # Made at one go, they lie on a few pages, which are all that a child copies to put them in sys.modules.
-        self.blank = [ModuleType.__new__(ModuleType) for _ in range(6000)]
 
     def record(self) -> None:
         self.recording = True
         machinery._find_and_load = self._load
-        machinery._new_module = self._new_module
         builtins.__import__ = self._import
 
     def stop(self) -> None:
         self._claim()
         self.recording = False
         machinery._find_and_load = find_and_load
-        machinery._new_module = new_module
         builtins.__import__ = plain_import
 
     def closures(self, bits: "dict[str, int]") -> "dict[str, int]":
@@ -65,11 +60,6 @@ class ImportGraph:
                 if after != before and name not in self.at_start:
                     reach[name], changed = after, True
         return reach
-
-    def _new_module(self, name: str) -> ModuleType:
-        module = self.blank.pop() if self.blank else ModuleType.__new__(ModuleType)
-        ModuleType.__init__(module, name)
-        return module
 
     def _need(self, name: str) -> None:
         self.needs.setdefault(self.loading[-1], set()).add(name)

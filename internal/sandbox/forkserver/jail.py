@@ -3,7 +3,6 @@
 import base64
 import os
 import resource
-from collections.abc import Callable
 from typing import Any
 
 from . import landlock, linux, view
@@ -49,7 +48,7 @@ class Jail:
         view.enter_root(self.readable)
         self.own_pid_namespace = os.open("/proc/self/ns/pid", os.O_RDONLY)
 
-    def fork_in(self, pid_namespace: int | None, fork: Callable[[], int] = os.fork) -> int:
+    def fork_in(self, pid_namespace: int | None) -> int:
         """Fork a child in that pid namespace, or as the first process of a new one."""
         if pid_namespace is None:
             linux.call("unshare", linux.CLONE_NEWPID)
@@ -57,7 +56,7 @@ class Jail:
             linux.call("setns", pid_namespace, linux.CLONE_NEWPID)
         pid = -1
         try:
-            pid = fork()
+            pid = os.fork()
         finally:
             if pid:
                 linux.call("setns", self.own_pid_namespace, linux.CLONE_NEWPID)
@@ -85,6 +84,8 @@ class Jail:
         """Give this program an empty folder as its home, and return the path."""
         if self.namespaces:
             linux.call("unshare", linux.CLONE_NEWNS)
+            if self.landlock_abi < landlock.SCOPED_ABI:  # programs would reach each other's abstract sockets
+                linux.call("unshare", linux.CLONE_NEWNET)
             view.mount_scratch(self.disk_bytes + file_bytes, self.covered)
             view.mount_own_proc()
             folder = "/tmp"

@@ -12,6 +12,8 @@ READ = EXECUTE | READ_FILE | READ_DIR
 ALL = -1
 _OF_FILES = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE
 _RIGHTS_BY_ABI = (0, 13, 14, 15, 15, 16)
+# From this version on, abstract sockets and signals stay among the processes that one restriction covers.
+SCOPED_ABI = 6
 
 Rule = tuple[int, int]
 
@@ -35,7 +37,7 @@ def restrict(version: int, rules: Iterable[Rule]) -> None:
     """Deny this process, and all that it starts, whatever the rules do not allow."""
     handled = (1 << _RIGHTS_BY_ABI[min(version, len(_RIGHTS_BY_ABI) - 1)]) - 1
     abstract_sockets_and_signals = 3
-    attributes = struct.pack("QQQ", handled, 0, abstract_sockets_and_signals if version >= 6 else 0)
+    attributes = struct.pack("QQQ", handled, 0, abstract_sockets_and_signals if version >= SCOPED_ABI else 0)
     ruleset = linux.call("landlock_create_ruleset", attributes, len(attributes), 0)
     path_beneath = 1
     for fd, rights in rules:

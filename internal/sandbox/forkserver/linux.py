@@ -42,22 +42,6 @@ def call(name: str, *args: "int | bytes | ctypes.Array[ctypes.c_char] | None", s
     return result
 
 
-# Unlike CDLL, PyDLL keeps the interpreter's lock. Older C libraries lack _Fork, which runs no handlers.
-_locked = ctypes.PyDLL(None, use_errno=True)
-_plain_fork = getattr(_locked, "_Fork", _locked.fork)
-
-
-def fork_lone_thread() -> int:
-    """Fork a process that has one thread, so that the child goes on as if nothing had happened.
-
-    What libraries do after a fork mostly mends what other threads left, and it empties warm caches.
-    """
-    pid: int = _plain_fork()
-    if pid < 0:
-        raise OSError(ctypes.get_errno(), "fork: " + os.strerror(ctypes.get_errno()))
-    return pid
-
-
 def prctl(option: int, value: int) -> None:
     call("prctl", option, value, 0, 0, 0)
 
@@ -76,15 +60,9 @@ def drop_capabilities() -> None:
     call("capset", struct.pack("Ii", version_3, 0), bytes(24))
 
 
-def memory_file(sealable: bool = False) -> int:
-    close_on_exec, allow_sealing = 1, 2
-    return call("memfd_create", b"program", close_on_exec | allow_sealing * sealable)
-
-
-def seal(fd: int) -> None:
-    """Forbid any further change to a memory file, through whatever descriptor."""
-    add_seals, size_and_content = 1033, 14
-    call("fcntl", fd, add_seals, size_and_content)
+def memory_file() -> int:
+    close_on_exec = 1
+    return call("memfd_create", b"program", close_on_exec)
 
 
 def is_read_only(fd: int) -> bool:

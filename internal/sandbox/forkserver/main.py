@@ -7,11 +7,10 @@ import resource
 import signal
 import socket
 import sys
-import tempfile
 import traceback
 from typing import Any, NoReturn
 
-from . import linux, usage, warm
+from . import linux, scratch, usage, warm
 from .imports import graph
 from .jail import Jail
 from .supervisor import Supervisor
@@ -22,15 +21,16 @@ def main(setup: dict[str, Any]) -> NoReturn:
     try:
         graph.stop()
         jail = Jail(setup)
-        folder = ""
+        scratch.remove_abandoned(setup["scratch"])
+        folder, lock = "", None
         if jail.namespaces:
             jail.unshare()
         else:
-            folder = os.path.abspath(tempfile.mkdtemp(prefix="steelyard-", dir=setup["scratch"]))
+            folder, lock = scratch.create(setup["scratch"])
             linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)
         if supervisor := os.fork():
             _keep(supervisor, folder)
-        _supervise(jail, setup["limits"], folder)
+        _supervise(jail, setup["limits"], folder, lock)
     except SystemExit as stop:
         if stop.code is None:
             os._exit(0)
@@ -55,11 +55,11 @@ def _keep(supervisor: int, folder: str) -> NoReturn:
         pid, status = os.wait()
     if folder:  # a pid namespace would have ended with the supervisor, and a mount namespace with it
         _kill_orphans()
-        usage.remove(folder)
+        scratch.remove(folder)
     os._exit(1 if status else 0)
 
 
-def _supervise(jail: Jail, limits: dict[str, int], folder: str) -> None:
+def _supervise(jail: Jail, limits: dict[str, int], folder: str, lock: int | None) -> None:
     if jail.namespaces:
         linux.die_with_parent()
         jail.enter_root()
@@ -72,6 +72,8 @@ def _supervise(jail: Jail, limits: dict[str, int], folder: str) -> None:
     if os.fork() == 0:
         for fd in requests, replies, ours.detach():
             os.close(fd)
+        if lock is not None:
+            os.close(lock)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(line_buffering=True)  # keep what a program printed before it was killed
         jail.confine_warm(folder)

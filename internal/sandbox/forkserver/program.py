@@ -16,12 +16,12 @@ from . import failure, linux, report
 from .hidden import HiddenModules
 from .jail import Jail, use_spare_memory
 
-# The global random generators, by the module that holds each.
+# The global random generators, by the module that holds each. A seed picks one of the states that a fresh interpreter
+# could start in. TensorFlow's is not such a seed: it also changes what an operation with a seed of its own draws.
 _SEEDERS: dict[str, Callable[[Any, int], object]] = {
     "random": lambda module, seed: module.seed(seed),
     "numpy.random": lambda module, seed: module.seed(seed),
     "torch": lambda module, seed: module.default_generator.manual_seed(seed),
-    "tensorflow": lambda module, seed: module.random.set_seed(seed),
 }
 
 
@@ -44,7 +44,7 @@ def run(jail: Jail, inherited: Inheritance, shared: int, output: int, start: int
         linux.die_with_parent()
         reopen(inherited.open_files)
         request = marshal.loads(os.pread(shared, os.fstat(shared).st_size - report.SIZE, report.SIZE))
-        progress = report.Writer(shared)
+        progress = report.Writer(shared, supervisor)
         os.dup2(output, 1)
         os.dup2(output, 2)
         os.close(shared)
@@ -54,7 +54,6 @@ def run(jail: Jail, inherited: Inheritance, shared: int, output: int, start: int
         listener = jail.confine_program(home, inherited.data_bytes)
         rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, fd.to_bytes(4, sys.byteorder)) for fd in listener]
         supervisor.sendmsg([b"+"], rights)
-        supervisor.close()
         for fd in listener:
             os.close(fd)
     except BaseException as error:
@@ -102,9 +101,10 @@ def _execute(steps: list[tuple[str, bytes]], seed: int, modules: HiddenModules, 
     unseeded = dict(_SEEDERS)
 
     def seed_generators() -> None:
-        for name in [name for name in unseeded if name in sys.modules]:
+        for name in sys.modules.keys() & list(unseeded):
             with contextlib.suppress(AttributeError, KeyError):  # another module of that name, or seeded meanwhile
-                unseeded.pop(name)(sys.modules[name], seed)
+                if not getattr(sys.modules[name].__spec__, "_initializing", False):
+                    unseeded.pop(name)(sys.modules[name], seed)
 
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={})
@@ -118,7 +118,7 @@ def _execute(steps: list[tuple[str, bytes]], seed: int, modules: HiddenModules, 
     seed_generators()
     try:
         for step, (name, source) in enumerate(steps):
-            progress.begin(step)
+            progress.begin(step, last=step == len(steps) - 1)
             exec(compile(source, f"<{name}>", "exec", dont_inherit=True), vars(main))
             if getpid() != pid:
                 break

@@ -1,10 +1,13 @@
 """How far a program came, in memory that it shares with the supervisor.
 
-Memory outlives a crash, and no descriptor is left for a program to close or to print to.
+Memory outlives a crash, and a program cannot close it. It can overwrite it, though, so the start of each step is also
+sent on a socket: a program cannot take that back, and blame its failure on a step that ran before its own.
 """
 
+import contextlib
 import ctypes
 import os
+import socket
 import struct
 from typing import Any
 
@@ -18,11 +21,16 @@ _FIELDS = {"exception": 100, "message": 2000, "traceback": 4000, "frames": 4000,
 
 
 class Writer:
-    def __init__(self, fd: int) -> None:
+    def __init__(self, fd: int, supervisor: socket.SocketType) -> None:
         self.memory = linux.map_shared(fd, _WHOLE)
+        self.supervisor = supervisor
 
-    def begin(self, step: int) -> None:
+    def begin(self, step: int, last: bool) -> None:
         _HEADER.pack_into(self.memory, 0, step, 0, 0.0, 0)
+        with contextlib.suppress(OSError):  # an earlier step closed it
+            self.supervisor.send(b">")
+            if last:
+                self.supervisor.close()
 
     def end(self, step: int, seconds: float, failure: dict[str, str] | None) -> None:
         text = b""
@@ -33,9 +41,10 @@ class Writer:
         _HEADER.pack_into(self.memory, 0, step, 1, seconds, len(text))
 
 
-def read(fd: int) -> dict[str, Any]:
+def read(fd: int, steps_begun: int) -> dict[str, Any]:
     """Read a report, which the program may have overwritten with anything."""
     step, ended, seconds, length = _HEADER.unpack(os.pread(fd, _HEADER.size, 0))
     fields = os.pread(fd, min(length, SIZE), _HEADER.size).decode(errors="replace").split("\0")
+    step = max(step, steps_begun - 1)
     report = {"step": step, "ended": ended == 1, "seconds": seconds if 0 <= seconds < 1e6 else 0}
     return report | {name: text[-most:] for (name, most), text in zip(_FIELDS.items(), fields, strict=False)}

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from . import linux, report, usage
+from . import linux, report, scratch, usage
 from .jail import Jail
 from .warm import MOST_MESSAGE
 from .watch import Watch
@@ -173,12 +173,19 @@ class Supervisor:
 
     def _confined(self, running: Running) -> None:
         self._ignore(running.start.fileno())
-        with running.start:
-            message, running.listeners, _, _ = socket.recv_fds(running.start, 4096, 1)
+        message, running.listeners, _, _ = socket.recv_fds(running.start, 4096, 1)
         running.watch.confined = message == b"+"
         running.watch.error = message[1:].decode(errors="replace")
         for fd in running.listeners:
             self._listen(fd, lambda events: self._asked(running, events))
+        self._listen(running.start.fileno(), lambda _: self._count_steps(running))
+
+    def _count_steps(self, running: Running) -> None:
+        watch = running.watch
+        with contextlib.suppress(BlockingIOError):
+            while watch.steps_begun < watch.steps and running.start.recv(1, socket.MSG_DONTWAIT):
+                watch.steps_begun += 1
+            self._ignore(running.start.fileno())
 
     def _asked(self, running: Running, events: int) -> None:
         if events & select.POLLIN:
@@ -196,9 +203,10 @@ class Supervisor:
 
     def _finish(self, running: Running, exit_code: int) -> None:
         watch = running.watch
-        if running.start.fileno() >= 0:
+        if not watch.confined and not watch.error:
             self._confined(running)
         survivors = watch.kill_survivors()
+        self._count_steps(running)
         self._drain(running, once=False)
         if running.cell and survivors:
             os.kill(running.cell.init, signal.SIGKILL)
@@ -206,11 +214,11 @@ class Supervisor:
         elif running.cell:
             self.free_cells.append(running.cell)
         self._reply(watch.result(running.shared, exit_code))
-        for fd in running.shared, running.output, *running.listeners:
+        for fd in running.shared, running.output, running.start.detach(), *running.listeners:
             self._ignore(fd)
             os.close(fd)
         if watch.folder:
-            usage.remove(watch.folder)
+            scratch.remove(watch.folder)
 
     def _take_cell(self) -> Cell:
         if self.free_cells:

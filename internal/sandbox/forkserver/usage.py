@@ -63,6 +63,13 @@ def own_memory(pid: int) -> int:
         return process(pid).resident_bytes
 
 
+def oom_kills() -> int:
+    """Return how many processes the kernel has killed for want of memory, or 0 if it does not say."""
+    with contextlib.suppress(OSError), open("/proc/vmstat", "rb") as lines:
+        return sum(int(line.split()[1]) for line in lines if line.startswith(b"oom_kill "))
+    return 0
+
+
 def disk(folder: str, pids: list[int], enough: int) -> int:
     """Return the space in folder and in deleted files that pids hold open, counting no further than enough."""
     total, todo = 0, [folder]
@@ -86,27 +93,3 @@ def disk(folder: str, pids: list[int], enough: int) -> int:
                 if stat.S_ISREG(status.st_mode) and not status.st_nlink:
                     deleted[status.st_ino] = status.st_blocks * 512
     return total + sum(deleted.values())
-
-
-def remove(folder: str) -> None:
-    """Remove a tree of any depth and any permissions, by moving each subfolder up to the top."""
-    todo = [folder]
-    names = (os.path.join(folder, f".removing-{os.urandom(8).hex()}") for _ in itertools.count())
-    with contextlib.suppress(OSError):
-        while todo:
-            current = todo.pop()
-            with os.scandir(current) as listing:
-                entries = list(listing)
-            for entry in entries:
-                if not entry.is_dir(follow_symlinks=False):
-                    os.unlink(entry.path)
-                    continue
-                try:
-                    os.rmdir(entry.path)
-                except OSError:
-                    os.chmod(entry.path, 0o700)
-                    todo.append(next(names))
-                    os.rename(entry.path, todo[-1])
-            if current != folder:
-                os.rmdir(current)
-        os.rmdir(folder)

@@ -14,10 +14,9 @@ import socket
 import stat
 import sys
 import traceback
-from collections.abc import Callable
 from typing import Any, NoReturn
 
-from . import libraries, linux, memory, program
+from . import linux, program
 from .hidden import HiddenModules
 from .imports import graph
 from .jail import Jail
@@ -28,15 +27,11 @@ MOST_MESSAGE = 1 << 17
 def serve(jail: Jail, channel: socket.socket) -> NoReturn:
     """Serve the supervisor at the other end of channel until it closes."""
     try:
-        libraries.spare_those_loaded()
         warmup: dict[str, Any] = {}
-        run_handlers = False
         while True:
             linux.die_with_parent()
             inheritance = _warm_up(warmup, channel)
-            run_handlers = run_handlers or _threads() > 1 or "register_at_fork" in warmup.get("source", "")
-            fork = os.fork if run_handlers else linux.fork_lone_thread
-            warmup, channel = _fork_on_request(jail, channel, inheritance, fork)
+            warmup, channel = _fork_on_request(jail, channel, inheritance)
             program.reopen([file for file in inheritance.open_files if linux.is_read_only(file[0])])
             inheritance.modules.restore()
     except (BrokenPipeError, ConnectionResetError):
@@ -48,13 +43,11 @@ def serve(jail: Jail, channel: socket.socket) -> NoReturn:
 
 def _warm_up(warmup: dict[str, Any], channel: socket.socket) -> program.Inheritance:
     try:
-        gc.disable()
         graph.record()
         for name in warmup.get("imports") or ():
             # A program that imports it will meet the same error.
             with contextlib.suppress(ImportError):
                 importlib.import_module(name)
-        memory.flush_method_cache()
         exec(compile(warmup.get("source", ""), "<warm-up>", "exec", dont_inherit=True), {"__name__": "warmup"})
         graph.stop()
         _refuse_threads()
@@ -65,17 +58,15 @@ def _warm_up(warmup: dict[str, Any], channel: socket.socket) -> program.Inherita
     sys.stderr.flush()
     if "tempfile" in sys.modules:
         vars(sys.modules["tempfile"])["tempdir"] = None
-    memory.fill_holes()
-    if _threads() == 1:
-        libraries.compact()
-    inheritance = program.Inheritance(HiddenModules(graph), memory.data_bytes(), _open_files())
-    memory.settle()
+    gc.collect()
+    inheritance = program.Inheritance(HiddenModules(graph), _data_bytes(), _open_files())
+    gc.freeze()  # a collection writes to every object that it visits, and a program would copy all their pages
     channel.send(marshal.dumps(("warm",)))
     return inheritance
 
 
 def _fork_on_request(
-    jail: Jail, channel: socket.socket, inheritance: program.Inheritance, fork: Callable[[], int]
+    jail: Jail, channel: socket.socket, inheritance: program.Inheritance
 ) -> tuple[dict[str, Any], socket.socket]:
     """Return only in a new warm interpreter, with its warm-up and its channel."""
     exits = linux.signal_file(signal.SIGCHLD)
@@ -93,7 +84,7 @@ def _fork_on_request(
             os._exit(0)
         kind, argument = marshal.loads(message)
         cell = fds.pop() if kind == "run" and jail.namespaces else None
-        pid = fork() if cell is None else jail.fork_in(cell, fork)
+        pid = os.fork() if cell is None else jail.fork_in(cell)
         if cell is not None:
             os.close(cell)
         if pid == 0:
@@ -122,8 +113,9 @@ def _reap(programs: dict[int, int], channel: socket.socket) -> None:
             channel.send(marshal.dumps(("exited", programs.pop(pid), os.waitstatus_to_exitcode(status))))
 
 
-def _threads() -> int:
-    return len(os.listdir("/proc/self/task"))
+def _data_bytes() -> int:
+    with open("/proc/self/status") as lines:
+        return next(int(line.split()[1]) for line in lines if line.startswith("VmData:")) << 10
 
 
 def _refuse_threads() -> None:

@@ -13,7 +13,6 @@ KEPT_OUTPUT = 8 << 10
 MOST_THREADS = 1024
 # A program that is given back the time that it waited for a CPU still ends after this many time limits.
 MOST_PATIENCE = 4
-_SIGNAL_ARGUMENT = {"kill": 1, "tkill": 1, "tgkill": 2, "rt_sigqueueinfo": 1, "rt_tgsigqueueinfo": 2}
 
 
 class Watch:
@@ -29,7 +28,9 @@ class Watch:
         self.confined = False
         self.error = ""
         self.limit = ""
-        self.signals_sent: set[int] = set()
+        self.steps = len(request["steps"])
+        self.steps_begun = 0
+        self.oom_kills = usage.oom_kills()
         self.output = b""
         self.output_bytes = 0
         self.began = self.checked = time.monotonic()
@@ -79,8 +80,6 @@ class Watch:
             own = target in (0, -self.pid) or (target > 0 and usage.session_of(target) == self.pid)
         else:
             own = target != 1  # the rest of the pid namespace is the program's
-        if own and name in _SIGNAL_ARGUMENT:
-            self.signals_sent.add(args[_SIGNAL_ARGUMENT[name]])
         return 0 if own else errno.EPERM
 
     def check(self, now: float, pids: list[int]) -> None:
@@ -119,7 +118,7 @@ class Watch:
                 score.write("1000")
 
     def result(self, shared: int, exit_code: int) -> dict[str, Any]:
-        result = report.read(shared)
+        result = report.read(shared, self.steps_begun)
         if not self.limit and self._over_disk([]):
             self.limit = "disk"
         if not result["ended"]:
@@ -133,7 +132,7 @@ class Watch:
             "id": self.id,
             "error": self.error,
             "exit_code": exit_code,
-            "own_signal": -exit_code in self.signals_sent,
+            "out_of_memory": exit_code == -signal.SIGKILL and usage.oom_kills() > self.oom_kills,
             "limit": self.limit,
             "starved": self.starved,
             "output": self.output.decode(errors="replace"),

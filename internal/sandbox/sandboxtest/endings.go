@@ -37,7 +37,18 @@ var endings = []struct {
 	{"a forked copy that finishes", "import os\nif os.fork(): os.wait(); os._exit(3)", steelyard.Exited, "status 3"},
 	{"a segmentation fault", `import ctypes; ctypes.string_at(0)`, steelyard.Crashed, "SIGSEGV"},
 	{"abort", `import os; os.abort()`, steelyard.Crashed, "crashed with SIG"},
-	{"one large allocation", `bytearray(400 << 20)`, steelyard.MemoryLimit, "128 MB of memory (--exec-memory)"},
+	{"killing itself", `import os; os.kill(os.getpid(), 9)`, steelyard.Crashed, "killed by SIGKILL"},
+	{"having a timer kill it", `
+		import ctypes, struct, time
+		libc, timer = ctypes.CDLL("librt.so.1"), ctypes.c_void_p()
+		assert libc.timer_create(0, struct.pack("Qii48x", 0, 15, 0), ctypes.byref(timer)) == 0
+		assert libc.timer_settime(timer, 0, struct.pack("4q", 0, 0, 0, 1), None) == 0
+		time.sleep(30)`, steelyard.Crashed, "killed by SIGTERM"},
+	{"having a limit of its own kill it", `
+		import resource
+		resource.setrlimit(resource.RLIMIT_CPU, (0, 0))
+		while True: pass`, steelyard.Crashed, "killed by SIGKILL"},
+	{"one large allocation", `bytearray(400 << 20)`, steelyard.MemoryLimit, "128 MiB of memory (--exec-memory)"},
 	{"many small allocations", "kept = [[n] for n in range(5_000_000)]", steelyard.MemoryLimit, "--exec-memory"},
 	{"shared memory", `
 		import mmap, time
@@ -60,7 +71,7 @@ var endings = []struct {
 		_thread.stack_size(64 << 10)
 		for _ in range(1100): _thread.start_new_thread(time.sleep, (30,))
 		time.sleep(30)`, steelyard.ProcessLimit, "1032 threads (--exec-processes)"},
-	{"one large file", `open("f", "wb").write(bytes(16 << 20))`, steelyard.DiskLimit, "4 MB of files (--exec-disk)"},
+	{"one large file", `open("f", "wb").write(bytes(16 << 20))`, steelyard.DiskLimit, "4 MiB of files (--exec-disk)"},
 	{"many files", "for n in range(16): open(str(n), 'wb').write(bytes(1 << 20))", steelyard.DiskLimit, "--exec-disk"},
 	{"many empty files", "for n in range(2000): open(str(n), 'w').close()", steelyard.DiskLimit, "--exec-disk"},
 	{"deleted files", `
@@ -68,7 +79,7 @@ var endings = []struct {
 		files = [tempfile.TemporaryFile() for _ in range(8)]
 		for file in files: file.write(bytes(2 << 20))
 		time.sleep(30)`, steelyard.DiskLimit, "--exec-disk"},
-	{"a flood of output", `for _ in range(8000): print("\1" * 1000)`, steelyard.OutputLimit, "1 MB (--exec-output)"},
+	{"a flood of output", `for _ in range(8000): print("\1" * 1000)`, steelyard.OutputLimit, "1 MiB (--exec-output)"},
 	{"closed descriptors", `import os; os.closerange(0, 1024)`, steelyard.Finished, ""},
 	{"a process left running", "import os, time\nif not os.fork(): time.sleep(30)", steelyard.Finished, ""},
 	{"many processes in turn", "import os\nfor _ in range(20): os.fork() or os._exit(0); os.wait()", steelyard.Finished, ""},
@@ -104,6 +115,23 @@ func endingsAreTold(t *testing.T, runner sandbox.Runner) {
 			got, err := runner.Run(t.Context(), program)
 			if err != nil || got.Status != steelyard.TimeLimit || got.Reason != "ran for more than 200ms (--exec-timeout)" {
 				t.Errorf("got %s: %q (error %v)", got.Status, got.Reason, err)
+			}
+		})
+	}
+
+	for name, ending := range map[string]string{"and exits": "os._exit(0)", "and crashes": "ctypes.string_at(0)"} {
+		t.Run("it blames an earlier step "+name, func(t *testing.T) {
+			const forge = `
+import ctypes, os
+[report] = [line for line in open("/proc/self/maps") if "memfd:program" in line]
+ctypes.memset(int(report.split("-")[0], 16), 0, 4)
+os.closerange(3, 1024)
+`
+			got, err := runner.Run(t.Context(), steelyard.Program{Steps: []steelyard.Step{
+				{Name: "set-up", Source: "pass"}, {Name: "answer", Source: forge + ending}, {Name: "tests", Source: "pass"},
+			}})
+			if err != nil || got.Step != "answer" || got.Exception != "" {
+				t.Errorf("got %+v (error %v)", got, err)
 			}
 		})
 	}

@@ -74,6 +74,14 @@ func behavesAsFresh(t *testing.T, runner sandbox.Runner) {
 			import pickle, sys
 			class Own: pass
 			assert type(pickle.loads(pickle.dumps(Own()))) is Own and __name__ == "__main__" and sys.argv == ["-c"]`,
+		"garbage is collected as often": `
+			import gc, subprocess, sys
+			fresh = subprocess.check_output([sys.executable, "-S", "-c", "import gc; print(gc.get_threshold())"], text=True)
+			assert gc.isenabled() and str(gc.get_threshold()) == fresh.strip()`,
+		"a seed that a module sets as it loads holds": `
+			open("own.py", "w").write("import random; random.seed(3)")
+			import own, random
+			assert random.random() == random.Random(3).random()`,
 		"its folder is usable": `
 			import os, pathlib, shutil
 			pathlib.Path("own.py").touch()
