@@ -110,7 +110,7 @@ func (a *attempt) judge(p *plan) *runner.Judge {
 		return judge
 	}
 	judge.Backlog = p.sandbox.Backlog
-	judge.Sandbox = a.executor(p, p.sandbox)
+	judge.Sandbox = &runner.Executor{Sandbox: p.sandbox, Seed: p.record.Seed, Timeout: a.config.Sandbox.Timeout}
 	// A check of the installation must look at it every time.
 	if !p.benchmark.Maintenance {
 		judge.Reference, judge.NoCache = p.scoring.Reference, a.config.NoCache
@@ -119,15 +119,12 @@ func (a *attempt) judge(p *plan) *runner.Judge {
 	return judge
 }
 
+// solverSandbox leaves each program its own time limit: the user's is for answers.
 func (a *attempt) solverSandbox(p *plan) *runner.Executor {
 	if p.sandbox != nil {
-		return a.executor(p, p.sandbox)
+		return &runner.Executor{Sandbox: p.sandbox, Seed: p.record.Seed}
 	}
-	return a.executor(p, p.tools)
-}
-
-func (a *attempt) executor(p *plan, in steelyard.Sandbox) *runner.Executor {
-	return &runner.Executor{Sandbox: in, Seed: p.record.Seed, Timeout: a.config.Sandbox.Timeout}
+	return &runner.Executor{Sandbox: p.tools, Seed: p.record.Seed}
 }
 
 func (p *plan) sandboxStatus() string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -33,6 +34,7 @@ type dataFile struct {
 	readLocal    func(context.Context, string) ([]byte, error)
 	readDownload func(string) ([]byte, error)
 
+	warn   sync.Once
 	mu     sync.Mutex
 	loaded bool
 	data   []byte
@@ -83,15 +85,27 @@ func seabornTable(table, checksum string, notify steelyard.Notify) *dataFile {
 	}
 }
 
-// attach gives the program the files that its text could ask for.
-func (d *dataFiles) attach(ctx context.Context, program *steelyard.Program, text string) error {
+func (f *dataFile) mentionedIn(text string) bool {
+	return !slices.ContainsFunc(f.mentions, func(word string) bool { return !strings.Contains(text, word) })
+}
+
+// attach gives the program the files that its tests or its answer could ask for.
+// A missing file is an error only if the tests need it: an answer must not be
+// able to escape its verdict by naming one.
+func (d *dataFiles) attach(ctx context.Context, program *steelyard.Program, tests, answer string) error {
 	for _, file := range d.all {
-		if slices.ContainsFunc(file.mentions, func(word string) bool { return !strings.Contains(text, word) }) {
+		if !file.mentionedIn(tests + "\n" + answer) {
 			continue
 		}
 		data, err := file.content(ctx, d.settings)
-		if err != nil {
+		if err != nil && (file.mentionedIn(tests) || ctx.Err() != nil) {
 			return err
+		}
+		if err != nil {
+			file.warn.Do(func() {
+				d.settings.Notify.Warnf("an answer runs without a file that it names and its problem does not: %v", err)
+			})
+			continue
 		}
 		if program.Variables == nil {
 			program.Variables = map[string]string{}
@@ -103,12 +117,15 @@ func (d *dataFiles) attach(ctx context.Context, program *steelyard.Program, text
 }
 
 func (d *dataFiles) prefetch(ctx context.Context) error {
+	var failures []error
 	for _, file := range d.all {
-		if _, err := file.content(ctx, d.settings); err != nil {
-			return err
+		_, err := file.content(ctx, d.settings)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
+		failures = append(failures, err)
 	}
-	return nil
+	return errors.Join(failures...)
 }
 
 // content remembers a failure too, so that the next answer does not wait for it again.

@@ -71,7 +71,7 @@ func attachHousing(t *testing.T, table string) (data []byte, requests int32, err
 	}
 	files, count := servedFiles(t, dir)
 	var program steelyard.Program
-	if err := files.attach(t.Context(), &program, "fetch_california_housing()"); err != nil {
+	if err := files.attach(t.Context(), &program, "fetch_california_housing()", ""); err != nil {
 		return nil, count.Load(), err
 	}
 	return program.Files[0].Data, count.Load(), nil
@@ -110,15 +110,33 @@ func TestABadHousingTableNamesTheCell(t *testing.T) {
 func TestAFailedDownloadIsTriedOnceAndCostsOnlyItsProblems(t *testing.T) {
 	files, requests := servedFiles(t, "")
 	for range 3 {
-		err := files.attach(t.Context(), &steelyard.Program{}, `sns.load_dataset("tips")`)
+		err := files.attach(t.Context(), &steelyard.Program{}, `sns.load_dataset("tips")`, "")
 		if err == nil || !strings.Contains(err.Error(), "seaborn-data/tips.csv") || errors.Is(err, steelyard.ErrFatal) {
 			t.Errorf("got %v", err)
 		}
 	}
-	if err := files.attach(t.Context(), &steelyard.Program{}, "tips = load_data()"); err != nil || requests.Load() != 1 {
+	if err := files.attach(t.Context(), &steelyard.Program{}, "tips = load_data()", ""); err != nil || requests.Load() != 1 {
 		t.Errorf("%d requests: %v", requests.Load(), err)
 	}
-	if files.prefetch(t.Context()) == nil {
-		t.Error("prefetch hides the failure")
+	if files.prefetch(t.Context()) == nil || int(requests.Load()) != len(files.all) {
+		t.Errorf("prefetch hides the failure, or stops at it: %d requests", requests.Load())
+	}
+}
+
+func TestAnAnswerThatNamesAMissingFileIsStillJudged(t *testing.T) {
+	files, _ := servedFiles(t, "")
+	var warnings []string
+	files.settings.Notify = func(n steelyard.Notice) {
+		if n.Warning {
+			warnings = append(warnings, n.Text)
+		}
+	}
+	for range 2 {
+		if err := files.attach(t.Context(), &steelyard.Program{}, "import seaborn", `# load_dataset("tips")`); err != nil {
+			t.Error(err)
+		}
+	}
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "tips.csv") {
+		t.Errorf("warned of %q", warnings)
 	}
 }

@@ -32,7 +32,7 @@ type scorer struct {
 // Score runs even an empty extraction, as both protocols do: a few tests pass with no code.
 func (s scorer) Score(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
 	code := s.chosen.extract(req.Response)
-	execution, err := s.run(ctx, req, code, s.chosen.timeout)
+	execution, err := s.run(ctx, req, code, steelyard.Program{Timeout: s.chosen.timeout})
 	if err != nil {
 		return steelyard.Score{}, err
 	}
@@ -45,7 +45,7 @@ func (s scorer) Score(ctx context.Context, req steelyard.ScoreRequest) (steelyar
 		return score, nil
 	}
 	// The verdict stands even if the diagnosis cannot be made.
-	execution, err = s.run(ctx, req, otherCode, otherExtractionTimeout)
+	execution, err = s.run(ctx, req, otherCode, steelyard.Program{Timeout: otherExtractionTimeout, FixedTimeout: true})
 	if ctx.Err() != nil || errors.Is(err, steelyard.ErrFatal) {
 		return steelyard.Score{}, errors.Join(err, ctx.Err())
 	}
@@ -56,23 +56,21 @@ func (s scorer) Score(ctx context.Context, req steelyard.ScoreRequest) (steelyar
 	return score, nil
 }
 
-func (s scorer) run(ctx context.Context, req steelyard.ScoreRequest, code string, timeout time.Duration) (steelyard.Execution, error) {
+// run tests code, in a program of which only the time limit is given.
+func (s scorer) run(ctx context.Context, req steelyard.ScoreRequest, code string, program steelyard.Program) (steelyard.Execution, error) {
 	tests := req.Sample.Metadata[contextKey]
 	if tests == "" {
 		return steelyard.Execution{}, fmt.Errorf("problem %s has no %s to test an answer with", req.Sample.ID, contextKey)
 	}
-	program := steelyard.Program{
-		Steps: []steelyard.Step{
-			{Name: contextStep, Source: tests},
-			{Name: testsStep, Source: "solution = " + pythonString(code) + "\ntest_execution(solution)\n"},
-		},
-		Warmup:  warmupFor(req.Sample.Groups[libraryGroup], tests, code),
-		Timeout: timeout,
+	program.Warmup = warmupFor(req.Sample.Groups[libraryGroup], tests, code)
+	program.Steps = []steelyard.Step{
+		{Name: contextStep, Source: tests},
+		{Name: testsStep, Source: "solution = " + pythonString(code) + "\ntest_execution(solution)\n"},
 	}
 	if strings.Contains(tests, "test_string(") {
 		program.Steps = append(program.Steps, steelyard.Step{Name: constraintStep, Source: "test_string(solution)\n"})
 	}
-	if err := s.files.attach(ctx, &program, tests+"\n"+code); err != nil {
+	if err := s.files.attach(ctx, &program, tests, code); err != nil {
 		return steelyard.Execution{}, err
 	}
 	execution, err := req.Sandbox.Run(ctx, program)

@@ -34,10 +34,12 @@ func problem(tests string) steelyard.Sample {
 type observed struct {
 	steelyard.Sandbox
 	programs int
+	last     steelyard.Program
 }
 
 func (o *observed) Run(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
 	o.programs++
+	o.last = program
 	program.Warmup = ""
 	if strings.Contains(program.Steps[1].Source, "while True") {
 		program.Timeout = 300 * time.Millisecond
@@ -128,6 +130,9 @@ func TestTheOtherExtractionIsTriedOnlyWhenItCouldHelp(t *testing.T) {
 		recovered, present := got.Alternates["other_extraction"]
 		if err != nil || got.Outcome != c.outcome || !present || recovered != c.recovered || box.programs != c.programs {
 			t.Errorf("%+v: got %+v, %v after %d programs", c, got, err, box.programs)
+		}
+		if diagnosed := c.programs == 2; box.last.FixedTimeout != diagnosed {
+			t.Errorf("%+v: only the answer's own time limit is the user's to change", c)
 		}
 	}
 }

@@ -87,7 +87,7 @@ func (t toolbox) answer(ctx context.Context, call steelyard.ToolCall) (string, e
 	if mistake != nil {
 		return told(mistake), nil
 	}
-	execution, err := t.sandbox.Run(ctx, steelyard.Program{Steps: []steelyard.Step{{Name: pythonTool, Source: code}}, Timeout: t.timeout})
+	execution, err := t.sandbox.Run(ctx, steelyard.Program{Steps: []steelyard.Step{{Name: pythonTool, Source: code}}, Timeout: t.timeout, FixedTimeout: true})
 	return describe(execution), err
 }
 

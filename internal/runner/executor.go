@@ -20,7 +20,7 @@ type Executor struct {
 	// Cache may be nil.
 	Cache *verdictcache.Cache
 	Seed  int64
-	// Timeout, unless 0, replaces each program's own.
+	// Timeout, unless 0, replaces each program's own, unless that is fixed.
 	Timeout time.Duration
 
 	reused atomic.Int64
@@ -58,7 +58,7 @@ func (e *Executor) session(sampleID string, policy reusePolicy) *session {
 
 func (s *session) Run(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
 	program.Seed = s.seed
-	if s.Timeout > 0 {
+	if s.Timeout > 0 && !program.FixedTimeout {
 		program.Timeout = s.Timeout
 	}
 	key := s.Cache.Key(program)

@@ -20,15 +20,16 @@ type bench struct {
 	cacheDir  string
 	reference steelyard.Status
 
-	mu  sync.Mutex
-	ran []string
+	mu     sync.Mutex
+	ran    []string
+	limits []time.Duration
 }
 
 func (b *bench) Run(_ context.Context, program steelyard.Program) (steelyard.Execution, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	source := program.Steps[0].Source
-	b.ran = append(b.ran, source)
+	b.ran, b.limits = append(b.ran, source), append(b.limits, program.Timeout)
 	if source == "reference" {
 		return steelyard.Execution{Status: b.reference}, nil
 	}
@@ -99,6 +100,20 @@ func TestAReferencesPassIsRememberedEvenWithoutTheCache(t *testing.T) {
 	b.expect(t, "raised", noCache, steelyard.Wrong, "raised", "reference")
 	b.expect(t, "raised", noCache, steelyard.Wrong, "raised")
 	b.expect(t, "raised", nil, steelyard.Wrong)
+}
+
+func TestTheUsersTimeLimitLeavesAFixedOneAlone(t *testing.T) {
+	b := &bench{cacheDir: t.TempDir()}
+	b.expect(t, "finished", func(j *runner.Judge) {
+		j.Sandbox.Timeout = time.Hour
+		j.Scorer = steelyard.ScorerFunc(func(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
+			_, _ = req.Sandbox.Run(ctx, steelyard.Program{Steps: []steelyard.Step{{Source: "diagnosis"}}, Timeout: time.Second, FixedTimeout: true})
+			return runResponse(ctx, req)
+		})
+	}, steelyard.Correct, "diagnosis", "finished")
+	if want := []time.Duration{time.Second, time.Hour}; !slices.Equal(b.limits, want) {
+		t.Errorf("the limits were %v, want %v", b.limits, want)
+	}
 }
 
 func TestTimeoutsAreNeverReused(t *testing.T) {
