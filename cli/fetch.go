@@ -52,12 +52,25 @@ func (c *fetchCmd) Run(ctx context.Context, a *app) error {
 			}
 		}
 	}
+	// A host that is down costs only what it serves.
+	var failures []error
 	for i, task := range tasks {
-		if err := c.fetch(ctx, a, benchmarks[i].Name, task); err != nil {
-			return fmt.Errorf("%s: %w", benchmarks[i].Name, err)
+		name := benchmarks[i].Name
+		err := c.fetchData(ctx, a, name, task)
+		if err == nil {
+			if task.Prefetch != nil {
+				err = task.Prefetch(ctx)
+			}
+			err = errors.Join(err, c.fetchEnvironment(ctx, a, name, task))
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", name, err))
 		}
 	}
-	return nil
+	return errors.Join(failures...)
 }
 
 func (c *fetchCmd) backend(a *app, environment steelyard.Environment) backend.Config {
@@ -68,11 +81,8 @@ func (c *fetchCmd) backend(a *app, environment steelyard.Environment) backend.Co
 	}
 }
 
-func (c *fetchCmd) fetch(ctx context.Context, a *app, name string, task steelyard.Task) error {
+func (c *fetchCmd) fetchData(ctx context.Context, a *app, name string, task steelyard.Task) error {
 	source, count, err := countSamples(ctx, task)
-	if err == nil && task.Prefetch != nil {
-		err = task.Prefetch(ctx)
-	}
 	if err != nil {
 		return err
 	}
@@ -83,6 +93,10 @@ func (c *fetchCmd) fetch(ctx context.Context, a *app, name string, task steelyar
 	if source.Digest != "" {
 		fmt.Fprintf(a.stdout, "%s: digest %s\n", name, source.Digest)
 	}
+	return nil
+}
+
+func (c *fetchCmd) fetchEnvironment(ctx context.Context, a *app, name string, task steelyard.Task) error {
 	if task.Environment == nil || c.DataOnly {
 		return nil
 	}

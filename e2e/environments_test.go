@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -80,6 +81,28 @@ func TestDoctorTriesEachLevelWithAnOwnInterpreter(t *testing.T) {
 	if (diagnosis.Auto == "") != (run.Exit == 1) || diagnosis.Sandboxes[0].State == backend.Untried ||
 		!strings.Contains(diagnosis.Environments[0].Detail, "numpy is missing (pinned: 1.26.4)") {
 		t.Errorf("exit %d\n%s", run.Exit, run.Stdout)
+	}
+}
+
+func TestFetchPreparesTheEnvironmentThoughADataFileFails(t *testing.T) {
+	env, data := bareMachine(t), t.TempDir()
+	files := map[string]string{
+		"cal_housing.csv": "not,the\nhousing,data\n",
+		"ds1000.jsonl": `{"prompt": "Set result.", "reference_code": "result = 1", "code_context": "def test_execution(solution): pass", "metadata": ` +
+			`{"problem_id": 0, "library": "Numpy", "perturbation_type": "Origin", "perturbation_origin_id": 0}}`,
+	}
+	for _, table := range []string{"tips", "planets", "penguins", "exercise"} {
+		files["seaborn-data/"+table+".csv"] = "a\n1\n"
+	}
+	for name, text := range files {
+		path := filepath.Join(data, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run := testenv.Run(t, t.TempDir(), env, "fetch", "ds1000", "--data", data, "--python", emptyVenv(t, testenv.Program(t, "python3")))
+	if run.Exit == 0 || !strings.Contains(run.Stderr, "cal_housing.csv") || !strings.Contains(run.Stdout, "ds1000: environment") {
+		t.Errorf("got %+v", run)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime"
+	"strings"
 
 	"github.com/steelyard-eval/steelyard/internal/container"
 	"github.com/steelyard-eval/steelyard/internal/pyenv"
@@ -53,7 +54,7 @@ func (p plan) openContainer(ctx context.Context, engine container.Engine) (sandb
 	}
 	runner, err := sandbox.Open(ctx, cfg)
 	if errors.Is(err, sandbox.ErrNoIsolation) {
-		return nil, fmt.Errorf("%w. The image needs python on its PATH, readable by any user", err)
+		return nil, explainRefusal(err)
 	}
 	if err != nil {
 		return nil, err
@@ -67,4 +68,15 @@ func (p plan) openContainer(ctx context.Context, engine container.Engine) (sandb
 		return nil, errors.Join(err, runner.Close())
 	}
 	return runner, nil
+}
+
+// explainRefusal adds the likeliest cause of a sandbox that does not start in a container.
+func explainRefusal(err error) error {
+	switch text := strings.ToLower(err.Error()); {
+	case strings.Contains(text, "seccomp: "):
+		return fmt.Errorf("%w. An emulator such as QEMU has no seccomp, so use an image for the engine's own architecture", err)
+	case strings.Contains(text, "python"):
+		return fmt.Errorf("%w. The image needs python on its PATH, readable by any user", err)
+	}
+	return err
 }
