@@ -9,6 +9,7 @@ var (
 	looseMarker  = pattern(`(?i)(\banswer|答案)[*_ ]*[:：]`)
 	// Each alternative of statedAnswer captures the answer in a group of its own.
 	statedAnswer = pattern(`(?i)<answer>\s*((?s:.*?))\s*</answer>` +
+		`|["“](?:final )?answer: *([^"”\n]+)["”]` +
 		`|(?:\banswer|答案)[*_ ]*(?:[:：]|is\b[*_ ]*:?)[\s*_]*(.*)` +
 		`|\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}`)
 	conclusion   = pattern(`(?i)^.*\b(?:is|was|are|were)\b:? +(.+)$`)
@@ -25,8 +26,7 @@ const longestEnding = 2000
 // It never sees the target, so a reply gains nothing by naming several. It
 // returns "" if the reply settles on none.
 func intendedAnswer(reply string) string {
-	reply = afterReasoning(reply)
-	reply = reply[max(0, len(reply)-longestEnding):]
+	reply = withoutEchoes(ending(reply))
 	matches := statedAnswer().FindAllStringSubmatchIndex(reply, -1)
 	if matches == nil {
 		return unmarkedAnswer(pyStrip(reply))
@@ -44,6 +44,12 @@ func intendedAnswer(reply string) string {
 		}
 	}
 	return answer
+}
+
+// ending returns the part of a reply in which its answer is sought.
+func ending(reply string) string {
+	reply = pyStrip(withoutSpecialTokens(afterReasoning(reply)))
+	return reply[max(0, len(reply)-longestEnding):]
 }
 
 func afterReasoning(reply string) string {

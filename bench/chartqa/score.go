@@ -78,6 +78,10 @@ func (s scorer) formatObstacle(reply, answer, meant string, targets []string) (s
 		return obstacle, true
 	}
 	switch marker := s.protocol.marker; {
+	case withoutEchoes(ending(reply)) != ending(reply):
+		return "an echoed format line", true
+	case specialToken().MatchString(answer):
+		return "special tokens", true
 	case marker == "" || pyStrip(answer) != "":
 		return "text around the answer", true
 	case looseMarker().MatchString(afterReasoning(reply)):

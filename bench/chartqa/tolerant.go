@@ -22,6 +22,9 @@ type dressing struct {
 
 var dressings = sync.OnceValue(func() []dressing {
 	return []dressing{
+		{"special tokens", regexp.MustCompile(specialTokens), ""},
+		{"invisible characters", regexp.MustCompile(`\p{Cf}`), ""},
+		{"HTML tags", regexp.MustCompile(`(?i)</?(?:answer|b|strong|i|em|u|code|p|br ?/?)>`), ""},
 		{"bold markers", regexp.MustCompile(`\*+|^_+|_+$`), ""},
 		{"code markers", regexp.MustCompile("`+"), ""},
 		{"LaTeX markup", regexp.MustCompile(`\\(?:boxed|text|textbf|mathbf|mathrm)\{([^{}]*)\}|\\([%$])|\{(,)\}`), "$1$2$3"},

@@ -72,7 +72,7 @@ func TestImportDS1000(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := mustImport(t, write(t, filepath.Join(t.TempDir(), name), log))
 			s.expect(t, ds1000Outcomes, false, "not clustered")
-			if scoring := s.task.Scoring(); s.task.Benchmark != "ds1000" || scoring.Protocol != "inspect" || scoring.Version != "1-A" || s.task.Params["library"] != "Numpy" {
+			if scoring := s.task.Scoring(); s.task.Benchmark != "ds1000" || scoring.Protocol != "inspect" || scoring.Version != "1-B" || s.task.Params["library"] != "Numpy" {
 				t.Errorf("task %+v", s.task)
 			}
 			row := s.rows[1]
