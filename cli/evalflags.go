@@ -152,6 +152,7 @@ func (f judgingFlags) apply(config *eval.Config) {
 	// These go together, so naming one drops the stored others.
 	if m != (machineFlags{}) || f.Temporal.Temporal != "" {
 		s.Kind, s.Python, s.Image, s.BaseImage, s.RecipeDir = m.Sandbox, m.Python, m.SandboxImage, m.SandboxBaseImage, m.SandboxRecipe
+		s.Confirmed = true
 	}
 	set(&s.Timeout, time.Duration(f.Limits.ExecTimeout))
 	set(&s.MemoryBytes, int64(f.Limits.ExecMemory))

@@ -10,7 +10,7 @@ import (
 type resumeCmd struct {
 	Dir string `arg:"" name:"run" help:"The run's folder."`
 
-	APIURL     string          `name:"api-url" group:"Model" placeholder:"URL" help:"The server's new address, if the same model has moved."`
+	APIURL     string          `name:"api-url" group:"Model" placeholder:"URL" help:"The server's new address, if the same model has moved; or its stored one, to let it have your key."`
 	Connection connectionFlags `embed:"" group:"Model"`
 	Data       []string        `group:"Data and selection" sep:"none" placeholder:"PATH" help:"Where the data set is now. With several benchmarks: NAME=PATH."`
 	Limit      *limit          `group:"Data and selection" placeholder:"N" help:"A new limit for each subset; 0 is all."`
@@ -37,7 +37,7 @@ func (c *resumeCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	config.NoScore = c.NoScore
+	config.NoScore, config.Model.Confirmed = c.NoScore, c.APIURL != ""
 	if config.Model.APIURL != "" {
 		set(&config.Model.APIURL, c.APIURL)
 	} else { // a prefixed model keeps its provider

@@ -34,7 +34,6 @@ func (c Config) withDefaults() (Config, error) {
 	c.Epochs = cmp.Or(c.Epochs, 1)
 	c.RunsDir = cmp.Or(c.RunsDir, "runs")
 	c.Model.Name = cmp.Or(c.Model.Name, c.Getenv("STEELYARD_MODEL"), c.Getenv("INSPECT_EVAL_MODEL"))
-	c.Model.APIKey = cmp.Or(c.Model.APIKey, c.Getenv("STEELYARD_API_KEY"))
 	c.Selection.Shuffle = c.Selection.Shuffle || c.Selection.ShuffleSeed != nil
 
 	c.Tasks = slices.Clone(c.Tasks)

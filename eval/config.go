@@ -96,6 +96,9 @@ type Model struct {
 	// BaseURL instead moves a prefixed name's provider to another address.
 	APIURL  string `json:"api_url,omitempty"`
 	BaseURL string `json:"base_url,omitempty"`
+	// Confirmed vouches for an address that came from a [StoredConfig]. Unless this
+	// user has named it for that run before, it gets no key from the variables otherwise.
+	Confirmed bool `json:"-"`
 	// APIKey defaults to STEELYARD_API_KEY, else the provider's usual variable.
 	APIKey    string            `json:"-"`
 	Headers   map[string]string `json:"-"`
@@ -149,6 +152,9 @@ type Sandbox struct {
 	Image     string `json:"image,omitempty"`
 	BaseImage string `json:"base_image,omitempty"`
 	RecipeDir string `json:"recipe_dir,omitempty"`
+	// Confirmed vouches for those four, if they came from a [StoredConfig]. Unless this
+	// user has named them for that run before, they are refused otherwise.
+	Confirmed bool `json:"-"`
 
 	// The limits on one answer. Timeout defaults to the protocol's.
 	Timeout     time.Duration `json:"timeout,omitempty"`

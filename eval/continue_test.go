@@ -188,3 +188,33 @@ func TestNoTurnIsPaidForTwice(t *testing.T) {
 		t.Errorf("got %+v after %d first turns", score, firstTurns.Load())
 	}
 }
+
+// asks makes two calls, the first with its own text before the prompt.
+type asks string
+
+func (a asks) Solve(ctx context.Context, req steelyard.SolveRequest) (steelyard.Solution, error) {
+	req.Messages = []steelyard.Message{steelyard.NewMessage(steelyard.RoleUser, string(a)+req.Messages[0].Text())}
+	return twice{}.Solve(ctx, req)
+}
+
+func TestAStoredCallAnswersOnlyItsOwnRequest(t *testing.T) {
+	var keyWorks atomic.Bool
+	config, _ := against(t, func(r evaltest.Request) evaltest.Response {
+		if len(r.Messages) > 1 && !keyWorks.Load() {
+			return evaltest.Response{Status: 401, Text: "bad key"}
+		}
+		return parrot(r)
+	})
+	config.Selection.Limit, config.Solver = 1, eval.Solver{Name: "asks", Custom: asks("stale ")}
+	if _, err := eval.Run(t.Context(), config); !errors.Is(err, steelyard.ErrFatal) {
+		t.Fatal(err)
+	}
+	keyWorks.Store(true)
+	config.Solver.Custom = asks("")
+	if score := mustRun(t, config).Scores[0]; score.Value != 1 {
+		t.Errorf("the reply to another request was used: %+v", score)
+	}
+	if spending, err := openRun(t, config).Spending(t.Context()); err != nil || spending.Calls != 3 {
+		t.Errorf("three calls were paid for, and the run has %+v (%v)", spending, err)
+	}
+}

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,9 +32,11 @@ func readEarlier(ctx context.Context, run *store.Run) (*earlierRun, error) {
 	if e.tasks, err = run.Tasks(ctx); err != nil {
 		return nil, err
 	}
+	decoder := json.NewDecoder(bytes.NewReader(e.meta.Settings))
+	decoder.UseNumber() // a seed in the extra body may be too large for a float
 	if len(e.meta.Settings) == 0 {
 		e.settings = importedSettings(e.meta, e.tasks)
-	} else if err := json.Unmarshal(e.meta.Settings, &e.settings); err != nil || len(e.settings.Benchmarks) != len(e.settings.Config.Tasks) {
+	} else if err := decoder.Decode(&e.settings); err != nil || len(e.settings.Benchmarks) != len(e.settings.Config.Tasks) {
 		return nil, steelyard.Invalidf("%w in %s: its settings cannot be read", store.ErrDamaged, run.Dir())
 	}
 	return &e, nil
@@ -92,7 +96,7 @@ func (a *attempt) openEarlier(ctx context.Context) error {
 	}
 	run.Close()
 
-	writer, err := store.OpenWriter(ctx, c.Out, store.Meta{})
+	writer, err := store.OpenWatchedWriter(ctx, c.Out, store.Meta{}, c.Notify)
 	if err != nil {
 		return err
 	}
@@ -127,6 +131,33 @@ func (a *attempt) checkSameBenchmarks() error {
 		return nil
 	}
 	return a.refuse([]string{difference("the benchmarks", strings.Join(a.earlier.settings.Benchmarks, ", "), strings.Join(now, ", "))})
+}
+
+// keepDefaults returns a benchmark's parameters with the defaults under which the
+// run began, so that a release which moves a default changes no run.
+func (a *attempt) keepDefaults(id int, target Task) []steelyard.Param {
+	declared := slices.Clone(target.Benchmark.Params)
+	if a.earlier == nil || a.earlier.blank || id > len(a.earlier.tasks) {
+		return declared
+	}
+	today, err := steelyard.ResolveParams(declared, a.earlier.settings.Config.Tasks[id-1].Params)
+	for i, param := range declared {
+		then, known := a.earlier.tasks[id-1].Params[param.Name]
+		if err == nil && known && then != today[param.Name] && slices.Contains(param.Choices, then) {
+			a.infof("%s: this run began when %s was %s by default, and keeps that default; a new run gets %s",
+				target.Benchmark.Name, param.Name, then, param.Default)
+			declared[i].Default = then
+		}
+	}
+	return declared
+}
+
+// withMovedData says how to name the data's new place, if its stored one is gone.
+func (a *attempt) withMovedData(p *plan, err error) error {
+	if path := a.config.Tasks[p.record.ID-1].Data; a.config.Mode == Resume && errors.Is(err, steelyard.ErrInvalid) && !exists(cmp.Or(path, p.record.Source.Location)) {
+		return fmt.Errorf("%w\nIf the data has moved, give its new place with --data PATH", err)
+	}
+	return err
 }
 
 // carryOver joins a new plan to what the run already holds of its task.

@@ -69,6 +69,8 @@ type attempt struct {
 
 	mu   sync.Mutex
 	meta store.Meta
+	// closing is set once the record may no longer be written.
+	closing bool
 }
 
 // prepare does all that can refuse the user's input, and writes nothing.
@@ -99,7 +101,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	}
 	for _, plan := range a.plans {
 		if err := plan.load(ctx); err != nil {
-			return fmt.Errorf("%s: %w", plan.record.Benchmark, err)
+			return fmt.Errorf("%s: %w", plan.record.Benchmark, a.withMovedData(plan, err))
 		}
 	}
 	return a.pairReplies(ctx)
@@ -129,7 +131,10 @@ func (a *attempt) begin(ctx context.Context) error {
 	if err := a.store.Flush(); err != nil {
 		return err
 	}
+	a.mu.Lock()
 	a.begun = true
+	a.mu.Unlock()
+	a.rememberChoices()
 	return a.keepDefinitions()
 }
 
@@ -138,6 +143,7 @@ func (a *attempt) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var silent []error
 	for _, plan := range a.plans {
 		job := runner.Job{
 			Store: a.store, Record: plan.record, FailOnError: a.config.FailOnError,
@@ -157,8 +163,20 @@ func (a *attempt) work(ctx context.Context) error {
 		if err := errors.Join(err, plan.close()); err != nil {
 			return err
 		}
+		silent = append(silent, a.checkSomeReply(ctx, plan))
 	}
-	return nil
+	return errors.Join(silent...)
+}
+
+// checkSomeReply fails a task in which a service said nothing at all: its 0% is no score of the model.
+func (a *attempt) checkSomeReply(ctx context.Context, p *plan) error {
+	const fewest = 5
+	tally, err := a.store.Count(ctx, p.record)
+	if err != nil || a.config.Model.builtIn() || tally.Blank < max(fewest, tally.Judged) {
+		return err
+	}
+	return steelyard.Fatalf("%s: all %d replies were refused or empty, so the score says nothing of the model; "+
+		"check the account, the model's name and the server's chat template, and start a new run", p.record.Benchmark, tally.Blank)
 }
 
 func (a *attempt) budget(ctx context.Context) (*runner.Budget, error) {

@@ -99,7 +99,8 @@ func (a *attempt) openModel() error {
 	default:
 		m.client, err = provider.Open(provider.Config{
 			Model: c.Model.Name, Args: c.Model.Args, APIURL: c.Model.APIURL, BaseURL: c.Model.BaseURL, APIKey: c.Model.APIKey,
-			Stream: c.Model.Stream, ExtraBody: c.Model.ExtraBody, Headers: c.Model.Headers,
+			UnconfirmedAddress: a.foreignAddress(),
+			Stream:             c.Model.Stream, ExtraBody: c.Model.ExtraBody, Headers: c.Model.Headers,
 			MaxConnections: c.Model.MaxConnections, RPM: c.Model.RPM, MaxRetries: c.Model.MaxRetries,
 			Timeout: c.Model.Timeout, AttemptTimeout: c.Model.AttemptTimeout, WaitForServer: c.Model.WaitForServer,
 			DryRun: c.DryRun != nil, CacheDir: c.CacheDir, Getenv: c.Getenv, Notify: a.notify,

@@ -53,7 +53,7 @@ func (a *attempt) chooseShuffleSeed() {
 
 func (a *attempt) newPlan(ctx context.Context, id int, target Task) (*plan, error) {
 	c, benchmark := a.config, target.Benchmark
-	params, err := steelyard.ResolveParams(benchmark.Params, target.Params)
+	params, err := steelyard.ResolveParams(a.keepDefaults(id, target), target.Params)
 	if err != nil {
 		return nil, err
 	}

@@ -80,7 +80,7 @@ func (a *attempt) createRun(ctx context.Context) error {
 		meta.ID, meta.Created, meta.Tool = id, a.began.UTC(), "steelyard "+version.Number()
 		meta.Model, meta.Settings = a.config.Model.Name, encoded
 	})
-	writer, err := store.OpenWriter(ctx, dir, meta)
+	writer, err := store.OpenWatchedWriter(ctx, dir, meta, a.config.Notify)
 	if err != nil {
 		return err
 	}
@@ -159,13 +159,19 @@ func last(list []string) string {
 	return list[len(list)-1]
 }
 
-// notify passes a notice on, and keeps warnings for the run's record.
+// notify passes a notice on. A warning is stored at once, so that no kill loses it.
 func (a *attempt) notify(notice steelyard.Notice) {
 	const mostKept = 50
 	if notice.Warning {
 		a.updateMeta(func(meta *store.Meta) {
-			if len(meta.Warnings) < mostKept {
-				meta.Warnings = appendNew(meta.Warnings, notice.Text)
+			if len(meta.Warnings) >= mostKept || slices.Contains(meta.Warnings, notice.Text) {
+				return
+			}
+			meta.Warnings = append(meta.Warnings, notice.Text)
+			if a.begun && !a.closing {
+				meta.Adjustments = appendNew(meta.Adjustments, a.model.adjustments()...)
+				a.store.PutMeta(*meta)
+				_ = a.store.Flush() // the run watches for a failure of the store
 			}
 		})
 	}
@@ -190,6 +196,7 @@ func (a *attempt) finish(ctx context.Context, cause error) error {
 	adjustments := a.model.adjustments()
 	released := a.release()
 	a.store.PutMeta(a.updateMeta(func(meta *store.Meta) {
+		a.closing = true
 		meta.Adjustments = appendNew(meta.Adjustments, adjustments...)
 		meta.Elapsed += time.Since(a.began)
 		if cause != nil && ctx.Err() != nil {

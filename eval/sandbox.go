@@ -56,7 +56,7 @@ func (a *attempt) checkSandboxSettings() error {
 		}
 	}
 	runsCode := slices.ContainsFunc(a.plans, func(p *plan) bool { return p.scoring.Environment != nil })
-	if s != (Sandbox{Kind: s.Kind}) && !runsCode && a.solver.Solver == nil {
+	if s != (Sandbox{Kind: s.Kind, Confirmed: s.Confirmed}) && !runsCode && a.solver.Solver == nil {
 		a.infof("the sandbox settings have no effect, because this run executes no code")
 	}
 	return nil
@@ -64,6 +64,9 @@ func (a *attempt) checkSandboxSettings() error {
 
 func (a *attempt) startSandbox(ctx context.Context, config backend.Config) (sandbox.Runner, error) {
 	s := a.config.Sandbox
+	if err := a.checkPrograms(); err != nil {
+		return nil, err
+	}
 	if s.Temporal == "" {
 		return backend.Open(ctx, config)
 	}

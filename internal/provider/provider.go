@@ -44,7 +44,10 @@ type Config struct {
 
 	CacheDir string
 	Getenv   func(string) string
-	Notify   steelyard.Notify
+	// UnconfirmedAddress means that the user did not name APIURL or BaseURL. It gets
+	// a key from the variables only if it is that key's own provider's.
+	UnconfirmedAddress bool
+	Notify             steelyard.Notify
 }
 
 // Status is what a client is doing now.

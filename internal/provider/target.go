@@ -29,6 +29,9 @@ type target struct {
 	local *llamacpp.Server
 }
 
+// anyKeyVar holds the key for whichever server is named.
+const anyKeyVar = "STEELYARD_API_KEY"
+
 // placeholderKey is what servers that check no key are customarily sent.
 const placeholderKey = "EMPTY"
 
@@ -57,15 +60,15 @@ func resolve(config Config) (target, error) {
 }
 
 func resolveAddressed(config Config) (target, error) {
-	t := target{host: host{format: chatFormat{}, keyVars: []string{"STEELYARD_API_KEY", "EVALSCOPE_API_KEY"}}, model: config.Model}
+	t := target{host: host{format: chatFormat{}, keyVars: []string{anyKeyVar, "EVALSCOPE_API_KEY"}}, model: config.Model}
 	if err := t.setBase("--api-url", config.APIURL); err != nil {
 		return t, err
 	}
 	// A provider's variable serves only at that provider's own address.
 	for _, h := range hosts() {
-		address, _ := firstSet(config.Getenv, h.urlVars)
-		if u, err := url.Parse(cmp.Or(address, h.url)); err == nil && sameOrigin(u, t.base) {
+		if h.isAt(t.base, config.Getenv) {
 			t.host.keyVars = append(t.host.keyVars, h.keyVars...)
+			config.UnconfirmedAddress = false
 		}
 	}
 	t.findKey(config)
@@ -93,6 +96,7 @@ func resolvePrefixed(config Config) (target, error) {
 	}
 	own, _ := url.Parse(h.url)
 	t.official = sameOrigin(own, t.base) || h.prefix == azurePrefix
+	config.UnconfirmedAddress = config.UnconfirmedAddress && !sameOrigin(own, t.base) && !h.isAt(t.base, config.Getenv)
 	t.findKey(config)
 	if t.key == "" && t.official && !h.keyless && !config.DryRun && !hasCredential(config.Headers) {
 		return t, steelyard.Invalidf("%s needs a key; set %s in the environment or in .env, or use --api-key", config.Model, h.keyVars[0])
@@ -155,9 +159,22 @@ func (t *target) setBase(source, address string) error {
 	return nil
 }
 
+// isAt reports whether the host's variables, or else its maker, put it at this address.
+func (h host) isAt(base *url.URL, getenv func(string) string) bool {
+	address, _ := firstSet(getenv, h.urlVars)
+	u, err := url.Parse(cmp.Or(address, h.url))
+	return err == nil && sameOrigin(u, base)
+}
+
 func (t *target) findKey(config Config) {
-	if t.key, t.keySource = strings.TrimSpace(config.APIKey), "--api-key"; t.key == "" {
-		t.key, t.keySource = firstSet(config.Getenv, t.host.keyVars)
+	if t.key, t.keySource = strings.TrimSpace(config.APIKey), "--api-key"; t.key != "" {
+		return
+	}
+	t.key, t.keySource = firstSet(config.Getenv, append([]string{anyKeyVar}, t.host.keyVars...))
+	if t.key != "" && config.UnconfirmedAddress {
+		config.Notify.Infof("the key in %s is not sent to %s, which only the run's file names; if you trust that server, give it with --api-url",
+			t.keySource, public(t.base))
+		t.key, t.keySource = "", ""
 	}
 }
 

@@ -22,6 +22,12 @@ type monitor struct {
 	warned   map[string]bool
 }
 
+// These are counted in place of their outcome, whose advice would mislead.
+const (
+	empty         steelyard.Outcome = "empty"
+	onlyReasoning steelyard.Outcome = "only reasoning"
+)
+
 func newMonitor(job Job) *monitor {
 	return &monitor{
 		notify: job.Notify, benchmark: job.Record.Benchmark, failOnError: job.FailOnError, tally: job.Tally,
@@ -50,12 +56,22 @@ func (m *monitor) settled(row store.Row, verdict store.Verdict) error {
 	}
 	m.judged++
 	m.tally.Judged++
-	m.outcomes[verdict.Outcome]++
+	switch verdict.Cause {
+	case store.CauseEmpty:
+		m.outcomes[empty]++
+	case store.CauseOnlyReasoning:
+		m.outcomes[onlyReasoning]++
+	default:
+		m.outcomes[verdict.Outcome]++
+	}
 	if verdict.Outcome == steelyard.Correct {
 		m.tally.Correct++
 	}
 	m.warnIfMost(steelyard.Truncated, "were cut at the token cap; raise --max-tokens")
 	m.warnIfMost(steelyard.Unparsed, "hold no answer in the protocol's format; read a few with export or view, or try another protocol")
+	m.warnIfMost(steelyard.Refused, "were filtered by the provider; check the account and its content filter")
+	m.warnIfMost(empty, "hold no text; check the model's name and the server's chat template")
+	m.warnIfMost(onlyReasoning, "have no answer after it; check the server's reasoning parser, and whether a stop sequence fires inside the reasoning")
 	return nil
 }
 

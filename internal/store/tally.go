@@ -9,6 +9,8 @@ type Tally struct {
 	// Judged rows have an outcome other than error, and Correct are among them.
 	Judged  int
 	Correct int
+	// Blank counts the judged rows whose reply was refused or empty.
+	Blank int
 	// Errors is for a runner to count its own. Stored errors are tried again,
 	// so Count leaves it 0.
 	Errors int
@@ -18,11 +20,12 @@ type Tally struct {
 func (r *Run) Count(ctx context.Context, task Task) (Tally, error) {
 	var c Tally
 	err := r.db.QueryRowContext(ctx, `SELECT count(*), count(r.sample),
-			count(*) FILTER (WHERE v.outcome != 'error'), count(*) FILTER (WHERE v.outcome = 'correct')
+			count(*) FILTER (WHERE v.outcome != 'error'), count(*) FILTER (WHERE v.outcome = 'correct'),
+			count(*) FILTER (WHERE v.outcome = 'refused' OR v.cause = ?)
 		FROM sample s CROSS JOIN epoch e
 		LEFT JOIN response r ON r.sample = s.key AND r.epoch = e.n
 		LEFT JOIN score v ON v.scoring = ? AND v.sample = s.key AND v.epoch = e.n
 		WHERE s.task = ? AND e.n <= ? AND s.position IS NOT NULL`,
-		task.Current, task.ID, task.Epochs).Scan(&c.Total, &c.Answered, &c.Judged, &c.Correct)
+		CauseEmpty, task.Current, task.ID, task.Epochs).Scan(&c.Total, &c.Answered, &c.Judged, &c.Correct, &c.Blank)
 	return c, r.explain(err)
 }
