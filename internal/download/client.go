@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
+	"github.com/steelyard-eval/steelyard/internal/userenv"
 )
 
 // client talks to one server, and to wherever that redirects.
@@ -31,15 +31,9 @@ func newClient(cfg Config, address string, credentials http.Header) (*client, er
 	if err != nil || origin.Host == "" || origin.Scheme != "http" && origin.Scheme != "https" {
 		return nil, errors.New("the address must start with https:// or http://")
 	}
-	// net/http would read only the process's variables, and miss those of .env.
-	proxyFor := (&httpproxy.Config{
-		HTTPProxy:  cfg.setting("HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"),
-		HTTPSProxy: cfg.setting("HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"),
-		NoProxy:    cfg.setting("NO_PROXY", "no_proxy"),
-	}).ProxyFunc()
 	const connectTimeout = 10 * time.Second
 	return &client{Config: cfg, origin: origin, credentials: credentials, transport: &http.Transport{
-		Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
+		Proxy:               userenv.Proxy(cfg.Getenv),
 		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSHandshakeTimeout: connectTimeout,
 		// Offsets and checksums are those of the file, not of a compressed stream.

@@ -223,3 +223,10 @@ func TestSlowARealModelFile(t *testing.T) {
 		t.Errorf("%+v holds %q", snapshot, config)
 	}
 }
+
+func TestModelScopeDomainNamesAMirror(t *testing.T) {
+	f := newFixture(t)
+	f.env["MODELSCOPE_ENDPOINT"], f.env["MODELSCOPE_DOMAIN"] = " ", f.hub.URL
+	f.env["HTTPS_PROXY"] = closedAddress() // so that a failure does not reach the real hub
+	f.mustFetch(repo(download.ModelScope, large))
+}

@@ -21,7 +21,10 @@ func openModelScope(cfg Config, repo Repo) (hub, *client, error) {
 	if repo.Kind != Datasets {
 		return nil, nil, steelyard.Invalidf("only data sets are downloaded from ModelScope")
 	}
-	endpoint := strings.TrimRight(cmp.Or(cfg.setting("MODELSCOPE_ENDPOINT"), "https://modelscope.cn"), "/")
+	endpoint := strings.TrimRight(cmp.Or(cfg.setting("MODELSCOPE_ENDPOINT", "MODELSCOPE_DOMAIN"), "modelscope.cn"), "/")
+	if !strings.Contains(endpoint, "://") {
+		endpoint = "https://" + endpoint
+	}
 	credentials := http.Header{}
 	if token := cfg.setting("MODELSCOPE_API_TOKEN"); token != "" {
 		credentials.Set("Authorization", "Bearer "+token)
@@ -29,7 +32,7 @@ func openModelScope(cfg Config, repo Repo) (hub, *client, error) {
 	}
 	c, err := newClient(cfg, endpoint, credentials)
 	if err != nil {
-		return nil, nil, steelyard.Invalidf("MODELSCOPE_ENDPOINT: %w", err)
+		return nil, nil, steelyard.Invalidf("MODELSCOPE_ENDPOINT or MODELSCOPE_DOMAIN: %w", err)
 	}
 	return modelScope{c, repo, endpoint + "/api/v1/datasets/" + escapePath(repo.ID) + "/repo"}, c, nil
 }
