@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"maps"
 	"strings"
 	"time"
@@ -96,7 +95,7 @@ func (f generationFlags) apply(config *eval.Config) (err error) {
 	}
 	config.SystemMessage, config.Solver.Name = f.SystemMessage, f.Solver
 	for _, object := range f.ExtraBody {
-		if err := json.Unmarshal([]byte(object), &config.Model.ExtraBody); err != nil {
+		if err := decodeObject(object, &config.Model.ExtraBody); err != nil {
 			return steelyard.Invalidf(`--extra-body takes a JSON object, such as '{"top_k": 20}': %w`, err)
 		}
 	}

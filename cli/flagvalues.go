@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -44,6 +45,39 @@ func (o *optionalSeed) Decode(ctx *kong.DecodeContext) error {
 		return steelyard.Invalidf("the seed must be a whole number, not %q", next.Value)
 	}
 	return nil
+}
+
+// decodeObject adds a JSON object's fields to a map. Whole numbers keep every
+// digit, which a float64 does only up to 2^53.
+func decodeObject(text string, into *map[string]any) error {
+	if err := json.Unmarshal([]byte(text), new(map[string]any)); err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	err := decoder.Decode(into)
+	withFloats(*into)
+	return err
+}
+
+// withFloats makes a float64 of each number that is not written as a whole one,
+// so that 0.50 and 0.5 are the same setting when a run is continued.
+func withFloats(value any) any {
+	switch v := value.(type) {
+	case json.Number:
+		if number, err := v.Float64(); err == nil && strings.ContainsAny(v.String(), ".eE") {
+			return number
+		}
+	case []any:
+		for i := range v {
+			v[i] = withFloats(v[i])
+		}
+	case map[string]any:
+		for key := range v {
+			v[key] = withFloats(v[key])
+		}
+	}
+	return value
 }
 
 // limit is N, an inclusive range A-B that counts from 1, or a fraction.

@@ -146,7 +146,7 @@ func generationConfig(t *translation, value any) error {
 	if !isEmpty(value) {
 		t.set(pendingGeneration, "")
 	}
-	return keys(with(generationKeys(), map[string]rule{
+	return generationObject(with(generationKeys(), map[string]rule{
 		"max_completion_tokens": whole("--max-tokens"),
 		"stop":                  {apply: stopSequences},
 		"stream":                switches("--stream"),

@@ -77,7 +77,7 @@ func inspectOptions() map[string]rule {
 		"task_config":     inFile(arguments(flagParam)),
 		"model_config":    inFile(arguments(flagModelArg)),
 		"solver_config":   inFile(arguments(flagSolverArg)),
-		"generate_config": inFile(keys(inspectGenerationKeys())),
+		"generate_config": inFile(generationObject(inspectGenerationKeys())),
 		"log_dir":         {apply: logDir},
 		"display":         {apply: display},
 		"no_ansi":         {takes: noValue, apply: func(t *translation, _ any) error { return suggests("--progress").apply(t, "plain") }},

@@ -1,7 +1,9 @@
 package peerflags
 
 import (
+	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -53,6 +55,34 @@ func generationKeys() map[string]rule {
 		return bodyField("logit_bias").apply(t, biases)
 	}}
 	return rules
+}
+
+// generationObject reads a GenerateConfig, in which people also put the other
+// tool's keys and their server's own fields.
+func generationObject(own map[string]rule) rule {
+	rules := with(inspectGenerationKeys(), own)
+	rules["system_prompt"] = rules["system_message"]
+	rules["min_p"], rules["chat_template_kwargs"] = bodyField("min_p"), bodyField("chat_template_kwargs")
+	return rule{apply: func(t *translation, value any) error {
+		return t.eachKey(value, func(key string, value any) error {
+			if _, known := rules[key]; !known {
+				return t.unknownGenerationKey(key, slices.Sorted(maps.Keys(rules)))
+			}
+			return keys(rules).apply(t, map[string]any{key: value})
+		})
+	}}
+}
+
+// unknownGenerationKey suggests only a key that starts alike: the nearest of all
+// is seldom related to a server's field.
+func (t *translation) unknownGenerationKey(key string, valid []string) error {
+	start := strings.ToLower(key[:min(len(key), 3)])
+	alike := slices.DeleteFunc(valid, func(name string) bool { return !strings.HasPrefix(name, start) })
+	advice := fmt.Sprintf(`field of the server's own goes in extra_body, as in {"extra_body": {%q: ...}}`, key)
+	if len(alike) == 0 {
+		return steelyard.Invalidf("unknown key %q in %s; a %s", key, t.origin, advice)
+	}
+	return fmt.Errorf("%w A %s", t.unknownKey(key, alike), advice)
 }
 
 func with(rules, more map[string]rule) map[string]rule {

@@ -226,3 +226,22 @@ func TestTranslationIsTotal(t *testing.T) {
 		}
 	})
 }
+
+func TestAGenerationConfigTakesAServersFieldsOrSaysWhereTheyGo(t *testing.T) {
+	for config, want := range map[string]string{
+		`{"chat_template_kwargs":{"enable_thinking":false}}`: `--extra-body={"chat_template_kwargs":{"enable_thinking":false}}`,
+		`{"min_p":0.0}`:              `--extra-body={"min_p":0.0}`,
+		`{"system_message":"Brief"}`: "--system-message=Brief",
+		`{"guided_json":{}}`:         `unknown key "guided_json" in --generation-config; a field of the server's own goes in extra_body`,
+		`{"tempurature":1}`:          `did you mean "temperature"?`,
+	} {
+		translated, _, err := translate("--generation-config " + config)
+		got := strings.Join(translated, " ")
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: %s", config, got)
+		}
+	}
+}
