@@ -104,6 +104,9 @@ func NewMessage(role Role, text string, images ...Image) Message {
 
 // Text joins the message's text parts.
 func (m Message) Text() string {
+	if len(m.Parts) == 1 {
+		return m.Parts[0].Text // a long reply is not copied
+	}
 	var text strings.Builder
 	for _, part := range m.Parts {
 		text.WriteString(part.Text)

@@ -39,8 +39,8 @@ func (*evalCmd) Help() string {
 
   steelyard eval chartgen --model reference
   steelyard eval chartqa --model my-model --api-url http://localhost:8000/v1 --limit 10
-  steelyard eval ds1000 --model openai/gpt-5-nano -T library=Pandas
-  steelyard eval chartqa ds1000 --model openai/gpt-5-nano -T ds1000.protocol=official`
+  steelyard eval ds1000 --model openai/gpt-6-luna -T library=Pandas
+  steelyard eval chartqa ds1000 --model openai/gpt-6-luna -T ds1000.protocol=official`
 }
 
 func (c *evalCmd) Run(ctx context.Context, a *app) error {

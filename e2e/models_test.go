@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/evaltest"
@@ -226,4 +227,52 @@ print(6 * 7 if not held and not os.path.exists(%q) and marks[0] not in str(os.en
 	}
 	t.Run("with no environment of its own", func(t *testing.T) { check(t, "echo.yaml") })
 	t.Run("ds1000", func(t *testing.T) { check(t, "ds1000", "--data", testenv.Data(t, "ds1000"), "--sample-id", "0") })
+}
+
+func TestTheProxyInDotenvAppliesToTheModel(t *testing.T) {
+	t.Parallel()
+	var unset []string
+	for _, name := range []string{"HTTP_PROXY", "ALL_PROXY", "NO_PROXY"} {
+		unset = append(unset, name+"=", strings.ToLower(name)+"=")
+	}
+	for _, variable := range []string{"HTTP_PROXY", "ALL_PROXY"} {
+		proxy := evaltest.NewServer(t, func(r evaltest.Request) evaltest.Response { return evaltest.Response{Text: r.Prompt()} })
+		dir := echoBenchmark(t, 1)
+		if err := os.WriteFile(filepath.Join(dir, ".env"), []byte(variable+"="+strings.TrimSuffix(proxy.URL, "/v1")), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if run := runWithModel(t, dir, unset, 0, "eval", "echo.yaml", "--model", "m", "--api-url", "http://model.invalid/v1"); run.Results[0].Outcomes["correct"] != 1 {
+			t.Errorf("%s: %s", variable, run.Stdout)
+		}
+	}
+}
+
+func TestLargeIntegersAreSentAsTyped(t *testing.T) {
+	t.Parallel()
+	server := evaltest.NewServer(t, func(evaltest.Request) evaltest.Response { return evaltest.Response{} })
+	runWithModel(t, echoBenchmark(t, 1), nil, 0, "eval", "echo.yaml", "--model", "m", "--api-url", server.URL,
+		"--extra-body", `{"ids": [18446744073709551615], "min_p": 0.50}`, "--generation-config", "seed=9007199254740993")
+	for _, want := range []string{`"ids":[18446744073709551615]`, `"min_p":0.5,`, `"seed":9007199254740993`} {
+		if body := server.Requests()[0].Body; !bytes.Contains(body, []byte(want)) {
+			t.Errorf("no %s in %s", want, body)
+		}
+	}
+}
+
+func TestConnectionsStayWithinTheLimitOfOpenFiles(t *testing.T) {
+	t.Parallel()
+	shell := testenv.Program(t, "sh")
+	server := evaltest.NewServer(t, func(r evaltest.Request) evaltest.Response {
+		time.Sleep(150 * time.Millisecond)
+		return evaltest.Response{Text: r.Prompt()}
+	})
+	for i, flags := range [][]string{nil, {"--max-connections", "400"}} {
+		cmd := testenv.Command(t, echoBenchmark(t, 1200), nil, append([]string{"eval", "echo.yaml", "--model", "m", "--api-url", server.URL, "--json"}, flags...)...)
+		cmd.Path, cmd.Args = shell, append([]string{shell, "-c", `ulimit -n 256 && exec "$@"`, "sh"}, cmd.Args...)
+		output, err := cmd.CombinedOutput()
+		warned := bytes.Contains(output, []byte("--max-connections is lowered to 96"))
+		if err != nil || !bytes.Contains(output, []byte(`"correct": 1200`)) || len(server.Requests()) != 1200*(i+1) || warned != (flags != nil) {
+			t.Errorf("%q: %v after %d requests\n%s", flags, err, len(server.Requests()), output)
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/reasoning"
 )
 
 // Params are the settings of the react solver, from -S.
@@ -94,12 +95,14 @@ func (r react) Solve(ctx context.Context, req steelyard.SolveRequest) (steelyard
 }
 
 func (r react) solution(last steelyard.Reply, answer string) steelyard.Solution {
-	// Text that stands alone keeps its indentation, which is part of a code answer.
-	switch commentary := last.Message.Text(); {
-	case r.answerOnly || strings.TrimSpace(commentary) == "":
-	case answer == "":
-		answer = commentary
-	default:
+	text := last.Message.Text()
+	// A block of reasoning that was never closed must not swallow the submission.
+	_, commentary := reasoning.Split(text)
+	switch {
+	case r.answerOnly:
+	case answer == "" && strings.TrimSpace(text) != "":
+		answer = text // as it came, like the reply to a single call
+	case strings.TrimSpace(commentary) != "":
 		answer = commentary + "\n\n" + answer
 	}
 	return steelyard.Solution{Response: answer, Stop: last.Stop}

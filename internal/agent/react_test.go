@@ -62,6 +62,8 @@ func TestWhatIsScored(t *testing.T) {
 		"commentary, then the answer":  {nil, []steelyard.Reply{say("early"), say("I think 3.", "submit", `{"answer":"4"}`)}, "I think 3.\n\n4", 2},
 		"answer only":                  {answerOnly, []steelyard.Reply{say("I think 3.", "submit", `{"answer":"4"}`)}, "4", 1},
 		"indented code":                {nil, []steelyard.Reply{say("", "submit", `{"answer":"    return 4"}`)}, "    return 4", 1},
+		"reasoning, then the answer":   {nil, []steelyard.Reply{say("3?</think>So:", "submit", `{"answer":"4"}`)}, "So:\n\n4", 1},
+		"unclosed reasoning":           {nil, []steelyard.Reply{say("<think>3?", "submit", `{"answer":"    4"}`)}, "    4", 1},
 		"a bare number":                {answerOnly, []steelyard.Reply{say("", "submit", `{"answer":4.50}`)}, "4.50", 1},
 		"the first good submission":    {answerOnly, []steelyard.Reply{say("", "submit", `{`, "submit", `{"answer":"4"}`, "submit", `{"answer":"5"}`)}, "4", 1},
 		"never submits":                {nil, []steelyard.Reply{say("ANSWER: 4")}, "ANSWER: 4", 10},

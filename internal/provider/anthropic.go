@@ -35,6 +35,7 @@ func (anthropicFormat) settings() []setting {
 			name: settingEffort, words: []string{"thinking", "effort", "output_config"},
 			forms: [2]string{"an effort", "a budget of thinking tokens"},
 		},
+		noThinkingSetting(),
 		setting{name: settingMaxTokens, words: []string{"max_tokens"}, essential: true},
 	)
 }
@@ -52,10 +53,11 @@ func (anthropicFormat) encode(d *draft) object {
 		body["stop_sequences"] = d.Generation.Stop
 	}
 	effort := d.Generation.ReasoningEffort
-	switch form := d.use(settingEffort, effort != ""); {
-	case form == dropped:
-	case effort == "none":
+	if d.use(settingNoThinking, effort == "none") != dropped {
 		body["thinking"] = object{"type": "disabled"}
+	}
+	switch form := d.use(settingEffort, effort != "" && effort != "none"); {
+	case form == dropped:
 	case form == usual:
 		body["thinking"] = object{"type": "adaptive"}
 		body["output_config"] = object{"effort": strings.Replace(effort, "minimal", "low", 1)}
@@ -125,7 +127,7 @@ func (anthropicFormat) decode(body []byte) (steelyard.Reply, error) {
 	return m.reply()
 }
 
-func (anthropicFormat) decodeStream(events iter.Seq[[]byte]) (steelyard.Reply, error) {
+func (anthropicFormat) decodeStream(events iter.Seq[[]byte], alive func()) (steelyard.Reply, error) {
 	var (
 		m anthropicMessage
 		// deltas holds what has streamed of each block's text, thinking or input.
@@ -147,6 +149,9 @@ func (anthropicFormat) decodeStream(events iter.Seq[[]byte]) (steelyard.Reply, e
 		}{Usage: m.Usage}
 		if err := unmarshal(data, &event); err != nil {
 			return steelyard.Reply{}, err
+		}
+		if strings.HasPrefix(event.Type, "content_block") {
+			alive()
 		}
 		switch event.Type {
 		case "error":
@@ -210,19 +215,12 @@ func (m anthropicMessage) reply() (steelyard.Reply, error) {
 	if len(signed) > 0 && (len(calls) > 0 || strings.TrimSpace(text.String()) != "") {
 		reply.Message.ProviderState = keepState(anthropicName, signed)
 	}
-	switch m.StopReason {
-	case "":
+	if m.StopReason == "" {
 		return reply, errAbandoned
-	case "end_turn", "stop_sequence":
-		reply.Stop = steelyard.StopFinished
-	case "tool_use":
-		reply.Stop = steelyard.StopToolCalls
-	case "max_tokens", "model_context_window_exceeded":
-		reply.Stop = steelyard.StopMaxTokens
-	case "refusal":
-		reply.Stop = steelyard.StopFiltered
-	default:
-		reply.Stop = steelyard.StopUnknown
+	}
+	var err error
+	if reply.Stop, err = stopReason(m.StopReason); err != nil {
+		return reply, err
 	}
 	if u := m.Usage; u != nil {
 		reply.Usage = &steelyard.Usage{Input: u.Input + u.CacheRead + u.CacheWritten, Output: u.Output, Cached: u.CacheRead, Reasoning: u.OutputDetails.Thinking}

@@ -6,10 +6,8 @@ import (
 	"encoding/json"
 	"html"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -86,7 +84,7 @@ func errorInside200(body []byte) *apiError {
 		e.status = http.StatusTooManyRequests
 	case containsAny(names, "authentication", "invalid_api_key"):
 		e.status = http.StatusUnauthorized
-	case containsAny(names, "invalid_request", "invalid_prompt", "invalid_image", "context_length", "content_filter", "content_policy"):
+	case containsAny(names, "invalid_request", "invalid_prompt", "invalid_image", "context_length", "content_filter", "content_policy", "data_inspection"):
 		e.status = http.StatusBadRequest
 	}
 	return e
@@ -94,7 +92,7 @@ func errorInside200(body []byte) *apiError {
 
 func isHTML(body []byte) bool { return bytes.HasPrefix(body, []byte("<")) }
 
-var pageTitle = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(?:title|h1)[^>]*>([^<]+)`) })
+var pageTitle = lazyRegexp(`(?i)<(?:title|h1)[^>]*>([^<]+)`)
 
 // summarize returns the title of a page, or the start of any other body.
 func summarize(body []byte) string {

@@ -3,9 +3,7 @@ package provider
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"iter"
-	"maps"
 	"net/http"
 	"strings"
 
@@ -83,12 +81,14 @@ func chatMessages(d *draft) []object {
 		if m.Role == steelyard.RoleTool {
 			message["tool_call_id"] = m.ToolCallID
 		}
-		if len(m.ToolCalls) > 0 {
-			message["tool_calls"] = each(m.ToolCalls, func(call steelyard.ToolCall) object {
-				return object{"id": call.ID, "type": "function", "function": object{"name": call.Name, "arguments": string(argumentsOf(call))}}
-			})
-			state, _ := keptState[object](chatName, m)
-			maps.Copy(message, state)
+		calls := each(m.ToolCalls, func(call steelyard.ToolCall) object {
+			return object{"id": call.ID, "type": "function", "function": object{"name": call.Name, "arguments": string(argumentsOf(call))}}
+		})
+		if len(calls) > 0 {
+			message["tool_calls"] = calls
+		}
+		if state, kept := keptState[chatState](chatName, m); kept {
+			state.restore(m, message, calls)
 		}
 		return message
 	})
@@ -118,12 +118,14 @@ type chatCompletion struct {
 }
 
 type chatMessage struct {
+	signature
 	Content          chatContent
 	Refusal          string
 	Reasoning        loose
-	ReasoningContent string            `json:"reasoning_content"`
-	ReasoningDetails []json.RawMessage `json:"reasoning_details"`
+	ReasoningContent *string  `json:"reasoning_content"`
+	ReasoningDetails []object `json:"reasoning_details"`
 	ToolCalls        []struct {
+		signature
 		Index    *int
 		ID       string
 		Function struct {
@@ -161,18 +163,19 @@ func (c *chatContent) UnmarshalJSON(data []byte) error {
 // chatReply gathers a reply from one completion or from many chunks.
 type chatReply struct {
 	text, reasoning, refusal strings.Builder
-	// asContent is set if the reasoning came in reasoning_content.
-	asContent  bool
-	details    []json.RawMessage
-	calls      []*chatCall
-	byIndex    map[int]*chatCall
-	finish     string
-	usage      *steelyard.Usage
-	hasMessage bool
+	state                    chatState
+	calls                    []*chatCall
+	byIndex                  map[int]*chatCall
+	finish                   string
+	usage                    *steelyard.Usage
+	hasMessage               bool
+	// pieces counts the messages and deltas that held anything.
+	pieces int
 }
 
 type chatCall struct {
 	id, name  string
+	signature signature
 	arguments strings.Builder
 }
 
@@ -207,9 +210,20 @@ func (r *chatReply) addMessage(m *chatMessage, isDelta bool) {
 	r.hasMessage = true
 	r.text.WriteString(m.Content.text)
 	r.refusal.WriteString(m.Refusal)
-	r.reasoning.WriteString(cmp.Or(m.ReasoningContent, string(m.Reasoning), m.Content.thinking))
-	r.asContent = r.asContent || m.ReasoningContent != ""
-	r.details = append(r.details, m.ReasoningDetails...)
+	reasoning := cmp.Or(string(m.Reasoning), m.Content.thinking)
+	if m.ReasoningContent != nil {
+		reasoning, r.state.Content = cmp.Or(*m.ReasoningContent, reasoning), new("")
+	}
+	r.reasoning.WriteString(reasoning)
+	for _, detail := range m.ReasoningDetails {
+		r.state.addDetail(detail, isDelta)
+	}
+	if m.given() {
+		r.state.Message = m.signature
+	}
+	if len(m.Content.text)+len(m.Refusal)+len(reasoning)+len(m.ReasoningDetails)+len(m.ToolCalls) > 0 {
+		r.pieces++
+	}
 	for _, piece := range m.ToolCalls {
 		index := *cmp.Or(piece.Index, new(int))
 		call := r.byIndex[index]
@@ -220,25 +234,18 @@ func (r *chatReply) addMessage(m *chatMessage, isDelta bool) {
 		}
 		call.id, call.name = cmp.Or(call.id, piece.ID), cmp.Or(call.name, piece.Function.Name)
 		call.arguments.WriteString(string(piece.Function.Arguments))
+		if piece.given() {
+			call.signature = piece.signature
+		}
 	}
 }
 
 func (r *chatReply) reply() (steelyard.Reply, error) {
 	reply := newReply(cmp.Or(r.refusal.String(), r.text.String()), r.reasoning.String())
 	reply.RawStop, reply.Usage = r.finish, r.usage
-	switch r.finish {
-	case "stop", "eos", "eos_token", "end_turn", "stop_sequence":
-		reply.Stop = steelyard.StopFinished
-	case "tool_calls", "function_call":
-		reply.Stop = steelyard.StopToolCalls
-	case "length", "max_tokens", "model_length":
-		reply.Stop = steelyard.StopMaxTokens
-	case "content_filter":
-		reply.Stop = steelyard.StopFiltered
-	case "abort", "error", "insufficient_system_resource":
-		return reply, fmt.Errorf("%w (finish_reason %q)", errAbandoned, r.finish)
-	default:
-		reply.Stop = steelyard.StopUnknown
+	var err error
+	if reply.Stop, err = stopReason(r.finish); err != nil {
+		return reply, err
 	}
 	if r.refusal.Len() > 0 {
 		reply.Stop = steelyard.StopFiltered
@@ -246,14 +253,13 @@ func (r *chatReply) reply() (steelyard.Reply, error) {
 	reply.Message.ToolCalls = each(r.calls, func(call *chatCall) steelyard.ToolCall {
 		return steelyard.ToolCall{ID: call.id, Name: call.name, Arguments: call.arguments.String()}
 	})
-	// Thinking models want their reasoning back while they work with tools.
-	switch {
-	case len(r.calls) == 0:
-	case len(r.details) > 0:
-		reply.Message.ProviderState = keepState(chatName, object{"reasoning_details": r.details})
-	case r.asContent:
-		reply.Message.ProviderState = keepState(chatName, object{"reasoning_content": r.reasoning.String()})
+	r.state.Calls = map[int]signature{}
+	for i, call := range r.calls {
+		if call.signature.given() {
+			r.state.Calls[i] = call.signature
+		}
 	}
+	reply.Message.ProviderState = r.state.keep()
 	return reply, nil
 }
 
@@ -268,14 +274,18 @@ func (chatFormat) decode(body []byte) (steelyard.Reply, error) {
 	return r.reply()
 }
 
-func (chatFormat) decodeStream(events iter.Seq[[]byte]) (steelyard.Reply, error) {
+func (chatFormat) decodeStream(events iter.Seq[[]byte], alive func()) (steelyard.Reply, error) {
 	r := chatReply{byIndex: map[int]*chatCall{}}
 	for data := range events {
 		if string(data) == "[DONE]" {
 			break
 		}
+		before := r.pieces
 		if err := r.add(data); err != nil {
 			return steelyard.Reply{}, err
+		}
+		if r.pieces > before {
+			alive()
 		}
 	}
 	if r.finish == "" {

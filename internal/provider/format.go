@@ -7,11 +7,8 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"unicode"
 
 	"github.com/steelyard-eval/steelyard"
 )
@@ -26,8 +23,9 @@ type format interface {
 	// settings lists what a server may refuse, and what is tried in its place.
 	settings() []setting
 	decode(body []byte) (steelyard.Reply, error)
-	// decodeStream reads the data of server-sent events.
-	decodeStream(events iter.Seq[[]byte]) (steelyard.Reply, error)
+	// decodeStream reads the data of server-sent events. It calls alive for each
+	// that brings the reply further, which a keep-alive does not.
+	decodeStream(events iter.Seq[[]byte], alive func()) (steelyard.Reply, error)
 }
 
 // object is a JSON object under construction.
@@ -53,6 +51,11 @@ func (c *Client) finish(reply steelyard.Reply, sent *request) steelyard.Reply {
 		}
 	}
 	reply.RawStop = c.secrets.quote(reply.RawStop)
+	if reply.Stop == steelyard.StopUnknown && reply.RawStop != "" {
+		c.unknownStop.Do(func() {
+			c.config.Notify.Warnf("a reply ended for an unknown reason, %q; such replies may be incomplete, and are scored as they came", reply.RawStop)
+		})
+	}
 	message.Parts = []steelyard.Part{{Text: c.secrets.hide(text, shortestRealKey)}}
 	message.Reasoning = c.secrets.hide(message.Reasoning, shortestRealKey)
 	if state := string(message.ProviderState); !sent.hasTools || c.secrets.hide(state, shortestRealKey) != state {
@@ -74,33 +77,10 @@ func (c *Client) finish(reply steelyard.Reply, sent *request) steelyard.Reply {
 // madeUpID starts the id of a tool call that came with none.
 const madeUpID = "call_at_"
 
-// newReply takes reasoning out of the text, unless the server has sent it apart.
 func newReply(text, reasoning string) steelyard.Reply {
-	if reasoning == "" {
-		text, reasoning = splitThinking(text)
-	}
 	message := steelyard.NewMessage(steelyard.RoleAssistant, text)
 	message.Reasoning = reasoning
 	return steelyard.Reply{Message: message}
-}
-
-var thinkBlock = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)<think(?:\s+signature="[^"]*")?(?:\s+redacted="true")?\s*>(.*?)</think>`)
-})
-
-// splitThinking moves the first complete <think> block out of a reply. A lone
-// tag stays, and so does a second block: evalscope scores that text, and the
-// verdicts must be the same.
-func splitThinking(text string) (answer, reasoning string) {
-	if !strings.Contains(text, "</think>") {
-		return text, ""
-	}
-	at := thinkBlock().FindStringSubmatchIndex(text)
-	if at == nil {
-		return text, ""
-	}
-	isPythonSpace := func(r rune) bool { return unicode.IsSpace(r) || r >= 0x1c && r <= 0x1f }
-	return strings.TrimFunc(text[:at[0]]+text[at[1]:], isPythonSpace), strings.TrimSpace(text[at[2]:at[3]])
 }
 
 // argumentsOf returns a call's arguments as a JSON object. Servers refuse a

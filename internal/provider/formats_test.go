@@ -126,8 +126,8 @@ func TestRepliesAsHostsReallySendThem(t *testing.T) {
 	delta := func(delta string) string { return `data: {"choices":[{"delta":` + delta + `}]}` + "\n\n" }
 	const end = `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}`
 	for name, c := range map[string]struct{ format, body, want string }{
-		"closed think block":  {"chat", chat(`{"content":"<think>\nhm\n</think>\n\nANSWER: 4\n"}`), `stop "ANSWER: 4" "hm" [] <nil>`},
-		"second think block":  {"chat", chat(`{"content":"<think>a</think>b<think>c</think>"}`), `stop "b<think>c</think>" "a" [] <nil>`},
+		"closed think block":  {"chat", chat(`{"content":"<think>\nhm\n</think>\n\nANSWER: 4\n"}`), `stop "<think>\nhm\n</think>\n\nANSWER: 4\n" "" [] <nil>`},
+		"second think block":  {"chat", chat(`{"content":"<think>a</think>b<think>c</think>"}`), `stop "<think>a</think>b<think>c</think>" "" [] <nil>`},
 		"only a closing tag":  {"chat", chat(`{"content":"7</think>4"}`), `stop "7</think>4" "" [] <nil>`},
 		"only an opening tag": {"chat", chat(`{"content":"<think>ANSWER: 4"}`), `stop "<think>ANSWER: 4" "" [] <nil>`},
 		"reasoning field":     {"chat", chat(`{"content":"<think>a</think> 4","reasoning":"hm"}`), `stop "<think>a</think> 4" "hm" [] <nil>`},

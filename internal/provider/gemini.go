@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"iter"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
@@ -34,9 +35,22 @@ func (geminiFormat) settings() []setting {
 			name: settingEffort, words: []string{"thinking", "thinking_level", "thinkinglevel", "thinking_budget", "thinkingconfig", "budget"},
 			forms: [2]string{"a thinking level", "a budget of thinking tokens"},
 		},
+		noThinkingSetting(),
 		setting{name: settingMaxTokens, words: []string{"maxoutputtokens", "max_output_tokens"}, essential: true},
 		systemSetting("instruction"),
 	)
+}
+
+var geminiVersion = lazyRegexp(`gemini-(\d+(?:\.\d)?)`)
+
+// ignoresTemperature goes by the model's name, since no error says so.
+func ignoresTemperature(model string) bool {
+	match := geminiVersion().FindStringSubmatch(model)
+	if match == nil {
+		return false
+	}
+	version, _ := strconv.ParseFloat(match[1], 64) // it is digits
+	return version >= 3.6
 }
 
 func (geminiFormat) encode(d *draft) object {
@@ -61,10 +75,11 @@ func (geminiFormat) encode(d *draft) object {
 		config["stopSequences"] = d.Generation.Stop
 	}
 	effort := d.Generation.ReasoningEffort
-	switch form := d.use(settingEffort, effort != ""); {
-	case form == dropped:
-	case effort == "none":
+	if d.use(settingNoThinking, effort == "none") != dropped {
 		config["thinkingConfig"] = object{"thinkingBudget": 0}
+	}
+	switch form := d.use(settingEffort, effort != "" && effort != "none"); {
+	case form == dropped:
 	case form == usual:
 		level := strings.NewReplacer("xhigh", "high", "max", "high").Replace(effort)
 		config["thinkingConfig"] = object{"includeThoughts": true, "thinkingLevel": strings.ToUpper(level)}
@@ -180,23 +195,19 @@ func (r *geminiReply) addPart(raw json.RawMessage) error {
 	return nil
 }
 
-func (r *geminiReply) reply() steelyard.Reply {
+func (r *geminiReply) reply() (steelyard.Reply, error) {
 	reply := newReply(r.text.String(), r.reasoning.String())
 	reply.Message.ToolCalls, reply.RawStop, reply.Usage = r.calls, r.finish, r.usage
 	if r.signed {
 		reply.Message.ProviderState = keepState(geminiName, r.parts)
 	}
-	switch {
-	case r.blocked || containsAny(r.finish, "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"):
+	if r.blocked {
 		reply.Stop = steelyard.StopFiltered
-	case r.finish == "STOP":
-		reply.Stop = steelyard.StopFinished
-	case r.finish == "MAX_TOKENS":
-		reply.Stop = steelyard.StopMaxTokens
-	default:
-		reply.Stop = steelyard.StopUnknown
+		return reply, nil
 	}
-	return reply
+	var err error
+	reply.Stop, err = stopReason(r.finish)
+	return reply, err
 }
 
 func (geminiFormat) decode(body []byte) (steelyard.Reply, error) {
@@ -205,22 +216,26 @@ func (geminiFormat) decode(body []byte) (steelyard.Reply, error) {
 	case err != nil:
 		return steelyard.Reply{}, err
 	case r.finish != "":
-		return r.reply(), nil
+		return r.reply()
 	case r.hasCandidate:
 		return steelyard.Reply{}, errAbandoned
 	}
 	return steelyard.Reply{}, errNoReply
 }
 
-func (geminiFormat) decodeStream(events iter.Seq[[]byte]) (steelyard.Reply, error) {
+func (geminiFormat) decodeStream(events iter.Seq[[]byte], alive func()) (steelyard.Reply, error) {
 	var r geminiReply
 	for data := range events {
+		before := len(r.parts) + r.reasoning.Len()
 		if err := r.add(data); err != nil {
 			return steelyard.Reply{}, err
+		}
+		if len(r.parts)+r.reasoning.Len() > before {
+			alive()
 		}
 	}
 	if r.finish == "" {
 		return steelyard.Reply{}, errCutStream
 	}
-	return r.reply(), nil
+	return r.reply()
 }

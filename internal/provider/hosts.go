@@ -14,8 +14,9 @@ type host struct {
 }
 
 const (
-	openAIPrefix = "openai"
-	azurePrefix  = "azure"
+	openAIPrefix     = "openai"
+	azurePrefix      = "azure"
+	perplexityPrefix = "perplexity"
 	// namedPrefix is followed by any name, from which its variables are made.
 	namedPrefix = "openai-api"
 	localPrefix = "llamacpp"
@@ -58,7 +59,7 @@ func hosts() []host {
 		compatible("deepseek", "https://api.deepseek.com"),
 		compatible("moonshot", "https://api.moonshot.ai/v1"),
 		compatible("sambanova", "https://api.sambanova.ai/v1"),
-		compatible("perplexity", "https://api.perplexity.ai"),
+		compatible(perplexityPrefix, "https://api.perplexity.ai/v1"),
 		selfHosted("vllm", "http://localhost:8000/v1", 0),
 		selfHosted("sglang", "http://localhost:30000/v1", 0),
 		selfHosted("ollama", "http://localhost:11434/v1", 4),

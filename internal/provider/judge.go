@@ -16,57 +16,58 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/throttle"
 )
 
-// judge decides what a server's error costs: a retry, a setting, the sample or
-// the run. A refusal under a content policy is a reply.
+// judge acts on what the table of failures says of a server's error.
 func (c *Client) judge(ctx context.Context, sent *request, header http.Header, e *apiError) (steelyard.Reply, error) {
-	if e.isFiltered() {
-		reply := newReply("", "")
-		reply.Stop, reply.RawStop = steelyard.StopFiltered, c.secrets.quote(cmp.Or(e.code, e.kind, "content_filter"))
+	f := failure{apiError: e, sent: sent, header: header, wait: askedWait(header, e)}
+	r, said := f.reading(), c.describe(e)
+	if r.explanation != "" {
+		said = fmt.Errorf("%s: %w", r.explanation, said)
+	}
+	var err error
+	switch r.cost {
+	case refused:
+		reply := emptyReply(steelyard.StopFiltered, cmp.Or(e.code, e.kind, "content_filter"))
 		if !e.inside200 {
 			reply.Usage = &steelyard.Usage{} // a rejected request uses no tokens
 		}
 		return reply, nil
-	}
-	return steelyard.Reply{}, c.failure(ctx, sent, header, e)
-}
-
-func (c *Client) failure(ctx context.Context, sent *request, header http.Header, e *apiError) error {
-	said := c.describe(e)
-	wait := askedWait(header, e)
-	retry := func(kind throttle.Kind) error { return &throttle.Fault{Kind: kind, Err: said, Wait: wait} }
-	switch status := e.status; {
-	case status/100 == 3:
-		return c.redirected(sent, header)
-	case e.isSpentQuota(wait):
-		return steelyard.Fatalf("the account's quota or credit is spent: %w", said)
-	case status == http.StatusUnauthorized || status == http.StatusForbidden || e.isBadKey():
-		return c.denied(sent, said)
-	case e.isOverflow():
-		return fmt.Errorf("the prompt does not fit the model's context: %w", said)
-	case sent.dialect.format == (chatFormat{}) && status/100 == 4 && strings.Contains(e.text(), "v1/responses"):
+	case truncated:
+		return emptyReply(steelyard.StopMaxTokens, "max_tokens"), nil
+	case tooLarge:
+		// Long prompts may well come in a row, so one counts only while nothing has fitted.
+		if err = said; !c.throttle.Answered() {
+			err = c.countRejection(sent, said)
+		}
+	case rejected:
+		err = c.rejected(sent, e, said)
+	case busy:
+		err = &throttle.Fault{Kind: throttle.Busy, Err: said, Wait: f.wait}
+	case loading:
+		err = &throttle.Fault{Kind: throttle.Loading, Err: said, Wait: f.wait}
+	case passing:
+		err = &throttle.Fault{Kind: throttle.Passing, Err: said, Wait: f.wait}
+	case wrongAPI:
 		c.lessons.change(sent, "the Responses API is used", c.secrets.quote(e.message), func(d *dialect) { d.format = responsesFormat{} })
-		return corrected(said)
-	case e.isUnknownModel():
-		return steelyard.Fatalf("the server does not know model %q%s: %w", c.target.model, c.servedModels(ctx, sent), said)
-	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
-		return c.notFound(sent, said)
-	case status == http.StatusNotImplemented || e.lacksFeature():
-		return steelyard.Fatalf("the server cannot do what the benchmark asks: %w", said)
-	case status == http.StatusTooManyRequests && strings.Contains(e.text(), "request too large"):
-		return said
-	case status == http.StatusTooManyRequests || status == statusOverloaded || status == http.StatusPaymentRequired:
-		return retry(throttle.Busy)
-	case header.Get("X-Should-Retry") == "false":
-		return c.rejected(sent, e, said)
-	case status == http.StatusServiceUnavailable:
-		return retry(throttle.Loading)
-	case status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict || header.Get("X-Should-Retry") == "true":
-		return retry(throttle.Passing)
+		err = corrected(said)
+	case wrongAddress:
+		err = c.notFound(sent, said)
+	case stops:
+		err = steelyard.Fatalf("%w", said)
+	case badKey:
+		err = c.denied(sent, said)
+	case unknownModel:
+		err = steelyard.Fatalf("the server does not know model %q%s: %w", c.target.model, c.servedModels(ctx, sent), said)
+	case redirected:
+		err = c.redirected(sent, header)
 	}
-	return c.rejected(sent, e, said)
+	return steelyard.Reply{}, err
 }
 
-const statusOverloaded = 529
+func emptyReply(stop steelyard.StopReason, raw string) steelyard.Reply {
+	reply := newReply("", "")
+	reply.Stop, reply.RawStop = stop, raw
+	return reply
+}
 
 func (c *Client) describe(e *apiError) error {
 	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.status, http.StatusText(e.status)))
@@ -83,7 +84,16 @@ func corrected(said error) error { return &throttle.Fault{Kind: throttle.Correct
 
 // rejected handles a request that the server calls bad.
 func (c *Client) rejected(sent *request, e *apiError, said error) error {
-	const mostBeforeAnyReply = 25
+	if e.status == http.StatusForbidden {
+		if !c.throttle.Answered() {
+			said = fmt.Errorf("%w; if every request gets this, check the key (%s) and its rights", said, cmp.Or(c.target.keySource, "none was given"))
+		}
+		return c.countRejection(sent, said)
+	}
+	if containsAny(e.text(), "top_p must be 1") && !sent.dialect.greedyTopP {
+		c.lessons.change(sent, "top_p is sent as 1 at temperature 0", c.secrets.quote(e.message), func(d *dialect) { d.greedyTopP = true })
+		return corrected(said)
+	}
 	if limit := e.outputCap(); limit > 0 && !slices.Contains(sent.used, settingMaxTokens) && limit != sent.dialect.outputCap {
 		c.lessons.change(sent, fmt.Sprintf("max_tokens is %d", limit), c.secrets.quote(e.message), func(d *dialect) { d.outputCap = limit })
 		return corrected(said)
@@ -96,17 +106,19 @@ func (c *Client) rejected(sent *request, e *apiError, said error) error {
 			return steelyard.Fatalf("the server does not accept %s: %w", s.name, said)
 		}
 	}
-	if c.throttle.Answered() {
-		return said
-	}
 	words := wordsOf(e.param + " " + e.message)
 	for name := range c.config.ExtraBody {
-		if slices.Contains(words, strings.ToLower(name)) {
+		if slices.Contains(words, strings.ToLower(name)) && !c.throttle.Answered() {
 			return steelyard.Fatalf("the server does not accept %q from --extra-body: %w", name, said)
 		}
 	}
-	if c.rejections.Add(1) >= mostBeforeAnyReply {
-		return steelyard.Fatalf("the server has rejected every request so far: %w", said)
+	return c.countRejection(sent, said)
+}
+
+// countRejection costs one sample or, if it completes a row, the run.
+func (c *Client) countRejection(sent *request, said error) error {
+	if c.rejections.add(sent.call) {
+		return steelyard.Fatalf("the server has rejected every request, %d in a row: %w", longestRow, said)
 	}
 	return said
 }
@@ -176,51 +188,6 @@ func (c *Client) servedModels(ctx context.Context, sent *request) string {
 	return " (" + c.secrets.quote(suggestion) + ")"
 }
 
-func (e *apiError) isFiltered() bool {
-	if e.status/100 != 4 {
-		return false
-	}
-	return containsAny(e.text(),
-		"invalid_prompt", "content_policy_violation", "content_filter", "data_inspection_failed", "content management policy",
-		"content filtering policy", "content exists risk", "was flagged")
-}
-
-func (e *apiError) isSpentQuota(wait time.Duration) bool {
-	if len(e.quotas) > 0 {
-		// Google words every limit as a quota, and advises a short wait for a daily one.
-		return slices.ContainsFunc(e.quotas, func(id string) bool { return strings.Contains(id, "PerDay") })
-	}
-	if e.status == http.StatusPaymentRequired {
-		return wait == 0
-	}
-	return e.status/100 == 4 && containsAny(e.text(),
-		"insufficient_quota", "billing_hard_limit", "billing_not_active", "credit balance", "api usage limits", "spend limit", "insufficient balance")
-}
-
-// isBadKey recognises the servers that answer a wrong key with a 400.
-func (e *apiError) isBadKey() bool {
-	return e.status == http.StatusBadRequest && containsAny(e.text(), "api key not valid", "api key expired", "incorrect api key", "invalid_api_key")
-}
-
-func (e *apiError) isOverflow() bool {
-	return e.status != http.StatusTooManyRequests && containsAny(e.text(),
-		"context_length_exceeded", "exceed_context_size", "context length", "context window", "context limit", "context size",
-		"prompt is too long", "input length", "too many tokens", "maximum model length", "input token count")
-}
-
-func (e *apiError) isUnknownModel() bool {
-	text := e.text()
-	switch {
-	case e.page || e.status/100 != 4:
-		return false
-	case containsAny(text, "model_not_found", "deploymentnotfound", "unknown model", "invalid model", "not a valid model", "model not exist"):
-		return true
-	case e.status == http.StatusNotFound:
-		return strings.Contains(text, "model")
-	}
-	return strings.Contains(text, "model") && containsAny(text, "does not exist", "not found")
-}
-
 // outputCap reads the limit in Anthropic's "max_tokens: 32000 > 8192, which is...".
 func (e *apiError) outputCap() int {
 	var sent, limit int
@@ -228,11 +195,4 @@ func (e *apiError) outputCap() int {
 		return 0
 	}
 	return limit
-}
-
-// lacksFeature recognises a text-only model, and a server started without tools.
-func (e *apiError) lacksFeature() bool {
-	return containsAny(e.text(),
-		"image input is not supported", "not a multimodal model", "does not support image", "image_url is only supported",
-		"does not support tools", "--enable-auto-tool-choice", "requires --jinja")
 }

@@ -19,6 +19,7 @@ const (
 	settingMaxTokens   = "max_tokens"
 	settingStop        = "stop"
 	settingEffort      = "reasoning_effort"
+	settingNoThinking  = "reasoning_effort none"
 	settingStream      = "stream"
 	settingStreamUsage = "stream_options"
 	settingSystem      = "the system message"
@@ -54,6 +55,12 @@ func samplingSettings() []setting {
 	}
 }
 
+// noThinkingSetting is for APIs that have no effort "none", and a switch in its
+// place, which a model that always thinks refuses.
+func noThinkingSetting() setting {
+	return setting{name: settingNoThinking, words: []string{"thinking", "thinking_budget", "budget"}}
+}
+
 func streamSetting() setting {
 	return setting{name: settingStream, words: []string{"stream", "streaming"}}
 }
@@ -70,6 +77,8 @@ type dialect struct {
 	forms  map[string]form
 	// outputCap, if set, replaces the token cap that is sent when the user gave none.
 	outputCap int
+	// greedyTopP is set for a server that takes temperature 0 only with a top-p of 1.
+	greedyTopP bool
 	// changed holds the settings, and "base", that already left their first form.
 	changed map[string]bool
 }

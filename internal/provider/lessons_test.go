@@ -60,6 +60,10 @@ func TestARefusedSettingIsLearntOnce(t *testing.T) {
 			"anthropic", "adaptive", `{"message":"adaptive thinking is not supported on this model"}`,
 			steelyard.Generation{ReasoningEffort: "high", MaxTokens: 4000}, `"budget_tokens":3000`, "budget of thinking tokens",
 		},
+		"a model that always thinks": {
+			"anthropic", "disabled", `{"message":"thinking.type.disabled is not supported for this model."}`,
+			steelyard.Generation{ReasoningEffort: "none"}, `"model"`, "reasoning_effort none is not sent",
+		},
 		"thinking level": {
 			"gemini", "thinkingLevel", `{"message":"Thinking level is not supported for this model."}`,
 			steelyard.Generation{ReasoningEffort: "low"}, `"thinkingBudget":4096`, "budget of thinking tokens",

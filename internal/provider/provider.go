@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -71,8 +72,11 @@ type Client struct {
 	http     *http.Client
 	throttle *throttle.Throttle
 	lessons  *lessons
-	// rejections counts the requests that the server turned down as bad.
-	rejections atomic.Int64
+	// calls counts the calls that have begun.
+	calls      atomic.Int64
+	rejections rejections
+	// unknownStop warns of the first finish reason that is not known.
+	unknownStop sync.Once
 }
 
 // Open checks the settings and returns a client. It contacts and starts
@@ -91,15 +95,21 @@ func Open(config Config) (*Client, error) {
 	if target.local != nil {
 		config = config.withLocalLimits(target.local)
 	}
+	room := roomForConnections()
+	if config.MaxConnections > room {
+		config.Notify.Warnf("--max-connections is lowered to %d, to stay within the limit of %d open files; ulimit -n raises that", room, openFileLimit())
+		config.MaxConnections = room
+	}
 	return &Client{
 		config:  config,
 		target:  target,
 		secrets: secretsOf(target, config.Headers),
-		http:    newHTTPClient(max(config.MaxConnections, throttle.MostConnections)),
+		http:    newHTTPClient(min(room, max(config.MaxConnections, throttle.MostConnections)), config.Getenv),
 		lessons: newLessons(target, config.Notify),
 		throttle: throttle.New(throttle.Config{
 			MaxConnections: config.MaxConnections,
 			FirstGuess:     target.host.firstGuess,
+			Ceiling:        room,
 			RPM:            config.RPM,
 			MaxRetries:     config.MaxRetries,
 			Timeout:        config.Timeout,
@@ -108,6 +118,13 @@ func Open(config Config) (*Client, error) {
 			Notify:         config.Notify,
 		}),
 	}, nil
+}
+
+// roomForConnections leaves open files for the store and the sandbox, and one
+// beside each connection for its image or its name lookup.
+func roomForConnections() int {
+	const reserved = 64
+	return max(1, (openFileLimit()-reserved)/2)
 }
 
 func (c Config) check() error {
@@ -140,6 +157,7 @@ func (c *Client) Generate(ctx context.Context, req steelyard.GenerateRequest) (s
 	var (
 		reply steelyard.Reply
 		sent  *request
+		call  = c.calls.Add(1)
 	)
 	err := c.throttle.Do(ctx, "sample "+termtext.Line(req.SampleID, 40), func(ctx context.Context, alive func()) (err error) {
 		if err := c.awaitLocal(ctx); err != nil {
@@ -150,6 +168,7 @@ func (c *Client) Generate(ctx context.Context, req steelyard.GenerateRequest) (s
 			if sent, err = c.build(req, dialect); err != nil {
 				return err
 			}
+			sent.call = call
 		}
 		reply, err = c.exchange(ctx, sent, alive)
 		return err

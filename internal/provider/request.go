@@ -28,8 +28,11 @@ type request struct {
 	used []string
 	// unsentStops are stop sequences that the client applies itself.
 	unsentStops []string
-	turn        int
-	hasTools    bool
+	// call numbers the client's calls in the order in which they began.
+	call      int64
+	maxTokens int
+	turn      int
+	hasTools  bool
 }
 
 // draft is a call on its way to being a body.
@@ -60,6 +63,9 @@ func (d *draft) sampling(into object, topP string) {
 	}
 	if d.use(settingTopP, d.Generation.TopP != nil) != dropped {
 		into[topP] = *d.Generation.TopP
+	}
+	if d.dialect.greedyTopP && into["temperature"] == 0.0 {
+		into[topP] = 1
 	}
 }
 
@@ -129,13 +135,19 @@ func (c *Client) build(req steelyard.GenerateRequest, dialect *dialect) (*reques
 	for _, image := range d.images {
 		room += base64.StdEncoding.EncodedLen(len(image))
 	}
-	r := &request{dialect: dialect, url: c.target.route(dialect, d.stream), used: d.used, turn: len(req.Messages), hasTools: len(req.Tools) > 0}
+	r := &request{
+		dialect: dialect, url: c.target.route(dialect, d.stream), used: d.used,
+		maxTokens: req.Generation.MaxTokens, turn: len(req.Messages), hasTools: len(req.Tools) > 0,
+	}
 	r.body.data = d.splice(text, room, appendBase64)
 	if len(req.Generation.Stop) > 0 && !slices.Contains(d.used, settingStop) {
 		r.unsentStops = req.Generation.Stop
 		if dialect.forms[settingStop] != dropped {
 			c.lessons.note("stop is not sent, since this API has no such setting; replies are cut at it here")
 		}
+	}
+	if slices.Contains(d.used, settingTemperature) && ignoresTemperature(c.target.model) {
+		c.lessons.note("temperature has no effect, since Gemini ignores it from version 3.6 on")
 	}
 	return r, nil
 }

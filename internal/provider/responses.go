@@ -118,7 +118,7 @@ func (responsesFormat) decode(body []byte) (steelyard.Reply, error) {
 }
 
 // decodeStream has no use for the deltas: the last event holds the whole reply.
-func (responsesFormat) decodeStream(events iter.Seq[[]byte]) (steelyard.Reply, error) {
+func (responsesFormat) decodeStream(events iter.Seq[[]byte], alive func()) (steelyard.Reply, error) {
 	var items []json.RawMessage
 	for data := range events {
 		var event struct {
@@ -128,6 +128,9 @@ func (responsesFormat) decodeStream(events iter.Seq[[]byte]) (steelyard.Reply, e
 		}
 		if err := unmarshal(data, &event); err != nil {
 			return steelyard.Reply{}, err
+		}
+		if strings.HasSuffix(event.Type, ".delta") || strings.HasPrefix(event.Type, "response.output_item") {
+			alive()
 		}
 		switch {
 		case event.Type == "error" || present(event.Error):
@@ -186,15 +189,12 @@ func (r responsesReply) reply() (steelyard.Reply, error) {
 		reply.Message.ProviderState = keepState(responsesName, r.Output)
 	}
 	reply.RawStop = cmp.Or(r.Incomplete.Reason, r.Status)
-	switch {
-	case refusal.Len() > 0 || reply.RawStop == "content_filter":
+	var err error
+	if reply.Stop, err = stopReason(reply.RawStop); err != nil {
+		return reply, err
+	}
+	if refusal.Len() > 0 {
 		reply.Stop = steelyard.StopFiltered
-	case reply.RawStop == "max_output_tokens":
-		reply.Stop = steelyard.StopMaxTokens
-	case reply.RawStop == "completed":
-		reply.Stop = steelyard.StopFinished
-	default:
-		reply.Stop = steelyard.StopUnknown
 	}
 	if u := r.Usage; u != nil {
 		reply.Usage = &steelyard.Usage{Input: u.Input, Output: u.Output, Cached: u.InputDetails.Cached, Reasoning: u.OutputDetails.Reasoning}

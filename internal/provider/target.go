@@ -97,6 +97,9 @@ func resolvePrefixed(config Config) (target, error) {
 	own, _ := url.Parse(h.url)
 	t.official = sameOrigin(own, t.base) || h.prefix == azurePrefix
 	config.UnconfirmedAddress = config.UnconfirmedAddress && !sameOrigin(own, t.base) && !h.isAt(t.base, config.Getenv)
+	if t.official && h.prefix == perplexityPrefix {
+		t.host.format = responsesFormat{} // its Chat Completions route is retired
+	}
 	t.findKey(config)
 	if t.key == "" && t.official && !h.keyless && !config.DryRun && !hasCredential(config.Headers) {
 		return t, steelyard.Invalidf("%s needs a key; set %s in the environment or in .env, or use --api-key", config.Model, h.keyVars[0])

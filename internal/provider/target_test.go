@@ -50,6 +50,7 @@ func TestWhereRequestsGo(t *testing.T) {
 		{provider.Config{Model: "openai/m", Getenv: env("OPENAI_BASE_URL=http://box.example/v1")}, []string{"POST http://box.example/v1/chat/completions\n", `"max_tokens": 9`}},
 		{provider.Config{Model: "anthropic/m", APIKey: testKey}, []string{"POST https://api.anthropic.com/v1/messages\n", "X-Api-Key: [redacted]", "Anthropic-Version: 2023"}},
 		{provider.Config{Model: "google/m", Getenv: env("GEMINI_API_KEY=" + testKey)}, []string{".com/v1beta/models/m:generateContent\n", "X-Goog-Api-Key"}},
+		{provider.Config{Model: "perplexity/perplexity/sonar"}, []string{"POST https://api.perplexity.ai/v1/responses\n", `"model": "perplexity/sonar"`}},
 		{provider.Config{Model: "OpenRouter/meta/llama"}, []string{"openrouter.ai/api/v1/chat", `"model": "meta/llama"`}},
 		{provider.Config{Model: "openai-api/my-lab/a/b", Getenv: env("MY_LAB_BASE_URL=http://lab.example/api")}, []string{"lab.example/api/chat", `"model": "a/b"`}},
 		{provider.Config{Model: "openai/azure/d", Getenv: azure}, []string{"POST https://team.example/openai/v1/chat/completions\n", "\nApi-Key: "}},

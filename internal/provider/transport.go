@@ -18,6 +18,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/throttle"
+	"github.com/steelyard-eval/steelyard/internal/userenv"
 )
 
 // The most that is read of a reply. A stream spends far more bytes on a token.
@@ -29,13 +30,14 @@ const (
 
 var errTooLarge = fmt.Errorf("the reply is larger than the limit of %d MiB (%d MiB for a stream); set --max-tokens", largestReply>>20, largestStream>>20)
 
-func newHTTPClient(connections int) *http.Client {
+func newHTTPClient(connections int, getenv func(string) string) *http.Client {
 	return &http.Client{
 		CheckRedirect: checkRedirect,
 		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
+			Proxy:               userenv.Proxy(getenv),
 			DialContext:         (&net.Dialer{Timeout: 8 * time.Second}).DialContext,
 			TLSHandshakeTimeout: 20 * time.Second,
+			MaxConnsPerHost:     connections,
 			MaxIdleConnsPerHost: connections,
 			IdleConnTimeout:     90 * time.Second,
 			// Room for a usual chart, which then goes out in one write.
@@ -83,7 +85,7 @@ func (c *Client) exchange(ctx context.Context, sent *request, alive func()) (ste
 }
 
 func (c *Client) read(sent *request, resp *http.Response, alive, hangUp func()) (steelyard.Reply, error) {
-	body := &meteredReader{source: resp.Body, alive: alive, left: largestReply}
+	body := &limitedReader{source: resp.Body, left: largestReply}
 	if resp.StatusCode/100 != 2 {
 		text, _ := io.ReadAll(io.LimitReader(body, largestError)) // the status says enough
 		return steelyard.Reply{}, parseError(resp.StatusCode, text)
@@ -93,7 +95,7 @@ func (c *Client) read(sent *request, resp *http.Response, alive, hangUp func()) 
 	}
 	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
 		body.left = largestStream
-		reply, err := sent.dialect.format.decodeStream(body.events())
+		reply, err := sent.dialect.format.decodeStream(body.events(), alive)
 		if err != nil {
 			return reply, c.replyFault(err, body.err)
 		}
@@ -104,14 +106,15 @@ func (c *Client) read(sent *request, resp *http.Response, alive, hangUp func()) 
 		return reply, nil
 	}
 
-	text := bytes.NewBuffer(make([]byte, 0, min(max(resp.ContentLength, 0), largestError)+bytes.MinRead))
+	// These bytes are no sign of progress: gateways pad a reply that has not begun.
+	text := bytes.NewBuffer(make([]byte, 0, min(max(resp.ContentLength, 0), largestReply)+bytes.MinRead))
 	if _, err := text.ReadFrom(body); err != nil {
 		return steelyard.Reply{}, c.replyFault(err, err)
 	}
 	data := bytes.TrimSpace(bytes.TrimPrefix(text.Bytes(), []byte("\ufeff")))
 	if bytes.HasPrefix(data, []byte("data:")) || bytes.HasPrefix(data, []byte("event:")) {
-		mislabelled := &meteredReader{source: bytes.NewReader(data), alive: alive, left: largestReply}
-		reply, err := sent.dialect.format.decodeStream(mislabelled.events())
+		mislabelled := &limitedReader{source: bytes.NewReader(data), left: largestReply}
+		reply, err := sent.dialect.format.decodeStream(mislabelled.events(), alive)
 		return reply, c.replyFault(err, nil)
 	}
 	reply, err := sent.dialect.format.decode(data)
@@ -174,26 +177,24 @@ func (c *Client) connectionFault(sent *request, err error) error {
 		return steelyard.Fatalf("%s does not speak HTTPS; try %s", sent.url.Host, public(&plain))
 	case errors.As(err, &certificate):
 		return steelyard.Fatalf("%s is not trusted: %s; for a private authority, set SSL_CERT_FILE", sent.url.Host, c.secrets.quote(certificate.Err.Error()))
-	case errors.As(err, &op) && (op.Op == "dial" || op.Op == "proxyconnect"):
+	case errors.As(err, &op) && (op.Op == "proxyconnect" || strings.HasPrefix(op.Op, "socks")):
+		return &throttle.Fault{Kind: throttle.Unreachable, Err: fmt.Errorf("cannot reach %s through the proxy (NO_PROXY goes round it): %w", public(sent.dialect.base), op.Err)}
+	case errors.As(err, &op) && op.Op == "dial":
 		return &throttle.Fault{Kind: throttle.Unreachable, Err: fmt.Errorf("cannot reach %s: %w", public(sent.dialect.base), op.Err)}
 	}
 	return &throttle.Fault{Kind: throttle.Garbled, Err: fmt.Errorf("the connection to %s broke: %s", sent.url.Host, c.secrets.quote(err.Error()))}
 }
 
-// meteredReader reports progress and enforces a limit of size.
-type meteredReader struct {
+// limitedReader enforces a limit of size.
+type limitedReader struct {
 	source io.Reader
-	alive  func()
 	left   int
 	// err is the first failure other than the end of the input.
 	err error
 }
 
-func (m *meteredReader) Read(p []byte) (int, error) {
+func (m *limitedReader) Read(p []byte) (int, error) {
 	n, err := m.source.Read(p)
-	if n > 0 {
-		m.alive()
-	}
 	if m.left -= n; m.left < 0 {
 		err = errTooLarge
 	}
@@ -204,7 +205,7 @@ func (m *meteredReader) Read(p []byte) (int, error) {
 }
 
 // events yields the data of each server-sent event, valid until the next.
-func (m *meteredReader) events() iter.Seq[[]byte] {
+func (m *limitedReader) events() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		lines := bufio.NewScanner(m)
 		lines.Buffer(nil, largestReply)

@@ -47,7 +47,8 @@ func newGate(config Config) *gate {
 	if config.MaxConnections > 0 {
 		return &gate{limit: config.MaxConnections}
 	}
-	s := newSearch(cmp.Or(config.FirstGuess, defaultFirstGuess), cmp.Or(config.AttemptTimeout, config.Timeout, longestSilence))
+	most := min(cmp.Or(config.Ceiling, MostConnections), MostConnections)
+	s := newSearch(min(cmp.Or(config.FirstGuess, defaultFirstGuess), most), most, cmp.Or(config.AttemptTimeout, config.Timeout, longestSilence))
 	return &gate{limit: s.limit, search: s}
 }
 

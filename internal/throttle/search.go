@@ -20,7 +20,7 @@ const (
 // that queues the excess stops gaining throughput, which ends the doubling.
 // A round is as many ended tries as the limit, so about one reply's time.
 type search struct {
-	limit int
+	limit, most int
 	// slow is a reply time at which more load would risk timeouts.
 	slow time.Duration
 
@@ -51,8 +51,8 @@ type round struct {
 	elapsed, busy              time.Duration
 }
 
-func newSearch(first int, timeout time.Duration) *search {
-	return &search{limit: first, slow: timeout / 3, doubling: true, step: 1, floor: 1, round: round{limit: first}}
+func newSearch(first, most int, timeout time.Duration) *search {
+	return &search{limit: first, most: most, slow: timeout / 3, doubling: true, step: 1, floor: 1, round: round{limit: first}}
 }
 
 // elapse accounts for the time since the number of tries in flight last changed.
@@ -89,7 +89,7 @@ func (s *search) observe(sig signal, took time.Duration) int {
 	if r.served+r.rejected+r.timedOut >= max(r.limit, shortestRound) && r.elapsed > 0 {
 		s.endRound()
 	}
-	s.limit = min(s.limit, MostConnections)
+	s.limit = min(s.limit, s.most)
 	return s.limit
 }
 
@@ -121,7 +121,7 @@ func (s *search) endRound() {
 			s.step = min(2*s.step, s.limit)
 		}
 	}
-	s.limit = min(s.limit, MostConnections)
+	s.limit = min(s.limit, s.most)
 	s.round = round{limit: s.limit}
 }
 

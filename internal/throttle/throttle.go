@@ -18,9 +18,10 @@ import (
 // Config holds the limits of a [Throttle].
 type Config struct {
 	// MaxConnections is a hard cap, or 0 to find the server's limit, starting
-	// from FirstGuess.
+	// from FirstGuess and never going past Ceiling, if that is set.
 	MaxConnections int
 	FirstGuess     int
+	Ceiling        int
 	RPM            int
 	// MaxRetries is nil for the default.
 	MaxRetries *int
@@ -57,7 +58,7 @@ type Throttle struct {
 	slowestAt time.Time
 }
 
-// Try is one attempt. It calls alive whenever bytes arrive.
+// Try is one attempt. It calls alive whenever the reply makes progress.
 type Try func(ctx context.Context, alive func()) error
 
 // New returns a Throttle with no history.
