@@ -32,7 +32,7 @@ func CSV(ctx context.Context, w io.Writer, run *store.Run, summary report.Summar
 	sheet.add(
 		[]string{"benchmark", "id", "epoch", "outcome", "cause", "question", "response", "answer", "target", "explanation"},
 		prefixed("group:", groupNames), prefixed("label:", labelNames), prefixed("rule:", ruleNames),
-		[]string{"cluster", "input_tokens", "output_tokens", "latency_seconds"})
+		[]string{"cluster", "input_tokens", "output_tokens", "latency_seconds", "reasoning", "stop", "question_digest"})
 	for r, err := range records(ctx, run, summary.Results...) {
 		if err != nil {
 			return err
@@ -40,7 +40,7 @@ func CSV(ctx context.Context, w io.Writer, run *store.Run, summary report.Summar
 		sheet.add(
 			[]string{r.Benchmark, r.ID, cellOf(r.Epoch), string(r.Outcome), r.Cause, r.Question, optional(r.Response), r.Answer, r.Target, r.Explanation},
 			pick(r.Groups, groupNames), pick(r.Labels, labelNames), pick(r.Alternates, ruleNames),
-			[]string{r.Cluster, optional(r.InputTokens), optional(r.OutputTokens), optional(r.Latency)})
+			[]string{r.Cluster, optional(r.InputTokens), optional(r.OutputTokens), optional(r.Latency), r.Reasoning, r.Stop, r.Digest})
 	}
 	return sheet.close()
 }

@@ -44,6 +44,7 @@ type junitCase struct {
 	Time    string        `xml:"time,attr"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
+	Output  string        `xml:"system-out,omitempty"`
 }
 
 type junitProblem struct {
@@ -103,6 +104,9 @@ func newCase(r record, epochs int) junitCase {
 		c.Name += fmt.Sprintf(" (epoch %d)", r.Epoch)
 	}
 	const longest = 4000
+	if r.Reasoning != "" {
+		c.Output = termtext.Block("Reasoning:\n" + report.Abridge(r.Reasoning, longest))
+	}
 	gist, _, _ := strings.Cut(r.Explanation, "\n")
 	problem := &junitProblem{
 		Type: string(r.Outcome), Message: termtext.Line(cmp.Or(gist, r.Cause), 200),

@@ -24,6 +24,7 @@ type record struct {
 	// Digest lets a replay find the question, whatever id it has by then.
 	Digest       string            `json:"question_digest"`
 	Response     *string           `json:"response"`
+	Reasoning    string            `json:"reasoning,omitempty"`
 	Answer       string            `json:"answer"`
 	Target       string            `json:"target"`
 	Explanation  string            `json:"explanation"`
@@ -65,6 +66,7 @@ func newRecord(task store.Task, row store.Row) record {
 	}
 	if response := row.Response; response != nil {
 		r.Response, r.Stop, r.Turns, r.Latency = &response.Text, string(response.Stop), response.Turns, new(response.Latency.Seconds())
+		r.Reasoning, _ = response.Parts()
 		if usage := response.Usage; usage != nil {
 			r.InputTokens, r.OutputTokens = &usage.Input, &usage.Output
 		}

@@ -3,65 +3,9 @@ package replay
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/store"
 )
-
-// claim is what a file's lines with one id say of the question that they answer.
-type claim struct {
-	id   string
-	line int
-	// Without a "question_digest", only the question's text is known.
-	question Question
-	// exported is false for another program's file, whose "question" may mean something else.
-	exported bool
-	// An export with no digest still has the target, and often the first image's digest as its cluster.
-	target, firstImage uint64
-}
-
-// Sample is what pairing needs to know of a sample.
-type Sample struct {
-	id                 string
-	question           Question
-	target, firstImage uint64
-}
-
-// SampleOf reads the sample's images. One that cannot be read is left unknown.
-func SampleOf(sample steelyard.Sample, prompt []steelyard.Message) Sample {
-	var contents [][]byte
-	for _, image := range sample.Images {
-		if image.Read == nil {
-			break
-		}
-		if content, err := image.Read(); err == nil {
-			contents = append(contents, content)
-		}
-	}
-	var images string
-	if len(contents) == len(sample.Images) {
-		images = store.ImagesDigest(contents)
-	}
-	s := Sample{id: sample.ID, question: QuestionOf(sample, prompt, images), target: digest(sample.Target)}
-	if first, _, _ := strings.Cut(images, ","); sample.Cluster == "" {
-		s.firstImage = digest(first)
-	}
-	return s
-}
-
-// fits reports whether nothing in the claim contradicts the sample. A run that
-// was imported may hold the whole prompt as its question.
-func (c *claim) fits(s Sample) bool {
-	return (c.question.text == s.question.text || c.question.text == s.question.prompt) &&
-		c.question.sameDetails(s.question) && agree(c.firstImage, s.firstImage)
-}
-
-// vague reports whether the claim omits something by which samples of one text differ.
-func (c *claim) vague(s Sample) bool {
-	q := s.question
-	return q.metadata != 0 && c.question.prompt == 0 || q.images != 0 && c.question.images == 0 && c.firstImage != q.images
-}
 
 // Pairing says which of a file's ids answers each sample of a benchmark.
 type Pairing struct {
@@ -183,14 +127,14 @@ func (g *group) unsure(moved bool) (Sample, bool) {
 	}
 	otherTargets := 0
 	for _, s := range g.samples {
-		c := cmp.Or(g.kept[s.id], g.claims[0])
-		if !c.vague(s) {
-			continue
+		c := g.kept[s.id]
+		if moved && slices.ContainsFunc(g.claims, func(c *claim) bool { return c.fits(s) && c.vague(s) }) {
+			return s, true
 		}
-		if c == g.kept[s.id] && c.exported && c.target != s.target {
+		if c != nil && c.vague(s) && c.exported && c.target != s.target {
 			otherTargets++
 		}
-		if moved || otherTargets > 1 {
+		if otherTargets > 1 {
 			return s, true
 		}
 	}

@@ -11,11 +11,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/reasoning"
 	"github.com/steelyard-eval/steelyard/internal/records"
 )
 
@@ -166,42 +166,14 @@ func (f *File) addOne(k key, answer records.Value, record records.Record) error 
 	if first, twice := f.replies[k]; twice {
 		return fmt.Errorf(`duplicate id %.80q, first seen on line %d; remove one, or give each its own "epoch"`, k.id, first.text.span.Line)
 	}
-	reasoning := optional(record.Value, "reasoning")
-	e := entry{text: place{answer.Span(record.Line), answer.Kind}, reasoning: place{reasoning.Span(record.Line), reasoning.Kind}}
+	thinking := optional(record.Value, "reasoning")
+	e := entry{text: place{answer.Span(record.Line), answer.Kind}, reasoning: place{thinking.Span(record.Line), thinking.Kind}}
 	if stop := steelyard.StopReason(optionalText(record.Value, "stop")); stop == steelyard.StopMaxTokens || stop == steelyard.StopFiltered {
 		e.stop = stop
 	}
 	f.replies[k] = e
 	return nil
 }
-
-// addClaim keeps what a record says of its question, if anything.
-func (f *File) addClaim(k key, record records.Record) error {
-	c := &claim{id: k.id, line: record.Line, question: Question{text: digest(optionalText(record.Value, "question"))}}
-	if written := optionalText(record.Value, "question_digest"); written != "" {
-		var err error
-		if c.question, err = parseQuestion(written); err != nil {
-			return err
-		}
-		c.exported, c.target = true, digest(optionalText(record.Value, "target"))
-	} else if cluster := optionalText(record.Value, "cluster"); cluster != "" && optionalText(record.Value, "outcome") != "" {
-		c.exported, c.target = true, digest(optionalText(record.Value, "target"))
-		if cluster != k.id && imageDigest.MatchString(cluster) {
-			c.firstImage = digest(cluster)
-		}
-	}
-	k.epoch = 0
-	switch first := f.claims[k]; {
-	case c.question.text == 0:
-	case first == nil:
-		f.claims[k] = c
-	case first.exported && c.exported && (first.question.text != c.question.text || !first.question.sameDetails(c.question)):
-		return fmt.Errorf("the id %.80q stands for another question on line %d; replay one run's export at a time", k.id, first.line)
-	}
-	return nil
-}
-
-var imageDigest = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
 // optional finds a key that another program's file may use for something else.
 // It is Null unless the key holds a string.
@@ -219,6 +191,7 @@ func optionalText(record records.Value, name string) string {
 
 // Reply is a recorded reply.
 type Reply struct {
+	// Reasoning is what came apart from the text.
 	Text, Reasoning string
 	// Stop is empty unless the reply was cut short or filtered.
 	Stop steelyard.StopReason
@@ -229,8 +202,10 @@ func (f *File) reply(benchmark, id string, epoch int) (Reply, bool, error) {
 		for _, k := range []key{{benchmark, id, epoch}, {benchmark, id, 0}, {"", id, epoch}, {"", id, 0}} {
 			if e, found := f.replies[k]; found {
 				text, errText := f.read(e.text)
-				reasoning, errReasoning := f.read(e.reasoning)
-				return Reply{text, reasoning, e.stop}, e.text.kind != records.Null, cmp.Or(errText, errReasoning)
+				thinking, errReasoning := f.read(e.reasoning)
+				// An export's reasoning ends with that which is still in the text.
+				inline, _ := reasoning.Split(text)
+				return Reply{text, strings.TrimSpace(strings.TrimSuffix(thinking, inline)), e.stop}, e.text.kind != records.Null, cmp.Or(errText, errReasoning)
 			}
 		}
 	}
