@@ -11,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/eval"
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
@@ -20,12 +21,17 @@ type compareCmd struct {
 	B                string         `arg:"" name:"b" help:"The new run."`
 	JSON             bool           `name:"json" help:"Print the comparison as JSON."`
 	Format           string         `placeholder:"FORMAT" help:"table (the default), json or markdown."`
-	FailOnRegression regressionGate `placeholder:"[POINTS]" help:"Exit 3 if B is significantly worse, by more than this many points out of 100 (default 0)."`
+	FailOnRegression regressionGate `placeholder:"[POINTS]" help:"Exit 3 if B is significantly worse, by more than this many points out of 100 (default 0). Exit 2 if that could not have been shown."`
 	scoringFlag
+
+	Judging judgingFlags `embed:"" group:"Sandbox"`
 }
 
 func (*compareCmd) Help() string {
-	return `Examples:
+	return `If one side's protocol is a later rule for the other's requests, a copy of one run is judged
+again so that they compare. The sandbox flags apply to that.
+
+Examples:
 
   steelyard compare runs/step-3000 runs/step-4000
   steelyard compare baseline.json runs/new --fail-on-regression 1.5`
@@ -59,39 +65,75 @@ func (c *compareCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	comparison, err := c.compare(ctx, c.Scoring, a.notify)
+	comparison, err := c.compare(ctx, a)
 	if err != nil {
 		return err
 	}
 	if err := a.show(comparison, format); err != nil {
 		return err
 	}
-	if err := comparison.Shortfall(); err != nil {
+	if err := comparison.Shortfall(); err != nil || !c.FailOnRegression.set {
 		return err
 	}
+	return c.FailOnRegression.judge(comparison, a.notify)
+}
+
+func (g regressionGate) judge(comparison report.Comparison, notify steelyard.Notify) error {
 	var drops []string
 	for _, contrast := range comparison.Results {
-		if c.FailOnRegression.set && contrast.Regressed(c.FailOnRegression.points) {
+		if contrast.Coverage < 1 {
+			notify.Warnf("%s: the gate judged only %s", contrast.Benchmark, contrast.Share())
+		}
+		if contrast.Regressed(g.points) {
 			drops = append(drops, fmt.Sprintf("%s fell by %.2f points (p %s)", contrast.Benchmark, -100*contrast.Delta, report.PValue(contrast.PValue)))
 		}
 	}
 	if len(drops) > 0 {
 		return fmt.Errorf("%w: %s", errGate, strings.Join(drops, "; "))
 	}
-	return nil
+	a, errA := os.Stat(comparison.A.Run)
+	b, errB := os.Stat(comparison.B.Run)
+	if errA == nil && errB == nil && os.SameFile(a, b) {
+		return steelyard.Invalidf("the gate could not have failed, so it does not pass: A and B are both %s; name the new run as B", comparison.B.Run)
+	}
+	return comparison.CheckGate(g.points)
 }
 
-func (c *compareCmd) compare(ctx context.Context, scoring string, notify steelyard.Notify) (report.Comparison, error) {
-	a, errA := readSide(ctx, c.A, scoring)
-	b, errB := readSide(ctx, c.B, scoring)
-	if err := cmp.Or(errA, errB); err != nil {
+func (c *compareCmd) compare(ctx context.Context, a *app) (report.Comparison, error) {
+	sides, err := c.readSides(ctx, c.Scoring, a.notify)
+	if err != nil {
 		return report.Comparison{}, err
 	}
-	if shared := report.SharedProtocol(a, b); scoring == "" && shared != "" {
-		notify.Infof("Using the imported run's scoring under the protocol %s.", shared)
-		return c.compare(ctx, shared, notify)
+	copies := rejudger{app: a, adjust: func(_ context.Context, config *eval.Config) error {
+		c.Judging.apply(config)
+		return nil
+	}}
+	defer copies.close()
+	for i, rules := range report.RulesToMatch(sides[0], sides[1]) {
+		if len(rules) == 0 {
+			continue
+		}
+		dir, err := copies.judgeCopy(ctx, sides[i], rules)
+		if err != nil {
+			return report.Comparison{}, err
+		}
+		judged, err := summarize(ctx, dir, "")
+		if err != nil {
+			return report.Comparison{}, err
+		}
+		sides[i] = sides[i].Rejudged(judged, rules)
 	}
-	return report.Compare(a, b)
+	return report.Compare(sides[0], sides[1])
+}
+
+func (c *compareCmd) readSides(ctx context.Context, scoring string, notify steelyard.Notify) ([2]report.Side, error) {
+	a, errA := readSide(ctx, c.A, scoring)
+	b, errB := readSide(ctx, c.B, scoring)
+	if shared := report.SharedProtocol(a, b); scoring == "" && shared != "" {
+		notify.Infof("Using the stored scoring under the protocol %s, which both sides have.", shared)
+		return c.readSides(ctx, shared, notify)
+	}
+	return [2]report.Side{a, b}, cmp.Or(errA, errB)
 }
 
 func readSide(ctx context.Context, path, scoring string) (report.Side, error) {

@@ -20,6 +20,9 @@ func (a *app) evaluate(ctx context.Context, config eval.Config, summary summaryF
 	if config.NoScore && summary.FailUnder.set {
 		return steelyard.Invalidf("--fail-under needs a score, and --no-score makes none; give it to the resume that judges the replies")
 	}
+	if config.DryRun != nil && summary.FailUnder.set {
+		steelyard.Notify(a.notify).Warnf("a dry run makes no score, so --fail-under checks nothing")
+	}
 	config.Getenv, config.CacheDir, config.Notify = a.getenv, a.cacheDir, a.notify
 	if style.Progress == "plain" {
 		a.display.UsePlainLines()

@@ -95,7 +95,15 @@ func TestAnExportReplaysAndShowsInTheViewer(t *testing.T) {
 	printed(t, dir, "export", "runs/first", "--out", "rows.jsonl")
 	printed(t, dir, "eval", "chartgen", "--limit", "4", "--model", "replay:rows.jsonl", "--out", "runs/second", "--fail-under", "1")
 
-	view := testenv.Command(t, dir, nil, "view", "--port", "0")
+	if page := pageAt(t, startViewer(t, dir)+"compare?a=first&b=second"); !strings.Contains(page, "The runs agree on every sample.") {
+		t.Errorf("%s", page)
+	}
+}
+
+// startViewer returns the address at which the runs in dir are shown.
+func startViewer(t *testing.T, dir string) string {
+	t.Helper()
+	view := testenv.Command(t, dir, []string{"TMPDIR=" + t.TempDir()}, "view", "--port", "0")
 	stdout, _ := view.StdoutPipe()
 	if err := view.Start(); err != nil {
 		t.Fatal(err)
@@ -106,14 +114,21 @@ func TestAnExportReplaysAndShowsInTheViewer(t *testing.T) {
 	if !strings.HasPrefix(address, "http://127.0.0.1:") {
 		t.Fatalf("view said %q", line)
 	}
-	response, err := http.Get(address + "compare?a=first&b=second")
+	return address
+}
+
+func pageAt(t *testing.T, address string) string {
+	t.Helper()
+	response, err := http.Get(address)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
-	if page, _ := io.ReadAll(response.Body); !strings.Contains(string(page), "The runs agree on every sample.") {
-		t.Errorf("%s", page)
+	page, err := io.ReadAll(response.Body)
+	if err != nil {
+		t.Fatal(err)
 	}
+	return string(page)
 }
 
 func replayChartQA(t *testing.T, dir, replies, protocol string) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 // worthSaying is the least loss, in points, that earns a sentence.
@@ -18,7 +19,7 @@ func (r *Result) advise() []string {
 		return nil
 	}
 	return slices.DeleteFunc([]string{
-		r.onTruncation(), r.onFormat(), r.onExtraction(), r.onUnparsed(), r.onRefusals(), r.onTimeouts(),
+		r.onTruncation(), r.onOnlyReasoning(), r.onEmptyReplies(), r.onFormat(), r.onExtraction(), r.onUnparsed(), r.onRefusals(), r.onTimeouts(),
 		r.onYears(), r.onPerturbations(), r.onPrecision(),
 	}, func(sentence string) bool { return sentence == "" })
 }
@@ -51,8 +52,31 @@ func (r *Result) onTruncation() string {
 	if r.Generation.MaxTokens > 0 {
 		limit = "the cap of " + Count(r.Generation.MaxTokens) + " tokens"
 	}
+	if r.Replies.cutInReasoning > 0 {
+		limit += " (" + Count(r.Replies.cutInReasoning) + " while still reasoning)"
+	}
 	return fmt.Sprintf("%s cut off at %s, which cost up to %s: raise --max-tokens.",
 		plural(r.Outcomes.Truncated, "reply was", "replies were"), limit, pointsInWords(r.points(r.Outcomes.Truncated)))
+}
+
+// onOnlyReasoning leaves the replies that were cut off to [Result.onTruncation].
+func (r *Result) onOnlyReasoning() string {
+	lost := r.cause(store.CauseOnlyReasoning)
+	if lost.Points < worthSaying {
+		return ""
+	}
+	return fmt.Sprintf("%s only reasoning, which is never scored; that cost up to %s. Either the server's reasoning parser does not suit the model "+
+		"and took the answer for reasoning, or a stop sequence fired inside the reasoning: check the parser, and the stop sequences that were sent.",
+		plural(lost.N, "reply holds", "replies hold"), pointsInWords(lost.Points))
+}
+
+func (r *Result) onEmptyReplies() string {
+	lost := r.cause(store.CauseEmpty)
+	if lost.Points < worthSaying {
+		return ""
+	}
+	return fmt.Sprintf("%s empty, which cost up to %s. Check the server's log and chat template, and whether a stop sequence matches the start of a reply.",
+		plural(lost.N, "reply is", "replies are"), pointsInWords(lost.Points))
 }
 
 func (r *Result) onFormat() string {
@@ -80,9 +104,9 @@ func (r *Result) onExtraction() string {
 }
 
 func (r *Result) onUnparsed() string {
-	unexplained := 0
+	explained, unexplained := []string{formatCause, store.CauseOnlyReasoning, store.CauseEmpty}, 0
 	for _, class := range r.Ledger.Classes {
-		if class.Outcome == steelyard.Unparsed && class.Cause != formatCause && !class.Alternates[extractionRule] {
+		if class.Outcome == steelyard.Unparsed && !slices.Contains(explained, class.Cause) && !class.Alternates[extractionRule] {
 			unexplained += class.rows
 		}
 	}

@@ -154,7 +154,7 @@ func readBaseline(name string) (Side, error) {
 	case err != nil:
 		return Side{}, fmt.Errorf("it is damaged (%w); %s", err, remedy)
 	}
-	side := Side{Run: name, Model: file.Model, Status: Complete}
+	side := Side{Run: name, Model: file.Model, Status: Complete, baseline: true}
 	for _, benchmark := range file.Benchmarks {
 		ledger, err := benchmark.ledger()
 		if err != nil {

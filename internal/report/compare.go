@@ -17,9 +17,11 @@ type Side struct {
 	Model  string `json:"model"`
 	Status Status `json:"status"`
 
-	ledgers   []*Ledger
-	shortfall error
-	imported  bool
+	ledgers            []*Ledger
+	shortfall          error
+	imported, baseline bool
+	// rejudged holds the run's own scoring of each benchmark that a copy was judged for.
+	rejudged map[string]*Ledger
 }
 
 // Side returns the run as one side of a comparison.
@@ -40,28 +42,6 @@ func (s Side) ledger(benchmark string) *Ledger {
 	return nil
 }
 
-// SharedProtocol is for an imported run, which holds both its own tool's verdicts
-// and ours. It names the other side's protocol, if the run has a scoring under it
-// that is not its current one.
-func SharedProtocol(a, b Side) string {
-	for _, sides := range [][2]Side{{a, b}, {b, a}} {
-		for _, ledger := range sides[0].ledgers {
-			other := sides[1].ledger(ledger.Task.Benchmark)
-			if !sides[0].imported || other == nil {
-				continue
-			}
-			if wanted := other.Task.Scoring().Protocol; wanted != ledger.Task.Scoring().Protocol && hasProtocol(ledger.Task, wanted) {
-				return wanted
-			}
-		}
-	}
-	return ""
-}
-
-func hasProtocol(task store.Task, protocol string) bool {
-	return slices.ContainsFunc(task.Scorings, func(s store.Scoring) bool { return s.Protocol == protocol })
-}
-
 // Comparison sets run B against run A. Its JSON is what compare --json prints.
 type Comparison struct {
 	A       Side       `json:"a"`
@@ -76,6 +56,8 @@ type Contrast struct {
 	Protocol  string `json:"protocol"`
 	Metric    string `json:"metric"`
 	Paired
+	// Coverage is the share of A's samples that are paired.
+	Coverage float64 `json:"coverage"`
 	// SamplesNeeded is about how many pairs would settle an inconclusive difference.
 	SamplesNeeded int                          `json:"samples_needed,omitempty"`
 	Unpaired      Unpaired                     `json:"unpaired"`
@@ -85,6 +67,10 @@ type Contrast struct {
 	Notes         []string                     `json:"notes,omitempty"`
 	// Flips holds the samples gained and lost, in B's order.
 	Flips []Flip `json:"-"`
+
+	samplesOfA int
+	// worst is the comparison as it would be with every answer of B wrong.
+	worst Paired
 }
 
 // Paired is B minus A, over the samples that both runs judged.
@@ -135,6 +121,8 @@ func Compare(a, b Side) (Comparison, error) {
 			return Comparison{}, steelyard.Invalidf("%s: the runs have no sample in common (%s); run both on the same data and selection",
 				contrast.Benchmark, contrast.Unpaired)
 		}
+		contrast.noteRejudging("A", a)
+		contrast.noteRejudging("B", b)
 		c.Results = append(c.Results, contrast)
 	}
 	if len(c.Results) == 0 && (len(a.ledgers) > 0 && len(b.ledgers) > 0 || c.Shortfall() == nil) {
@@ -261,9 +249,10 @@ func (c *Contrast) listFlips(a, b *Ledger, pairs []samplePair) {
 
 func (c *Contrast) test(a, b *Ledger, pairs []samplePair) {
 	slices.SortFunc(pairs, func(p, q samplePair) int { return cmp.Or(p.cluster-q.cluster, p.b-q.b) })
-	var overall pairedMeans
+	var overall, worst pairedMeans
 	byGroup, countsIn := grouped[pairedMeans]{}, map[*Class][]*pairedMeans{}
 	for _, p := range pairs {
+		worst.add(p.cluster, p.scoreA, 0)
 		class := b.epochsOf(p.b)[0].Class
 		if len(class.Groups) == 0 { // a baseline has none
 			class = a.epochsOf(p.a)[0].Class
@@ -275,7 +264,8 @@ func (c *Contrast) test(a, b *Ledger, pairs []samplePair) {
 			means.add(p.cluster, p.scoreA, p.scoreB)
 		}
 	}
-	c.Paired = overall.paired()
+	c.Paired, c.worst, c.samplesOfA = overall.paired(), worst.paired(), len(a.identities)
+	c.Coverage = float64(c.N) / float64(max(1, c.samplesOfA))
 	c.SamplesNeeded = c.Difference.SamplesNeeded()
 	c.Groups = regroup(byGroup, (*pairedMeans).paired)
 }
@@ -294,10 +284,4 @@ func differingSettings(a, b store.Task) []string {
 		differ("environment", Abridge(inA.Environment, 50), Abridge(inB.Environment, 50))
 	}
 	return notes
-}
-
-// Regressed reports whether B is significantly worse, by more than these points.
-func (p Paired) Regressed(points float64) bool {
-	const rounding = 1e-9
-	return p.Significant() && p.Delta < 0 && -100*p.Delta > points+rounding
 }

@@ -47,18 +47,12 @@ func (c Contrast) Caveats() []string {
 	if c.Unpaired == (Unpaired{}) {
 		return c.Notes
 	}
-	return append([]string{"Samples left out: " + c.Unpaired.String() + "."}, c.Notes...)
+	return append([]string{"Samples left out: " + c.Unpaired.String() + ". The comparison covers " + c.Share() + "."}, c.Notes...)
 }
 
 func (u Unpaired) String() string {
-	count := func(n int, reason string) string {
-		if n == 0 {
-			return ""
-		}
-		return Count(n) + " " + reason
-	}
-	return joinPresent(count(u.Changed, "whose data changed"), count(u.OnlyInA, "only in A"),
-		count(u.OnlyInB, "only in B"), count(u.Unjudged, "not judged in both"))
+	return joinPresent(counted(u.Changed, "whose data changed"), counted(u.OnlyInA, "only in A"),
+		counted(u.OnlyInB, "only in B"), counted(u.Unjudged, "not judged in both"))
 }
 
 func (c Contrast) table() *table {

@@ -207,7 +207,8 @@ func (r *Result) illustrate(ctx context.Context, run *store.Run, loss *Loss, kee
 			Target: Abridge(row.Sample.Target, longest), Explanation: Abridge(row.Verdict.Explanation, longest),
 		}
 		if row.Response != nil {
-			loss.Examples[i].Response = Abridge(row.Response.Text, longest)
+			_, scored := row.Response.Parts()
+			loss.Examples[i].Response = Abridge(cmp.Or(scored, row.Response.Text), longest)
 		}
 	}
 	return nil

@@ -37,6 +37,7 @@ func (r Result) Facts() []Fact {
 		Fact{"parameters", Pairs(params)},
 		Fact{"sampling", describeGeneration(r.Generation)},
 		Fact{"sandbox", sandbox},
+		Fact{"reasoning", r.Replies.describeReasoning()},
 		Fact{"mean reply", tokens},
 		Fact{"latency", r.Latency.describe()},
 		Fact{"test time", r.ExecTime.describe()},

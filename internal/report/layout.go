@@ -41,6 +41,9 @@ func (r Result) document() Document {
 	if r.Status != Complete {
 		d = append(d, strong(r.Standing()))
 	}
+	if r.Alarm != "" {
+		d = append(d, strong(r.Alarm))
+	}
 	d = append(d, paragraph(r.Outcomes.String()))
 	if r.Maintenance {
 		return append(d, r.failedChecks(), facts(r.Facts()), bullets(r.Notes))

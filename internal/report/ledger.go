@@ -25,6 +25,7 @@ type Ledger struct {
 	latencies, execTime []time.Duration
 	tokens              steelyard.Usage
 	metered             int // rows that count in tokens
+	replies             Replies
 }
 
 // Entry is one sample in one epoch.
@@ -87,6 +88,7 @@ func ReadLedger(ctx context.Context, run *store.Run, task store.Task) (*Ledger, 
 		class.rows++
 		ledger.Entries = append(ledger.Entries, Entry{row.Key, class})
 		ledger.addCosts(row)
+		ledger.replies.add(*v)
 	}
 	if len(ledger.Entries) != len(ledger.identities)*task.Epochs {
 		return nil, steelyard.Invalidf("%w in %s: the rows of %s do not match its epochs", store.ErrDamaged, run.Dir(), task.Benchmark)

@@ -125,3 +125,11 @@ func NaturalOrder(a, b string) int {
 	}
 	return strings.Compare(a, b)
 }
+
+// counted is empty for none.
+func counted(n int, what string) string {
+	if n == 0 {
+		return ""
+	}
+	return Count(n) + " " + what
+}

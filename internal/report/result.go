@@ -33,7 +33,10 @@ type Result struct {
 	Coverage float64    `json:"coverage"`
 	Bounds   [2]float64 `json:"bounds"`
 	Outcomes Outcomes   `json:"outcomes"`
-	Groups   Breakdowns `json:"groups"`
+	Replies  Replies    `json:"replies"`
+	// Alarm is set when the score says more about the service than about the model.
+	Alarm  string     `json:"alarm,omitempty"`
+	Groups Breakdowns `json:"groups"`
 	// Reducers holds pass@k and the other ways of combining a sample's epochs.
 	Reducers map[string]stats.Estimate `json:"reducers,omitempty"`
 
@@ -151,7 +154,7 @@ func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model s
 		Samples: len(ledger.identities), Epochs: task.Epochs, Clusters: ledger.clusters,
 		Params: task.Params, Generation: task.Generation, Seed: task.Seed, ShuffleSeed: task.ShuffleSeed,
 		Source: task.Source, Sandbox: scoring.Sandbox, Ledger: ledger,
-		Outcomes: ledger.outcomes(), Latency: spread(ledger.latencies), ExecTime: spread(ledger.execTime),
+		Outcomes: ledger.outcomes(), Replies: ledger.replies, Latency: spread(ledger.latencies), ExecTime: spread(ledger.execTime),
 	}
 	ledger.latencies, ledger.execTime = nil, nil
 	if len(scoring.Params) > 0 {
@@ -167,7 +170,7 @@ func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model s
 	if err := r.readOtherScorings(ctx, run); err != nil {
 		return Result{}, err
 	}
-	r.Advice = r.advise()
+	r.Advice, r.Alarm = r.advise(), r.alarm()
 	return r, nil
 }
 

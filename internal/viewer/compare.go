@@ -54,8 +54,32 @@ func (v *Viewer) aboutDuel(r *http.Request, build func(duel) (page, error)) (pag
 		r.URL.RawQuery = address{query: query}.With("scoring", shared).query.Encode()
 		return v.aboutDuel(r, build)
 	}
-	if err := d.compare(); err != nil {
+	compared := [2]report.Side{d.Sides[0].run.summary.Side(), d.Sides[1].run.summary.Side()}
+	var copies [2]*openRun
+	rules := report.RulesToMatch(compared[0], compared[1])
+	for i := range rules {
+		if len(rules[i]) == 0 || v.JudgeCopy == nil {
+			continue
+		}
+		var err error
+		if copies[i], err = v.judgedCopy(r.Context(), d.Sides[i].run, rules[i]); err != nil {
+			return page{}, err
+		}
+		defer copies[i].Close()
+		compared[i] = compared[i].Rejudged(copies[i].summary, rules[i])
+	}
+	if err := d.compare(compared); err != nil {
 		return page{}, err
+	}
+	for i := range d.Sides {
+		s := &d.Sides[i]
+		if copies[i] != nil && rules[i][d.Contrast.Benchmark] != "" {
+			s.run = copies[i]
+		}
+		var err error
+		if s.Subject, err = s.run.subject(d.Contrast.Benchmark, d.Here.Get("scoring")); err != nil {
+			return page{}, err
+		}
 	}
 	p, err := build(d)
 	a, b := d.Sides[0].Subject, d.Sides[1].Subject
@@ -63,8 +87,25 @@ func (v *Viewer) aboutDuel(r *http.Request, build func(duel) (page, error)) (pag
 	return p, err
 }
 
-func (d *duel) compare() error {
-	comparison, err := report.Compare(d.Sides[0].run.summary.Side(), d.Sides[1].run.summary.Side())
+// judgedCopy opens a copy of the run that is judged under other rules. It is kept until the run changes.
+func (v *Viewer) judgedCopy(ctx context.Context, run *openRun, rules report.Rules) (*openRun, error) {
+	v.judging.Lock()
+	defer v.judging.Unlock()
+	run.shelf.mu.Lock()
+	copies, key := run.shelf.copies, report.Pairs(rules)
+	run.shelf.mu.Unlock()
+	if copies[key] == nil {
+		dir, err := v.JudgeCopy(ctx, run.summary.Side(), rules)
+		if err != nil {
+			return nil, err
+		}
+		copies[key] = &shelf{name: run.shelf.name, dir: dir}
+	}
+	return copies[key].open(ctx, "")
+}
+
+func (d *duel) compare(sides [2]report.Side) error {
+	comparison, err := report.Compare(sides[0], sides[1])
 	if err != nil {
 		return err
 	}
@@ -77,11 +118,6 @@ func (d *duel) compare() error {
 	if len(comparison.Results) > 1 {
 		for i, c := range comparison.Results {
 			d.Benchmarks = append(d.Benchmarks, link{c.Benchmark, d.Here.With("benchmark", c.Benchmark), i == at})
-		}
-	}
-	for i := range d.Sides {
-		if d.Sides[i].Subject, err = d.Sides[i].run.subject(d.Contrast.Benchmark, d.Here.Get("scoring")); err != nil {
-			return err
 		}
 	}
 	for _, flip := range d.Contrast.Flips {

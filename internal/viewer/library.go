@@ -33,6 +33,8 @@ type shelf struct {
 	// The latest search is kept for paging and stepping through its results.
 	searched search
 	found    map[store.Key]bool
+	// copies holds the run as judged under other rules, by those rules.
+	copies map[string]*shelf
 }
 
 type stamp struct {
@@ -128,7 +130,7 @@ func (s *shelf) summarize(ctx context.Context, run *store.Run, scoring string) (
 		return report.Summary{}, err
 	}
 	if now := (stamp{info.Size(), info.ModTime().UnixNano(), running}); now != s.stamp {
-		s.stamp, s.summaries, s.searched = now, map[string]report.Summary{}, search{}
+		s.stamp, s.summaries, s.searched, s.copies = now, map[string]report.Summary{}, search{}, map[string]*shelf{}
 	}
 	summary, known := s.summaries[scoring]
 	if !known {

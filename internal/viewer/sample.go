@@ -24,6 +24,8 @@ type answer struct {
 	To       address
 	Pictures []picture
 	Calls    []store.Call
+	// Reasoning and Scored are the two parts of the response.
+	Reasoning, Scored string
 	// Rules holds the verdicts of the diagnostic rules that differ from the headline's.
 	Rules []report.Fact
 }
@@ -86,6 +88,9 @@ func readAnswer(ctx context.Context, run *store.Run, task store.Task, key store.
 		return answer{}, err
 	}
 	a := answer{Row: row}
+	if row.Response != nil {
+		a.Reasoning, a.Scored = row.Response.Parts()
+	}
 	digests := strings.Split(row.Digest.Images, ",")
 	for i, image := range row.Sample.Images {
 		if a.Pictures = append(a.Pictures, picture{Name: image.Name}); image.Read != nil {
@@ -154,14 +159,6 @@ func (a answer) Effort() string {
 		parts = append(parts, "ended by "+report.Words(string(r.Stop)))
 	}
 	return strings.Join(parts, " · ")
-}
-
-// Reasoning is the thinking behind a reply of one turn.
-func (a answer) Reasoning() string {
-	if len(a.Calls) != 1 {
-		return ""
-	}
-	return a.Calls[0].Reply.Message.Reasoning
 }
 
 // Request is what the model was first sent.

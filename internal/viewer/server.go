@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
@@ -18,6 +19,11 @@ import (
 
 // Viewer serves the runs in and under one folder.
 type Viewer struct {
+	// JudgeCopy, if set, makes a copy of a run, judges it under other rules, and
+	// returns its folder. It is called for one run at a time.
+	JudgeCopy func(context.Context, report.Side, report.Rules) (string, error)
+
+	judging sync.Mutex
 	library *library
 	handler http.Handler
 }

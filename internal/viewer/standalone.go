@@ -1,11 +1,13 @@
 package viewer
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"html/template"
 	"io"
+	"iter"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
@@ -26,9 +28,10 @@ type standaloneBody struct {
 }
 
 type standalonePart struct {
-	Subject  subject
-	Failures []answer
-	Failed   int
+	Subject subject
+	// Failures reads each as it is written, since replies may be long.
+	Failures      iter.Seq[answer]
+	Shown, Failed int
 }
 
 // WriteReport writes a run's overview and first failures as one page, which
@@ -53,19 +56,25 @@ func WriteReport(ctx context.Context, w io.Writer, run *store.Run, summary repor
 		room -= len(data)
 		return template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(data))
 	}
+	var unread error
 	for _, result := range summary.Results {
 		part := standalonePart{Subject: subject{Name: body.Title, Summary: summary, Result: result}, Failed: result.N - result.Outcomes.Correct}
+		var keys []store.Key
 		for _, entry := range result.Ledger.Entries {
-			if entry.Class.Outcome == steelyard.Correct || len(part.Failures) == mostFailuresShown {
-				continue
+			if entry.Class.Outcome != steelyard.Correct && len(keys) < mostFailuresShown {
+				keys = append(keys, entry.Key)
 			}
-			failure, err := readAnswer(ctx, run, result.Ledger.Task, entry.Key, inline)
-			if err != nil {
-				return err
+		}
+		part.Shown, part.Failures = len(keys), func(yield func(answer) bool) {
+			for _, key := range keys {
+				failure, err := readAnswer(ctx, run, result.Ledger.Task, key, inline)
+				if unread = cmp.Or(unread, err); unread != nil || !yield(failure) {
+					return
+				}
 			}
-			part.Failures = append(part.Failures, failure)
 		}
 		body.Parts = append(body.Parts, part)
 	}
-	return templates().ExecuteTemplate(w, "standalone", body)
+	err = templates().ExecuteTemplate(w, "standalone", body)
+	return cmp.Or(unread, err)
 }

@@ -1,0 +1,63 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// Replies counts the judged replies that were not simply an answer.
+type Replies struct {
+	// ReasoningRemoved had reasoning taken out of their text, which left an answer.
+	ReasoningRemoved int `json:"reasoning_removed"`
+	// OnlyReasoning have reasoning and no answer, and Empty have neither.
+	OnlyReasoning int `json:"only_reasoning"`
+	Empty         int `json:"empty"`
+
+	cutInReasoning int
+	// unanswered counts each row once that is refused, empty or only reasoning.
+	unanswered int
+}
+
+func (r *Replies) add(v store.Verdict) {
+	only, empty := v.Reasoning == store.ReasoningOnly, v.Cause == store.CauseEmpty
+	switch {
+	case v.Outcome == steelyard.Error:
+		return
+	case only:
+		r.OnlyReasoning++
+		if v.Outcome == steelyard.Truncated {
+			r.cutInReasoning++
+		}
+	case empty:
+		r.Empty++
+	case v.Reasoning == store.ReasoningInline:
+		r.ReasoningRemoved++
+	}
+	if only || empty || v.Outcome == steelyard.Refused {
+		r.unanswered++
+	}
+}
+
+func (r Replies) describeReasoning() string {
+	var removed, only string
+	if r.ReasoningRemoved > 0 {
+		removed = "removed from " + plural(r.ReasoningRemoved, "reply", "replies") + " before scoring"
+	}
+	if r.OnlyReasoning > 0 {
+		only = "all that " + plural(r.OnlyReasoning, "reply holds", "replies hold")
+	}
+	return joinPresent(removed, only)
+}
+
+// alarm speaks up when most replies gave the scorer nothing to judge.
+func (r *Result) alarm() string {
+	n := r.Replies.unanswered
+	if r.Maintenance || 2*n <= r.Judged() {
+		return ""
+	}
+	kinds := joinPresent(counted(r.Outcomes.Refused, "refused"), counted(r.Replies.Empty, "empty"), counted(r.Replies.OnlyReasoning, "with only reasoning"))
+	return fmt.Sprintf("WARNING: no answer came in %s of %s (%s), so this score says little about the model. Check the server and its settings.",
+		Count(n), plural(r.Judged(), "reply", "replies"), kinds)
+}

@@ -1,0 +1,99 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// revises reports whether one protocol is a later rule for the other's requests.
+// Such a protocol adds a version to the name, as evalscope-1.14 does to
+// evalscope, and the departures after the "+" are the same.
+func revises(newer, older string) bool {
+	newRule, newDepartures, _ := strings.Cut(newer, "+")
+	oldRule, oldDepartures, _ := strings.Cut(older, "+")
+	version, extends := strings.CutPrefix(newRule, oldRule+"-")
+	return extends && strings.IndexAny(version, "0123456789") == 0 && newDepartures == oldDepartures
+}
+
+// SharedProtocol names the other side's protocol, if a run has a scoring under it
+// that is not its current one, and is an imported run, which holds both its own
+// tool's verdicts and ours, or is judged by a later rule for the same requests.
+func SharedProtocol(a, b Side) string {
+	for _, sides := range [][2]Side{{a, b}, {b, a}} {
+		for _, ledger := range sides[0].ledgers {
+			other := sides[1].ledger(ledger.Task.Benchmark)
+			if other == nil {
+				continue
+			}
+			own, wanted := ledger.Task.Scoring().Protocol, other.Task.Scoring().Protocol
+			if own != wanted && (sides[0].imported || revises(own, wanted) || revises(wanted, own)) && hasProtocol(ledger.Task, wanted) {
+				return wanted
+			}
+		}
+	}
+	return ""
+}
+
+func hasProtocol(task store.Task, protocol string) bool {
+	return slices.ContainsFunc(task.Scorings, func(s store.Scoring) bool { return s.Protocol == protocol })
+}
+
+// Rules holds a value of the parameter "protocol" for each of some benchmarks.
+type Rules map[string]string
+
+// RulesToMatch returns, for A and for B, the rules under which its replies must be
+// judged again where one side's protocol revises the other's. The older rule is
+// used, unless the newer side is a baseline, which has no replies.
+func RulesToMatch(a, b Side) [2]Rules {
+	sides, rules := [2]Side{a, b}, [2]Rules{{}, {}}
+	for newer, side := range sides {
+		older := 1 - newer
+		for _, ledger := range side.ledgers {
+			name, other := ledger.Task.Benchmark, sides[older].ledger(ledger.Task.Benchmark)
+			switch {
+			case other == nil || !revises(ledger.Task.Scoring().Protocol, other.Task.Scoring().Protocol):
+			case !side.baseline:
+				rules[newer][name] = ruleOf(other.Task)
+			case !sides[older].baseline:
+				rules[older][name] = ruleOf(ledger.Task)
+			}
+		}
+	}
+	return rules
+}
+
+func ruleOf(task store.Task) string {
+	rule, _, _ := strings.Cut(task.Scoring().Protocol, "+")
+	return rule
+}
+
+// Rejudged returns the side with the verdicts of a copy of it, on the benchmarks
+// that the copy was judged again for.
+func (s Side) Rejudged(judged Summary, rules Rules) Side {
+	s.ledgers = slices.Clone(s.ledgers)
+	s.rejudged = map[string]*Ledger{}
+	for i, result := range judged.Results {
+		if rules[result.Benchmark] == "" {
+			continue
+		}
+		s.rejudged[result.Benchmark], s.ledgers[i] = s.ledgers[i], result.Ledger
+		if s.shortfall == nil && result.Outcomes.Error > 0 {
+			s.Status = Incomplete
+			s.shortfall = fmt.Errorf("%s of %s could not be judged under %s: %s", plural(result.Outcomes.Error, "reply", "replies"),
+				s.Run, result.Protocol, result.Errors[0].Gist(""))
+		}
+	}
+	return s
+}
+
+// noteRejudging tells the reader that a side's score is not the one in its own report.
+func (c *Contrast) noteRejudging(letter string, side Side) {
+	if own := side.rejudged[c.Benchmark]; own != nil {
+		score := float64(own.outcomes().Correct) / float64(max(1, len(own.Entries)))
+		c.Notes = append(c.Notes, fmt.Sprintf("%s's replies were judged again under %s for this comparison, since the requests are the same. "+
+			"The run is unchanged, and scores %s under its own protocol, %s.", letter, c.Protocol, Percent(score), own.Task.Scoring().Protocol))
+	}
+}
