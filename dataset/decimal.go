@@ -40,7 +40,7 @@ func (f *delimitedFile) chooseDecimal(stated string) error {
 			return err
 		}
 		for _, column := range f.numeric {
-			texts, _ := row.texts(column) // reported when the row is read
+			texts, _ := row.texts(column, false) // reported when the row is read
 			number := strings.TrimSpace(strings.Join(texts, ""))
 			if !strings.ContainsAny(number, ".,") {
 				continue

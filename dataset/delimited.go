@@ -162,7 +162,7 @@ func (r delimitedRecord) cell(column string) ([]records.Value, error) {
 	return r.row.Items[i : i+1], nil
 }
 
-func (r delimitedRecord) texts(column string) ([]string, error) {
+func (r delimitedRecord) texts(column string, _ bool) ([]string, error) {
 	cell, err := r.cell(column)
 	if len(cell) == 0 {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	_ "image/png" // likewise
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,6 +54,11 @@ func isInline(text []byte) bool {
 	return len(text) > longestPath || slices.ContainsFunc(starts, func(s string) bool { return bytes.HasPrefix(text, []byte(s)) })
 }
 
+// isList tells several images from one that is written out, which has neither mark.
+func isList(text []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("[")) || bytes.IndexByte(text, '|') >= 0
+}
+
 func decodeInline(text string) ([]byte, error) {
 	text = strings.TrimSpace(text)
 	if strings.HasPrefix(text, "data:") {
@@ -81,6 +87,34 @@ func newImageDir(dir, dataPath string) *imageDir {
 		path = absolute
 	}
 	return &imageDir{path, sync.OnceValues(func() (string, error) { return filepath.EvalSymlinks(path) })}
+}
+
+// images reads a cell that names one image or lists several.
+func (d *imageDir) images(cell string) ([]steelyard.Image, error) {
+	items, _ := SplitCell(cell)
+	if isList([]byte(cell)) && d.holds(cell) {
+		items = []string{cell}
+	}
+	var images []steelyard.Image
+	for _, item := range items {
+		switch {
+		case strings.TrimSpace(item) == "":
+		case isInline([]byte(item)):
+			images = append(images, steelyard.Image{Read: func() ([]byte, error) { return decodeInline(item) }})
+		default:
+			image, err := d.image(item)
+			if err != nil {
+				return nil, err
+			}
+			images = append(images, image)
+		}
+	}
+	return images, nil
+}
+
+func (d *imageDir) holds(name string) bool {
+	_, err := os.Lstat(d.join(name))
+	return err == nil
 }
 
 func (d *imageDir) image(name string) (steelyard.Image, error) {

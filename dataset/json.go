@@ -2,6 +2,9 @@ package dataset
 
 import (
 	"iter"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/records"
@@ -66,16 +69,26 @@ type jsonRecord struct {
 
 func (r jsonRecord) where() string { return r.file.Where(r.object.Line) }
 
-func (r jsonRecord) texts(column string) ([]string, error) {
-	values, err := collect(nil, r.object.Value, column)
+func (r jsonRecord) values(column string) ([]records.Value, error) {
+	if strings.Contains(column, "[") && !hasColumn(r.file.names, column) {
+		column = dotted(column)
+	}
+	return collect(nil, r.object.Value, column)
+}
+
+func (r jsonRecord) texts(column string, keepNulls bool) ([]string, error) {
+	values, err := r.values(column)
 	if err != nil {
 		return nil, err
+	}
+	if !keepNulls {
+		values = slices.DeleteFunc(values, func(v records.Value) bool { return v.Kind == records.Null })
 	}
 	return textsOf(values)
 }
 
 func (r jsonRecord) images(column string) ([]steelyard.Image, error) {
-	values, err := collect(nil, r.object.Value, column)
+	values, err := r.values(column)
 	if err != nil {
 		return nil, err
 	}
@@ -83,11 +96,21 @@ func (r jsonRecord) images(column string) ([]steelyard.Image, error) {
 }
 
 // collect appends the values at a dotted path, going through every item of the
-// lists on the way. A key may itself hold dots, so the longest is tried first.
+// lists on the way unless a number picks one. What is absent is null. A key may
+// itself hold dots, so the longest is tried first.
 func collect(values []records.Value, v records.Value, path string) (_ []records.Value, err error) {
+	first, rest, _ := strings.Cut(path, ".")
+	if position, err := strconv.Atoi(first); err == nil && v.Kind != records.Object {
+		items := v.Items
+		if v.Kind != records.Array {
+			items = []records.Value{v}
+		}
+		if i, ok := place(position, len(items)); ok {
+			return collect(values, items[i], rest)
+		}
+		return append(values, records.Value{}), nil
+	}
 	switch {
-	case v.Kind == records.Null:
-		return values, nil
 	case v.Kind == records.Array:
 		for _, item := range v.Items {
 			if values, err = collect(values, item, path); err != nil {
@@ -110,5 +133,5 @@ func collect(values []records.Value, v records.Value, path string) (_ []records.
 			return collect(values, member, path[min(end+1, len(path)):])
 		}
 	}
-	return values, nil
+	return append(values, records.Value{}), nil
 }

@@ -28,8 +28,8 @@ type parquetFile struct {
 	names  []string
 	// leaves holds the leaf of each name, or nil for one with names under it.
 	leaves []*leaf
-	// places remembers where each column that was asked for is in names, or -1.
-	places sync.Map
+	// lookups remembers each column that was asked for.
+	lookups sync.Map
 }
 
 // leaf is a column of values, which may be inside lists and structs.
@@ -141,18 +141,32 @@ func (f *parquetFile) where(row int64) string { return fmt.Sprintf("%s row %d", 
 
 func (f *parquetFile) columns() []string { return f.names }
 
-func (f *parquetFile) find(column string) (l *leaf, found bool, err error) {
-	place, known := f.places.Load(column)
-	if !known {
-		if place, err = records.Find(len(f.names), func(i int) string { return f.names[i] }, column); err != nil {
-			return nil, false, err
-		}
-		f.places.Store(column, place)
+// lookup is what a column's name leads to.
+type lookup struct {
+	found bool
+	// leaf is nil for a column with names under it.
+	leaf      *leaf
+	positions []int
+}
+
+func (f *parquetFile) find(column string) (lookup, error) {
+	if known, ok := f.lookups.Load(column); ok {
+		return known.(lookup), nil
 	}
-	if i := place.(int); i >= 0 {
-		return f.leaves[i], true, nil
+	var l lookup
+	name := column
+	if !hasColumn(f.names, column) {
+		name, l.positions = cutPositions(column)
 	}
-	return nil, false, nil
+	i, err := records.Find(len(f.names), func(i int) string { return f.names[i] }, name)
+	if err != nil {
+		return lookup{}, err
+	}
+	if l.found = i >= 0; l.found {
+		l.leaf = f.leaves[i]
+	}
+	f.lookups.Store(column, l)
+	return l, nil
 }
 
 func (f *parquetFile) records() iter.Seq2[record, error] {
@@ -187,31 +201,37 @@ type parquetRecord struct {
 
 func (r *parquetRecord) where() string { return r.file.where(r.row) }
 
-func (r *parquetRecord) values(l *leaf) ([]parquet.Value, error) {
-	if r.cursors[l] == nil {
-		r.cursors[l] = &cursor{leaf: l}
+// values returns those that l picks, and the index of the first among the row's.
+func (r *parquetRecord) values(l lookup) ([]parquet.Value, int, error) {
+	if r.cursors[l.leaf] == nil {
+		r.cursors[l.leaf] = &cursor{leaf: l.leaf}
 	}
-	return r.cursors[l].read(r.row)
+	values, err := r.cursors[l.leaf].read(r.row)
+	from, to := span(values, l.positions)
+	return values[from:to], from, err
 }
 
-func (r *parquetRecord) texts(column string) ([]string, error) {
-	l, found, err := r.file.find(column)
-	if !found {
+func (r *parquetRecord) texts(column string, keepNulls bool) ([]string, error) {
+	l, err := r.file.find(column)
+	if !l.found {
 		return nil, err
 	}
-	if l == nil {
+	if l.leaf == nil {
 		return nil, errors.New("a struct stands where text is expected; name one of its fields, after a dot")
 	}
-	values, err := r.values(l)
+	values, _, err := r.values(l)
 	if err != nil {
 		return nil, err
 	}
 	var texts []string
 	for _, v := range values {
 		if isNull(v) {
+			if keepNulls {
+				texts = append(texts, "")
+			}
 			continue
 		}
-		text, err := formatValue(v, l.column.Type())
+		text, err := formatValue(v, l.leaf.column.Type())
 		if err != nil {
 			return nil, err
 		}
@@ -221,9 +241,10 @@ func (r *parquetRecord) texts(column string) ([]string, error) {
 }
 
 func (r *parquetRecord) images(column string) ([]steelyard.Image, error) {
-	l, found, err := r.file.find(column)
+	named, err := r.file.find(column)
+	l := named.leaf
 	switch {
-	case !found:
+	case !named.found:
 		return nil, err
 	case l == nil:
 		return r.structImages(column)
@@ -233,7 +254,7 @@ func (r *parquetRecord) images(column string) ([]steelyard.Image, error) {
 		return []steelyard.Image{l.image(r.row, 0, "")}, nil
 	}
 	// Paths are short, and only its pages say how long a list is.
-	values, err := r.values(l)
+	values, first, err := r.values(named)
 	if err != nil {
 		return nil, err
 	}
@@ -242,13 +263,13 @@ func (r *parquetRecord) images(column string) ([]steelyard.Image, error) {
 		if v.IsNull() || len(v.ByteArray()) == 0 {
 			continue
 		}
-		image := l.image(r.row, i, "")
+		listed := []steelyard.Image{l.image(r.row, first+i, "")}
 		if isPath(v.ByteArray()) {
-			if image, err = r.file.imageDir.image(string(v.ByteArray())); err != nil {
+			if listed, err = r.file.imageDir.images(string(v.ByteArray())); err != nil {
 				return nil, err
 			}
 		}
-		images = append(images, image)
+		images = append(images, listed...)
 	}
 	return images, nil
 }
@@ -256,8 +277,9 @@ func (r *parquetRecord) images(column string) ([]steelyard.Image, error) {
 // structImages reads the hubs' {bytes, path}. The small path column tells how
 // many images the row has, so the pages of the bytes stay untouched.
 func (r *parquetRecord) structImages(column string) ([]steelyard.Image, error) {
-	content, _, _ := r.file.find(column + ".bytes")
-	paths, _, _ := r.file.find(column + ".path")
+	blobs, _ := r.file.find(column + ".bytes")
+	names, _ := r.file.find(column + ".path")
+	content, paths := blobs.leaf, names.leaf
 	switch {
 	case content == nil && paths == nil:
 		return nil, fmt.Errorf("an image struct needs %q or %q", "bytes", "path")
@@ -266,7 +288,7 @@ func (r *parquetRecord) structImages(column string) ([]steelyard.Image, error) {
 	case paths == nil:
 		return r.images(column + ".bytes")
 	}
-	values, err := r.values(paths)
+	values, first, err := r.values(names)
 	var images []steelyard.Image
 	for i, path := range values {
 		if path.DefinitionLevel() < paths.parentLevel {
@@ -276,7 +298,7 @@ func (r *parquetRecord) structImages(column string) ([]steelyard.Image, error) {
 		if path.Kind() == parquet.ByteArray {
 			name = strings.ToValidUTF8(string(path.ByteArray()), "")
 		}
-		images = append(images, content.image(r.row, i, name))
+		images = append(images, content.image(r.row, first+i, name))
 	}
 	return images, err
 }

@@ -21,7 +21,8 @@ type Row struct {
 
 // record is a row as its format sees it. A null or absent column has no items.
 type record interface {
-	texts(column string) ([]string, error)
+	// texts gives "" for a list's null items if keepNulls is set.
+	texts(column string, keepNulls bool) ([]string, error)
 	images(column string) ([]steelyard.Image, error)
 	where() string
 }
@@ -37,7 +38,7 @@ func (r *Row) Where() string { return r.record.where() }
 func (r *Row) Text(column string) string {
 	items := r.List(column)
 	if len(items) > 1 {
-		r.fail(column, fmt.Errorf("a list of %d stands where one value is expected", len(items)))
+		r.fail(column, fmt.Errorf("a list of %d stands where one value is expected; pick one by its position from 0, as in answers.0 or messages.0.content", len(items)))
 	}
 	if len(items) != 1 {
 		return ""
@@ -45,9 +46,14 @@ func (r *Row) Text(column string) string {
 	return items[0]
 }
 
-// List returns a column's items. A single value is a list of one.
-func (r *Row) List(column string) []string {
-	items, err := r.record.texts(column)
+// List returns a column's items, without the null ones. A single value is a list of one.
+func (r *Row) List(column string) []string { return r.list(column, false) }
+
+// ListWithGaps is [Row.List] for items whose positions matter: a null one is "".
+func (r *Row) ListWithGaps(column string) []string { return r.list(column, true) }
+
+func (r *Row) list(column string, keepNulls bool) []string {
+	items, err := r.record.texts(column, keepNulls)
 	if err != nil {
 		r.fail(column, err)
 	} else if len(items) == 0 && slices.Contains(r.table.required, column) {
@@ -57,7 +63,8 @@ func (r *Row) List(column string) []string {
 }
 
 // Images returns a column's images without reading them. Each may be a path, a
-// data URL, base64, bytes, or an object of "bytes" and "path". Reading one that
+// data URL, base64, bytes, or an object of "bytes" and "path"; text may list
+// several, as [SplitCell] reads them. Reading one that
 // is missing, as in an empty required column, gives an error that matches
 // [fs.ErrNotExist]. Reading also refuses what is no picture, or too large a one.
 func (r *Row) Images(column string) []steelyard.Image {

@@ -23,7 +23,8 @@ import (
 // OpenRequest names the files of a table and what is expected of them.
 //
 // A column's name matches in any letter case, with or without spaces, hyphens
-// and underscores. A dot reaches into a nested value, as in "metadata.library".
+// and underscores. A dot reaches into a nested value, as in "metadata.library",
+// and a number into a list, as in "messages.0.content"; -1 is the last item.
 type OpenRequest struct {
 	// Paths are read in turn, as one table. Text files may be gzipped.
 	Paths []string
@@ -82,7 +83,7 @@ func (t *Table) add(ctx context.Context, path string, req OpenRequest) error {
 		return err
 	}
 	t.files = append(t.files, f)
-	missing := slices.DeleteFunc(slices.Clone(req.Required), func(column string) bool { return hasColumn(f.columns(), column) })
+	missing := slices.DeleteFunc(slices.Clone(req.Required), func(column string) bool { return has(f, column) })
 	switch len(missing) {
 	case 0:
 		return nil
@@ -90,8 +91,8 @@ func (t *Table) add(ctx context.Context, path string, req OpenRequest) error {
 		return fmt.Errorf("%s lacks a column that is needed: %w", path, steelyard.Unknown("column", missing[0], f.columns()))
 	default: // likely another data set
 		const mostListed = 20
-		has := f.columns()
-		return steelyard.Invalidf("%s lacks the columns %q; it has %q; is it the right file?", path, missing, has[:min(len(has), mostListed)])
+		names := f.columns()
+		return steelyard.Invalidf("%s lacks the columns %q; it has %q; is it the right file?", path, missing, names[:min(len(names), mostListed)])
 	}
 }
 
@@ -129,7 +130,13 @@ func openFile(path string, req OpenRequest) (file, error) {
 func (t *Table) Columns() []string { return slices.Clone(t.files[0].columns()) }
 
 // Has reports whether the name matches one of [Table.Columns].
-func (t *Table) Has(column string) bool { return hasColumn(t.files[0].columns(), column) }
+func (t *Table) Has(column string) bool { return has(t.files[0], column) }
+
+func has(f file, column string) bool {
+	list, _ := cutPositions(column)
+	_, flat := f.(*delimitedFile)
+	return hasColumn(f.columns(), column) || !flat && hasColumn(f.columns(), list)
+}
 
 func hasColumn(columns []string, name string) bool {
 	name = records.Fold(name)

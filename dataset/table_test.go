@@ -127,6 +127,8 @@ func TestBadFilesAreRefusedWithTheirPlace(t *testing.T) {
 		{"a.jsonl", "<!DOCTYPE html>", "web page"},
 		{"a.jsonl", line + `{"the_question": "cut`, "line 2: the file ends in the middle"},
 		{"a.jsonl", line + "{'the_question': 'q'}\n", "line 2: not valid JSON"},
+		{"a.jsonl", "```json\n" + line, "line 1: not valid JSON: the line is a Markdown fence"},
+		{"a.jsonl", line + "// exported", "line 2: not valid JSON: the line is a comment"},
 		{"a.jsonl", line + `{"the_question": "q", "answer": 007}`, "line 2: not valid JSON"},
 		{"a.jsonl", line + `{"the_question": "q"}`, `line 2: column "answer": it has no value`},
 		{"a.jsonl", line + `{"the_question": "q", "answer": [1, 2]}`, "a list of 2"},

@@ -17,6 +17,13 @@ type textSource struct {
 func textsOf(values []records.Value) ([]string, error) {
 	texts := make([]string, len(values))
 	for i, v := range values {
+		if v.Kind == records.Object && len(v.Items) > 0 {
+			var keys []string
+			for _, member := range v.Items[:min(len(v.Items), 10)] {
+				keys = append(keys, member.Key)
+			}
+			return nil, fmt.Errorf("an object stands where text is expected; name one of its fields %.40q after a dot", keys)
+		}
 		var err error
 		if texts[i], err = v.Text(); err != nil {
 			return nil, err
@@ -38,12 +45,14 @@ func (s *textSource) imagesOf(values []records.Value, line int) ([]steelyard.Ima
 		if len(v.Raw) == 0 || v.Kind == records.Null {
 			continue
 		}
-		image, err := s.image(v, line)
+		listed, err := s.images(v, line)
 		if err != nil {
 			return nil, err
 		}
-		image.Name = cmp.Or(image.Name, name)
-		images = append(images, image)
+		for _, image := range listed {
+			image.Name = cmp.Or(image.Name, name)
+			images = append(images, image)
+		}
 	}
 	return images, nil
 }
@@ -68,16 +77,16 @@ func unwrapImage(object records.Value) (content records.Value, name string, err 
 	return content, "", err
 }
 
-func (s *textSource) image(v records.Value, line int) (steelyard.Image, error) {
-	if v.Kind < records.Array && isInline(v.Raw) {
+func (s *textSource) images(v records.Value, line int) ([]steelyard.Image, error) {
+	if v.Kind < records.Array && isInline(v.Raw) && !isList(v.Raw) {
 		span, kind := v.Span(line), v.Kind
-		return steelyard.Image{Read: func() ([]byte, error) { return s.readInline(span, kind) }}, nil
+		return []steelyard.Image{{Read: func() ([]byte, error) { return s.readInline(span, kind) }}}, nil
 	}
-	name, err := v.Text()
+	cell, err := v.Text()
 	if err != nil {
-		return steelyard.Image{}, err
+		return nil, err
 	}
-	return s.imageDir.image(name)
+	return s.imageDir.images(cell)
 }
 
 func (s *textSource) readInline(span records.Span, kind records.Kind) ([]byte, error) {

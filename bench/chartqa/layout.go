@@ -163,7 +163,14 @@ func (s split) samples(yield func(steelyard.Sample, error) bool) {
 func (f splitFile) sample(row *dataset.Row, id int) (steelyard.Sample, error) {
 	sample := steelyard.Sample{ID: strconv.Itoa(id), Subset: f.subsetOfAll, Question: row.Text(f.layout.question), Images: row.Images(f.layout.image)}
 	// No reply could match a label with stray spaces. The published ones have none.
-	for i, label := range row.List(f.layout.answer) {
+	labels := row.List(f.layout.answer)
+	if len(labels) == 1 {
+		// HuggingFaceM4's list, saved as CSV. A label such as [2014, 2016] is one answer.
+		if listed, quoted := dataset.SplitCell(labels[0]); quoted {
+			labels = listed
+		}
+	}
+	for i, label := range labels {
 		if i == 0 {
 			sample.Target = pyStrip(label)
 		} else {

@@ -53,6 +53,10 @@ func (w *window) objects(yield func(Record) bool) error {
 				return w.closeWrapper()
 			}
 			continue
+		case bytes.HasPrefix(w.text, []byte("```")):
+			return w.errorf("not valid JSON: the line is a Markdown fence; remove it, and its pair")
+		case w.text[0] == '#', w.text[0] == '/':
+			return w.errorf("not valid JSON: the line is a comment, which JSON cannot hold; remove it")
 		case w.text[0] != '{':
 			return w.errorf("%w", (&parser{text: w.text}).unexpected("an object in { }"))
 		}
