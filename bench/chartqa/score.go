@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/internal/lenient"
 )
 
 const (
@@ -54,7 +55,7 @@ func (s scorer) Score(_ context.Context, req steelyard.ScoreRequest) (steelyard.
 	if pyStrip(answer) == "" {
 		score.Outcome = steelyard.Unparsed
 	}
-	meant := intendedAnswer(reply)
+	meant := lenient.Intended(reply)
 	if obstacle, ok := s.formatObstacle(reply, answer, meant, targets); ok {
 		score.Alternates[tolerantRule] = true
 		score.Cause, score.Labels["format"] = "format", obstacle
@@ -71,24 +72,13 @@ func (s scorer) Score(_ context.Context, req steelyard.ScoreRequest) (steelyard.
 // formatObstacle reports whether the tolerant rule passes a reply that the
 // protocol failed and, if so, what stood in the way.
 func (s scorer) formatObstacle(reply, answer, meant string, targets []string) (string, bool) {
-	if _, ok := tolerantMatch(meant, targets); !ok {
+	if _, ok := lenient.Match(meant, targets, tolerance); !ok {
 		return "", false
 	}
-	if obstacle, ok := tolerantMatch(answer, targets); ok {
+	if obstacle, ok := lenient.Match(answer, targets, tolerance); ok {
 		return obstacle, true
 	}
-	switch marker := s.protocol.marker; {
-	case withoutEchoes(ending(reply)) != ending(reply):
-		return "an echoed format line", true
-	case specialToken().MatchString(answer):
-		return "special tokens", true
-	case marker == "" || pyStrip(answer) != "":
-		return "text around the answer", true
-	case looseMarker().MatchString(afterReasoning(reply)):
-		return "an altered " + marker + " marker", true
-	default:
-		return "a missing " + marker + " line", true
-	}
+	return lenient.Overlooked(reply, answer, s.protocol.marker), true
 }
 
 // A label is taken for a year if it could be one on a chart: 1950 to 2049.
@@ -96,15 +86,15 @@ var year = pattern(`^(19[5-9]|20[0-4])\d$`)
 
 func answerKind(target string) string {
 	target = pyStrip(target)
-	_, isNumber := readQuantity(target, false)
+	_, isNumber := lenient.Number(target, false)
 	switch {
 	case year().MatchString(target):
 		return "year"
 	case isNumber:
 		return "number"
-	case strings.EqualFold(target, "yes") || strings.EqualFold(target, "no"):
+	case lenient.IsYesOrNo(target):
 		return "yes/no"
-	case listItems(target) != nil:
+	case lenient.ListItems(target) != nil:
 		return "list"
 	default:
 		return "text"
@@ -133,21 +123,20 @@ func explainPass(answer, target string) string {
 }
 
 func explainFailure(meant, target string) (cause, explanation string) {
-	// A label in words may itself hold "not" or "or", and so may a wrong one.
 	kind := answerKind(target)
-	if meant == "" || doubt().MatchString(meant) && (kind != "text" && kind != "list" || len(strings.Fields(meant)) >= shortestReasoning) {
+	if meant == "" || lenient.Hedges(meant, kind == "text" || kind == "list") {
 		return "no_answer", "the reply gives no single answer; the target is " + quote(target)
 	}
-	plain, _ := undress(meant)
-	got, answerIsNumber := readQuantity(plain, true)
-	want, targetIsNumber := readQuantity(target, false)
-	if !answerIsNumber || !targetIsNumber || want.value == 0 {
+	plain, _ := lenient.Undress(meant)
+	got, answerIsNumber := lenient.Number(plain, true)
+	want, targetIsNumber := lenient.Number(target, false)
+	if !answerIsNumber || !targetIsNumber || want == 0 {
 		return "wrong_value", fmt.Sprintf("%s is not %s", quote(meant), quote(target))
 	}
-	if relativeError(got.value*100, want.value) <= tolerance || relativeError(got.value/100, want.value) <= tolerance {
+	if relativeError(got*100, want) <= tolerance || relativeError(got/100, want) <= tolerance {
 		return "wrong_scale", fmt.Sprintf("%s is %s but for a factor of 100", quote(meant), quote(target))
 	}
-	off := relativeError(got.value, want.value)
+	off := relativeError(got, want)
 	cause = "wrong_value"
 	if off <= 2*tolerance {
 		cause = "near_miss"

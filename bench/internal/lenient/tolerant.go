@@ -1,18 +1,26 @@
-package chartqa
+// Package lenient reads a reply as a person would, to tell a right answer that
+// was lost to its format from a wrong one. It never decides a headline score.
+package lenient
 
 import (
 	"cmp"
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"golang.org/x/text/width"
 )
 
-// The tolerant rule removes what dresses an answer, and then compares as the
-// published rule does. Each name here completes "points lost, mostly to ...".
+// The tolerant rule removes what dresses an answer, and then compares within a
+// relative tolerance. Each name here completes "points lost, mostly to ...".
+
+// pattern compiles a regular expression when it is first used.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
 
 type dressing struct {
 	name    string
@@ -36,10 +44,10 @@ var dressings = sync.OnceValue(func() []dressing {
 	}
 })
 
-// undress returns the bare answer, and names the outermost thing it removed.
-func undress(text string) (bare, removed string) {
+// Undress returns the bare answer, and names the outermost thing it removed.
+func Undress(text string) (bare, removed string) {
 	const deepest = 8
-	text = strings.Join(strings.FieldsFunc(text, pyIsSpace), " ")
+	text = strings.Join(strings.Fields(text), " ")
 	for range deepest {
 		before := text
 		for _, d := range dressings() {
@@ -54,15 +62,15 @@ func undress(text string) (bare, removed string) {
 	return text, removed
 }
 
-// tolerantMatch reports whether the answer means one of the targets, and names
+// Match reports whether the answer means one of the targets, and names
 // what hid that.
-func tolerantMatch(answer string, targets []string) (obstacle string, ok bool) {
-	bare, removed := undress(answer)
+func Match(answer string, targets []string, tolerance float64) (obstacle string, ok bool) {
+	bare, removed := Undress(answer)
 	if bare == "" {
 		return "", false
 	}
 	for _, target := range targets {
-		if obstacle, ok := bareMatch(bare, target); ok {
+		if obstacle, ok := bareMatch(bare, target, tolerance); ok {
 			return cmp.Or(removed, obstacle, "spacing or punctuation"), true
 		}
 	}
@@ -75,23 +83,32 @@ var (
 	listBreak    = pattern(`(?i) *(?:,? +and +|[,;]) *`)
 )
 
-func bareMatch(answer, target string) (obstacle string, ok bool) {
-	if items := listItems(target); items != nil {
+func bareMatch(answer, target string, tolerance float64) (obstacle string, ok bool) {
+	if items := ListItems(target); items != nil {
 		return "lists written another way", slices.EqualFunc(listBreak().Split(answer, -1), items, sameText) ||
 			slices.EqualFunc(strings.Split(answer, ","), items, sameText)
 	}
 	if want, isNumber := readQuantity(target, false); isNumber {
 		got, isNumber := readQuantity(answer, true)
-		return got.dressing, isNumber && got.near(want)
+		return got.dressing, isNumber && got.near(want, tolerance)
 	}
-	if match := leadingYesNo().FindStringSubmatch(answer); match != nil && answerKind(target) == "yes/no" {
+	if match := leadingYesNo().FindStringSubmatch(answer); match != nil && IsYesOrNo(target) {
 		return "text around the answer", sameText(match[1], target) && !yesOrNo().MatchString(match[2])
 	}
 	// A percent sign after a word is as idle as one after a number.
 	if word, cut := strings.CutSuffix(answer, "%"); cut && sameText(word, target) {
 		return "percent signs", true
 	}
+	if answer != target && strings.EqualFold(answer, target) {
+		return "letter case", true
+	}
 	return "", sameText(answer, target)
+}
+
+// IsYesOrNo reports whether a target is one of the two.
+func IsYesOrNo(target string) bool {
+	target = strings.TrimSpace(target)
+	return strings.EqualFold(target, "yes") || strings.EqualFold(target, "no")
 }
 
 var typography = sync.OnceValue(func() *strings.Replacer {
@@ -99,18 +116,18 @@ var typography = sync.OnceValue(func() *strings.Replacer {
 })
 
 func plainCharacters(text string) string {
-	return pyLower(typography().Replace(width.Fold.String(text)))
+	return strings.ToLower(typography().Replace(width.Fold.String(text)))
 }
 
 func sameText(a, b string) bool {
-	a, _ = undress(a)
-	b, _ = undress(b)
+	a, _ = Undress(a)
+	b, _ = Undress(b)
 	return plainCharacters(a) == plainCharacters(b)
 }
 
-// listItems splits a label such as "[Gambia, Niger]"; nil if it is no list.
-func listItems(label string) []string {
-	label = pyStrip(label)
+// ListItems splits a label such as "[Gambia, Niger]"; nil if it is no list.
+func ListItems(label string) []string {
+	label = strings.TrimSpace(label)
 	if !strings.HasPrefix(label, "[") || !strings.HasSuffix(label, "]") || !strings.Contains(label, ",") {
 		return nil
 	}
@@ -126,8 +143,8 @@ type quantity struct {
 	dressing string
 }
 
-func (q quantity) near(target quantity) bool {
-	near := func(got, want float64) bool { return got == want || relativeError(got, want) <= tolerance }
+func (q quantity) near(target quantity, tolerance float64) bool {
+	near := func(got, want float64) bool { return got == want || math.Abs(got-want)/math.Abs(want) <= tolerance }
 	if q.scale != 1 && target.scale != 1 {
 		return near(q.value*q.scale, target.value*target.scale)
 	}
@@ -144,11 +161,22 @@ var (
 
 const numberWords = "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 
+// Number reads a number as people write it and, if inWords is set, with a unit or spelt out.
+func Number(text string, inWords bool) (float64, bool) {
+	q, ok := readQuantity(text, inWords)
+	return q.value, ok
+}
+
+func parseFloat(text string) (float64, bool) {
+	value, err := strconv.ParseFloat(text, 64)
+	return value, err == nil && !strings.Contains(text, "x")
+}
+
 // readQuantity reads one number with its currency, commas and percent sign and,
 // if inWords is set, with a unit or spelt out.
 func readQuantity(text string, inWords bool) (quantity, bool) {
-	text = plainCharacters(pyStrip(text))
-	if value, ok := pyFloat(text); ok {
+	text = plainCharacters(strings.TrimSpace(text))
+	if value, ok := parseFloat(text); ok {
 		return quantity{value: value, scale: 1, dressing: "numbers written another way"}, !math.IsNaN(value) && !math.IsInf(value, 0)
 	}
 	if value := slices.Index(strings.Split(numberWords, "|"), text); inWords && value >= 0 {
@@ -162,7 +190,7 @@ func readQuantity(text string, inWords bool) (quantity, bool) {
 	if !inWords && about+unit != "" || notAUnit().MatchString(unit) {
 		return quantity{}, false
 	}
-	value, _ := pyFloat(without(digits, ","))
+	value, _ := parseFloat(strings.ReplaceAll(digits, ",", ""))
 	q := quantity{value: value, scale: 1}
 	switch {
 	case unit != "":

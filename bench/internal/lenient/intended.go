@@ -1,4 +1,4 @@
-package chartqa
+package lenient
 
 import (
 	"strings"
@@ -22,14 +22,14 @@ var (
 // that loops on an unclosed tag would otherwise cost quadratic time.
 const longestEnding = 2000
 
-// intendedAnswer finds the one answer that a reply gives, however it marks it.
+// Intended finds the one answer that a reply gives, however it marks it.
 // It never sees the target, so a reply gains nothing by naming several. It
 // returns "" if the reply settles on none.
-func intendedAnswer(reply string) string {
+func Intended(reply string) string {
 	reply = withoutEchoes(ending(reply))
 	matches := statedAnswer().FindAllStringSubmatchIndex(reply, -1)
 	if matches == nil {
-		return unmarkedAnswer(pyStrip(reply))
+		return unmarkedAnswer(strings.TrimSpace(reply))
 	}
 	last := matches[len(matches)-1]
 	answer := captured(reply, last)
@@ -48,7 +48,7 @@ func intendedAnswer(reply string) string {
 
 // ending returns the part of a reply in which its answer is sought.
 func ending(reply string) string {
-	reply = pyStrip(withoutSpecialTokens(afterReasoning(reply)))
+	reply = strings.TrimSpace(withoutSpecialTokens(afterReasoning(reply)))
 	return reply[max(0, len(reply)-longestEnding):]
 }
 
@@ -62,7 +62,7 @@ func afterReasoning(reply string) string {
 func captured(text string, match []int) string {
 	for group := 2; group < len(match); group += 2 {
 		if match[group] >= 0 {
-			return pyStrip(text[match[group]:match[group+1]])
+			return strings.TrimSpace(text[match[group]:match[group+1]])
 		}
 	}
 	return ""
@@ -73,9 +73,9 @@ func captured(text string, match []int) string {
 func unmarkedAnswer(reply string) string {
 	above, line := "", reply
 	if at := strings.LastIndex(reply, "\n"); at >= 0 {
-		above, line = reply[:at], pyStrip(reply[at:])
+		above, line = reply[:at], strings.TrimSpace(reply[at:])
 		previous := above[strings.LastIndex(above, "\n")+1:]
-		if pyStrip(previous) != "" || offersBefore().MatchString(above) || len(strings.Fields(above)) < shortestReasoning {
+		if strings.TrimSpace(previous) != "" || offersBefore().MatchString(above) || len(strings.Fields(above)) < shortestReasoning {
 			return ""
 		}
 	}
@@ -93,3 +93,26 @@ func unmarkedAnswer(reply string) string {
 const shortestReasoning = 5
 
 var verb = pattern(`(?i)\b(is|was|are|were)\b`)
+
+// Hedges reports whether an answer is a sentence of doubt. Against a target in
+// words, which may itself hold "not" or "or", a short one is given the benefit.
+func Hedges(answer string, targetInWords bool) bool {
+	return doubt().MatchString(answer) && (!targetInWords || len(strings.Fields(answer)) >= shortestReasoning)
+}
+
+// Overlooked names why an extractor that seeks marker, if any, took another
+// answer from the reply than the one that was intended.
+func Overlooked(reply, taken, marker string) string {
+	switch {
+	case withoutEchoes(ending(reply)) != ending(reply):
+		return "an echoed format line"
+	case specialToken().MatchString(taken):
+		return "special tokens"
+	case marker == "" || strings.TrimSpace(taken) != "":
+		return "text around the answer"
+	case looseMarker().MatchString(afterReasoning(reply)):
+		return "an altered " + marker + " marker"
+	default:
+		return "a missing " + marker + " line"
+	}
+}

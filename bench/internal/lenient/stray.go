@@ -1,4 +1,4 @@
-package chartqa
+package lenient
 
 import "strings"
 
@@ -29,7 +29,7 @@ var (
 
 // withoutSpecialTokens also drops what a model wrote after it had ended its turn.
 func withoutSpecialTokens(reply string) string {
-	if end := endToken().FindStringIndex(reply); end != nil && pyStrip(reply[:end[0]]) != "" {
+	if end := endToken().FindStringIndex(reply); end != nil && strings.TrimSpace(reply[:end[0]]) != "" {
 		reply = reply[:end[0]]
 	}
 	return specialToken().ReplaceAllString(boxTokens().ReplaceAllString(reply, `\boxed{$1}`), " ")
@@ -40,7 +40,7 @@ func withoutEchoes(reply string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(reply) {
 		switch rest := echo().ReplaceAllString(line, ""); {
-		case strings.Contains(pyLower(line), "</answer>"): // then <answer> is a tag
+		case strings.Contains(strings.ToLower(line), "</answer>"): // then <answer> is a tag
 			kept.WriteString(line)
 		case filledIn().MatchString(line):
 			kept.WriteString(filledIn().ReplaceAllString(line, "ANSWER: $1"))
