@@ -130,6 +130,7 @@ func (d *definition) extend(benchmark *steelyard.Benchmark, bases []steelyard.Be
 		}
 		runsCode := task.Environment != nil
 		own := &loader{definition: d, settings: req, needs: needs{keepSpace: runsCode, numeric: !runsCode, expectImages: !runsCode}}
+		d.readTargetLists(&task, own.needs)
 		task.Departures = append(slices.Clone(task.Departures), "own data")
 		task.Notes = nil // they compare the base's scores with published ones
 		task.Shuffle = req.Params.Bool(shuffleParam)

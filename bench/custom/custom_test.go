@@ -169,7 +169,7 @@ func TestCodeIsExtractedAndSetBeforeItsTests(t *testing.T) {
 	} {
 		var sources []string
 		score, err := o.Scorer.Score(t.Context(), steelyard.ScoreRequest{Sample: o.samples[0], Response: reply, Sandbox: sandboxFunc(func(p steelyard.Program) steelyard.Execution {
-			sources = []string{p.Steps[1].Source, p.Steps[2].Source}
+			sources = []string{p.Steps[2].Source, p.Steps[4].Source}
 			return steelyard.Execution{Status: steelyard.Exited}
 		})})
 		if !slices.Equal(sources, []string{code, "assert a\nassert b\nrun(f)"}) || score.Outcome != steelyard.Wrong {
@@ -246,7 +246,13 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		good + "promt: x":                                `line 3: unknown key "promt"; did you mean "prompt"`,
 		good + "columns:\n  taget: a":                    `line 4: columns: unknown key "taget"; did you mean "target"`,
 		good + "Scorer: relaxed":                         "line 3: scorer: it is already set on line 2",
-		good + "title: a: b":                             "line 3: not valid YAML",
+		good + "title: a: b":                             "line 3: not valid YAML: the text holds a colon",
+		"```yaml\n" + good + "```":                       "line 1: not valid YAML: the line is a Markdown fence",
+		good + "columns:\n\tid: n":                       "line 4: not valid YAML: the line is indented with a tab",
+		"name:\u00a0x\n" + good:                          "line 1: not valid YAML: the line has a no-break space",
+		"name:x\n" + good:                                "line 1: not valid YAML: write the line as key: value",
+		good + `title: "C:\data"`:                        "line 3: not valid YAML: a backslash in double quotes",
+		good + "prompt: {question} Be brief.":            "line 3: not valid YAML: the text begins with a brace",
 		good + "title: caf\xe9":                          "line 3: the text is not UTF-8",
 		good + "---\nname: b":                            "line 4: a second document",
 		good + "prompt: {question}":                      "line 3: prompt: it must be text; put quotes",

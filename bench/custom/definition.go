@@ -50,6 +50,8 @@ type source struct {
 	Decimal  string   `key:"decimal"`
 	Digest   string   `key:"digest"`
 	Split    string   `key:"split"`
+
+	TargetLists string `key:"target_lists"`
 }
 
 type columns struct {

@@ -17,7 +17,9 @@ const (
 
 // extractor finds the answer in a reply.
 type extractor struct {
-	name    string
+	name string
+	// marker is what it looks for, if that has a name.
+	marker  string
 	extract func(reply string) string
 	// reply is its inverse, for the reference answer.
 	reply func(target string) string
@@ -36,6 +38,7 @@ func (d *definition) extractor(fallback string) (extractor, error) {
 	case byRegex:
 		return d.regexExtractor()
 	case answerLine:
+		e.marker = "ANSWER:"
 		e.extract, e.reply = afterLastMarker(), func(target string) string { return "ANSWER: " + target }
 	case lastLine:
 		e.extract = func(reply string) string {
@@ -43,7 +46,7 @@ func (d *definition) extractor(fallback string) (extractor, error) {
 			return strings.TrimSpace(reply[strings.LastIndex(reply, "\n")+1:])
 		}
 	case codeBlock:
-		e.extract, e.reply = extractCode, func(code string) string { return "````python\n" + strings.TrimSuffix(code, "\n") + "\n````" }
+		e.extract, e.reply = firstCode, func(code string) string { return "````python\n" + strings.TrimSuffix(code, "\n") + "\n````" }
 	}
 	return e, d.refuse("with the "+name+" extractor", "extractor.pattern", "extractor.example")
 }
@@ -89,37 +92,5 @@ func (d *definition) regexExtractor() (extractor, error) {
 		}
 		return target
 	}
-	return extractor{byRegex, extract, reply}, nil
-}
-
-// extractCode returns the first fenced block that is Python or unlabelled, else
-// what <code> tags hold, else the reply. A block may lack its end.
-func extractCode(reply string) string {
-	var fence, indent string
-	var code strings.Builder
-	wanted := false
-	for line := range strings.Lines(reply) {
-		bare := strings.TrimSpace(line)
-		switch {
-		case fence == "" && strings.HasPrefix(bare, "```"):
-			language := strings.TrimLeft(bare, "`")
-			fence, indent = strings.TrimSuffix(bare, language), line[:strings.Index(line, "`")]
-			language = strings.ToLower(strings.TrimSpace(language))
-			wanted = language == "" || strings.HasPrefix(language, "py")
-		case fence != "" && strings.HasPrefix(bare, fence) && strings.Trim(bare, "`") == "":
-			if wanted {
-				return code.String()
-			}
-			fence = ""
-		case wanted:
-			code.WriteString(strings.TrimPrefix(line, indent))
-		}
-	}
-	if wanted {
-		return code.String()
-	}
-	if _, after, tagged := strings.Cut(reply, "<code>"); tagged {
-		reply, _, _ = strings.Cut(after, "</code>")
-	}
-	return reply
+	return extractor{name: byRegex, extract: extract, reply: reply}, nil
 }

@@ -3,9 +3,7 @@ package custom
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/dataset"
@@ -18,6 +16,8 @@ type needs struct {
 	// choices makes each row a multiple-choice question, whose target is written
 	// in this way.
 	choices string
+	// selectAll makes the options that a row lists one answer, not one each.
+	selectAll bool
 	// checkTarget, if set, refuses a target that the scorer could not use.
 	checkTarget                                      func(string) error
 	optionalTarget, keepSpace, numeric, expectImages bool
@@ -45,13 +45,13 @@ func (l *loader) load(ctx context.Context) (steelyard.Data, error) {
 	if err != nil {
 		return steelyard.Data{}, err
 	}
-	keep, digest, err := l.survey(ctx, r)
+	s, err := l.survey(ctx, r)
 	if err != nil {
 		r.table.Close()
 		return steelyard.Data{}, err
 	}
-	found.source.Digest = digest
-	return steelyard.Data{Source: found.source, Close: r.table.Close, Samples: r.samples(keep)}, nil
+	found.source.Digest = s.digest
+	return steelyard.Data{Source: found.source, Close: r.table.Close, Samples: r.samples(s.admit)}, nil
 }
 
 // open looks at the table twice: first for the columns that were left to their
@@ -109,69 +109,4 @@ func (l *loader) withDefaults(table *dataset.Table) columns {
 		c.Choices = []string{"choices"}
 	}
 	return c
-}
-
-// survey reads every row once, so that a bad one is met before any model call.
-// It returns the filter that the parameters ask for, and the samples' digest.
-func (l *loader) survey(ctx context.Context, r *reader) (func(steelyard.Sample, *dataset.Row) bool, string, error) {
-	filters := l.filters()
-	ids := map[string]bool{}
-	repeated := false
-	samples := r.samples(func(sample steelyard.Sample, row *dataset.Row) bool {
-		if ids[sample.ID] && !repeated {
-			repeated = true
-			l.settings.Notify.Warnf("%s: the id %.80q is used twice", row.Where(), sample.ID)
-		}
-		ids[sample.ID] = true
-		for _, f := range filters {
-			f.seen[strings.ToLower(f.value(sample))] = f.value(sample)
-		}
-		return true
-	})
-	digest, err := dataset.Verify(ctx, dataset.VerifyRequest{Name: l.Name, Samples: samples, Want: l.Source.Digest, Notify: l.settings.Notify})
-	if err != nil {
-		return nil, "", err
-	}
-	if len(ids) == 0 {
-		return nil, "", l.errorf("source", "the data has no rows")
-	}
-	for _, f := range filters {
-		for _, wanted := range f.wanted {
-			if _, ok := f.seen[strings.ToLower(wanted)]; !ok {
-				return nil, "", steelyard.Unknown(f.name, wanted, slices.Sorted(maps.Values(f.seen)))
-			}
-		}
-	}
-	return func(sample steelyard.Sample, _ *dataset.Row) bool {
-		return !slices.ContainsFunc(filters, func(f filter) bool { return !f.keeps(sample) })
-	}, digest, nil
-}
-
-// filter keeps the samples of some subsets, or of some values of a group.
-type filter struct {
-	name   string
-	wanted []string
-	// seen holds the data's values, by their lower case.
-	seen map[string]string
-}
-
-func (l *loader) filters() []filter {
-	var filters []filter
-	for _, group := range append(pairs{{name: subsetParam}}, l.Groups...) {
-		if wanted := l.settings.Params.List(group.name); len(wanted) > 0 {
-			filters = append(filters, filter{group.name, wanted, map[string]string{}})
-		}
-	}
-	return filters
-}
-
-func (f filter) value(sample steelyard.Sample) string {
-	if f.name == subsetParam {
-		return sample.Subset
-	}
-	return sample.Groups[f.name]
-}
-
-func (f filter) keeps(sample steelyard.Sample) bool {
-	return slices.ContainsFunc(f.wanted, func(wanted string) bool { return strings.EqualFold(wanted, f.value(sample)) })
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/internal/lenient"
 )
 
 // protocol is how a definition that extends nothing asks and judges.
@@ -19,6 +20,11 @@ type protocol struct {
 	needs needs
 	// judge scores an answer that is not blank.
 	judge func(ctx context.Context, req steelyard.ScoreRequest, answer string) (steelyard.Score, error)
+	// tolerate, if set, reports whether an answer is right in all but how it is
+	// written, and names what hid that.
+	tolerate func(sample steelyard.Sample, answer string) (obstacle string, ok bool)
+	// tests, if set, gives the code that will use a sample's answer.
+	tests func(steelyard.Sample) string
 	// prompt and extractor are the defaults that suit the scorer.
 	prompt, extractor string
 }
@@ -51,27 +57,67 @@ func (d *definition) protocol() (*protocol, error) {
 	}
 
 	p.task.Scorer = steelyard.ScorerFunc(func(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
-		answer := extractor.extract(req.Response)
-		if isBlank(answer) {
-			return steelyard.Score{Outcome: steelyard.Unparsed, Cause: "no_answer", Explanation: "the " + extractor.name + " extractor found no answer in the reply"}, nil
-		}
-		score, err := p.judge(ctx, req, answer)
-		score.Answer = cmp.Or(score.Answer, answer)
-		return score, err
+		return p.score(ctx, req, extractor)
 	})
+	if p.tolerate != nil {
+		p.task.Alternates = []steelyard.Alternate{{Name: tolerantRule, Description: "markup, units, commas, full stops and letter case ignored"}}
+	}
 	p.task.Reference = func(sample steelyard.Sample) string {
 		if sample.Target == "" || p.needs.checkTarget != nil {
 			return "" // a pattern is no answer
 		}
 		return extractor.reply(sample.Target)
 	}
+	d.readTargetLists(&p.task, p.needs)
 	return p, nil
+}
+
+func (p *protocol) score(ctx context.Context, req steelyard.ScoreRequest, e extractor) (steelyard.Score, error) {
+	answer, remark := e.extract(req.Response), ""
+	if e.name == codeBlock && p.tests != nil {
+		answer, remark = codeForTests(req.Response, p.tests(req.Sample))
+	}
+	score := steelyard.Score{Outcome: steelyard.Unparsed, Cause: "no_answer", Explanation: "the " + e.name + " extractor found no answer in the reply"}
+	if !isBlank(answer) {
+		var err error
+		if score, err = p.judge(ctx, req, answer); err != nil {
+			return score, err
+		}
+		score.Answer, score.Explanation = cmp.Or(score.Answer, answer), remark+score.Explanation
+	}
+	if p.tolerate != nil {
+		p.diagnose(&score, req, answer, e.marker)
+	}
+	return score, nil
+}
+
+const tolerantRule = "tolerant"
+
+// diagnose tells a right answer that was lost to its format from a wrong one.
+// It leaves the outcome as it is.
+func (p *protocol) diagnose(score *steelyard.Score, req steelyard.ScoreRequest, answer, marker string) {
+	score.Alternates = map[string]bool{tolerantRule: score.Outcome == steelyard.Correct}
+	if score.Outcome == steelyard.Correct {
+		return
+	}
+	meant := lenient.Intended(req.Response)
+	obstacle, ok := p.tolerate(req.Sample, answer)
+	if !ok {
+		_, ok = p.tolerate(req.Sample, meant)
+		obstacle = lenient.Overlooked(req.Response, answer, marker)
+	}
+	if ok {
+		score.Alternates[tolerantRule], score.Cause, score.Labels = true, "format", map[string]string{"format": obstacle}
+		score.Explanation = "the reply is right, but fails because of " + obstacle + ": " + score.Explanation
+	}
 }
 
 // protocolName changes with whatever changes a prompt or a verdict, so that a
 // run is never continued, or compared unawares, across an edit.
 func (d *definition) protocolName() string {
-	return fmt.Sprintf("yaml-%.3x", sha256.Sum256(fmt.Appendf(nil, "%q", []any{d.System, d.Prompt, d.Generation, d.Extractor, d.Scorer})))
+	// Stored runs hold this hash, so a further setting joins it only where it is set.
+	settings := fmt.Appendf(nil, "%q%s", []any{d.System, d.Prompt, d.Generation, d.Extractor, d.Scorer}, d.Source.TargetLists)
+	return fmt.Sprintf("yaml-%.3x", sha256.Sum256(settings))
 }
 
 func (d *definition) addPrompt(p *protocol) error {
@@ -93,6 +139,10 @@ func (d *definition) addPrompt(p *protocol) error {
 		var messages []steelyard.Message
 		if system != "" {
 			messages = append(messages, steelyard.NewMessage(steelyard.RoleSystem, system.render(sample)))
+		}
+		user := user
+		if d.Prompt == "" && user == pickOnePrompt && sample.Metadata[severalKey] != "" {
+			user = pickSeveralPrompt
 		}
 		return append(messages, steelyard.NewMessage(steelyard.RoleUser, user.render(sample), sample.Images...))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,13 @@ const (
 	testsStep  = "tests"
 )
 
+// The answer runs as if it were imported, so a demonstration under
+// if __name__ == "__main__" stays idle. The tests run as the main program.
+const (
+	enterModule = `__import__("sys").modules["solution"] = __import__("sys").modules["__main__"]; __name__ = "solution"`
+	leaveModule = `__name__ = "__main__"`
+)
+
 // callTestFunctions runs the tests that are written for pytest or unittest, which
 // would otherwise be only defined, and so pass every answer.
 const callTestFunctions = `
@@ -28,7 +36,7 @@ def _run_tests(defined: dict) -> None:
         code = getattr(item, "__code__", None)
         if code and name.startswith("test") and code.co_filename == "<tests>" and not code.co_argcount:
             item()
-        elif unittest and isinstance(item, type) and issubclass(item, unittest.TestCase):
+        elif unittest and isinstance(item, type) and issubclass(item, unittest.TestCase) and item.__module__ != "solution":
             unittest.defaultTestLoader.loadTestsFromTestCase(item).debug()
 
 _run_tests(dict(globals()))
@@ -55,15 +63,20 @@ func (d *definition) addPython(p *protocol) error {
 		warmup = "preload"
 		p.task.Environment.Warmups = map[string]steelyard.Warmup{warmup: {Imports: spec.Preload}}
 	}
+	p.tests = tests.renderCode
+	// unittest.main would end the program, and the test runner does its work.
+	unittestMain := regexp.MustCompile(`(?m)(^[ \t]*|: *)unittest\.main\(.*\)[ \t\r]*$`)
 	p.judge = func(ctx context.Context, req steelyard.ScoreRequest, code string) (steelyard.Score, error) {
-		testSource := tests.render(req.Sample)
+		setupSource, testSource := setup.renderCode(req.Sample), tests.renderCode(req.Sample)
 		if isBlank(testSource) {
 			return steelyard.Score{}, fmt.Errorf("sample %s has no tests", req.Sample.ID)
 		}
 		execution, err := req.Sandbox.Run(ctx, steelyard.Program{Warmup: warmup, Timeout: timeout, Steps: []steelyard.Step{
-			{Name: setupStep, Source: setup.render(req.Sample)},
-			{Name: answerStep, Source: code},
-			{Name: testsStep, Source: testSource},
+			{Name: setupStep, Source: closeStub(setupSource)},
+			{Name: "before the answer", Source: enterModule},
+			{Name: answerStep, Source: wholeProgram(code, setupSource, req.Sample.Question)},
+			{Name: "after the answer", Source: leaveModule},
+			{Name: testsStep, Source: unittestMain.ReplaceAllString(testSource, "${1}pass")},
 			{Name: "test runner", Source: callTestFunctions},
 		}})
 		if err != nil {

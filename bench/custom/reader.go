@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
-
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/dataset"
 )
@@ -49,7 +47,7 @@ func (r *reader) references() []reference {
 	return append(refs, r.fields...)
 }
 
-func (r *reader) samples(keep func(steelyard.Sample, *dataset.Row) bool) iter.Seq2[steelyard.Sample, error] {
+func (r *reader) samples(keep func(*steelyard.Sample, *dataset.Row) bool) iter.Seq2[steelyard.Sample, error] {
 	return func(yield func(steelyard.Sample, error) bool) {
 		for row, err := range r.table.Rows() {
 			if err != nil {
@@ -64,7 +62,7 @@ func (r *reader) samples(keep func(steelyard.Sample, *dataset.Row) bool) iter.Se
 				yield(steelyard.Sample{}, err)
 				return
 			}
-			if keep(sample, row) && !yield(sample, nil) {
+			if keep(&sample, row) && !yield(sample, nil) {
 				return
 			}
 		}
@@ -117,64 +115,48 @@ func (r *reader) targets(row *dataset.Row, metadata map[string]string) (targets 
 		targets = row.List(r.columns.Target)
 	}
 	targets = slices.DeleteFunc(append(targets, r.items(row, r.columns.AlsoAccepted)...), isBlank)
-	if len(targets) == 0 && !r.optionalTarget {
+	if !r.optionalTarget && len(targets) == 0 {
 		return nil, errors.New("the target is empty; fill it in, or remove the row")
-	}
-	var options []string
-	if r.choices != "" {
-		options = r.items(row, r.columns.Choices)
-		if err := storeChoices(metadata, options); err != nil {
-			return nil, err
-		}
 	}
 	for i := range targets {
 		if !r.keepSpace {
 			targets[i] = strings.TrimSpace(targets[i])
 		}
-		if r.choices != "" {
-			targets[i], err = targetLetter(targets[i], options, r.choices)
-		} else if r.checkTarget != nil {
-			err = r.checkTarget(targets[i])
-		}
-		if err != nil {
-			return nil, err
+		if r.checkTarget != nil {
+			if err := r.checkTarget(targets[i]); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return targets, nil
+	if r.choices == "" {
+		return targets, nil
+	}
+	options := r.items(row, r.columns.Choices)
+	if err := storeChoices(metadata, options); err != nil {
+		return nil, err
+	}
+	return r.targetLetters(targets, options)
 }
 
 // items gathers a list from one column that holds it, or from a column an item.
+// A missing item is "", so that those after it keep their places.
 func (r *reader) items(row *dataset.Row, columns []string) []string {
 	var items []string
 	for _, column := range columns {
-		values := row.List(column)
+		values := row.ListWithGaps(column)
 		switch {
 		case len(columns) > 1 && len(values) == 0:
-			values = []string{""} // the items after it keep their places
-		case len(columns) == 1 && len(values) == 1 && r.checkTarget == nil && !r.keepSpace:
-			values = splitCell(values[0])
+			values = []string{""}
+		case len(columns) == 1 && len(values) == 1:
+			// Patterns and code have their own use for | and brackets.
+			if listed, quoted := dataset.SplitCell(values[0]); quoted || r.checkTarget == nil && !r.keepSpace {
+				values = listed
+			}
 		}
 		items = append(items, values...)
 	}
 	for len(items) > 0 && isBlank(items[len(items)-1]) {
 		items = items[:len(items)-1]
-	}
-	return items
-}
-
-// splitCell reads a list that a table had to keep in one cell: a|b, or in
-// brackets as JSON and Python write it, which is also YAML.
-func splitCell(cell string) []string {
-	var list struct{ Items yaml.Node }
-	if cell = strings.TrimSpace(cell); !strings.HasPrefix(cell, "[") || yaml.Unmarshal([]byte("items: "+cell), &list) != nil {
-		return strings.Split(cell, "|")
-	}
-	var items []string
-	for _, item := range list.Items.Content {
-		if item.Kind != yaml.ScalarNode {
-			return []string{cell}
-		}
-		items = append(items, item.Value)
 	}
 	return items
 }

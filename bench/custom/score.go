@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/internal/lenient"
 )
 
 // scorerKind is one value of scorer.type.
@@ -29,6 +30,7 @@ func (d *definition) addScorer(p *protocol) error {
 		{"relaxed", []string{"scorer.tolerance"}, d.addRelaxed},
 		{"regex", []string{"scorer.ignore_case"}, d.addRegex},
 		{"multiple_choice", []string{"scorer.targets", "columns.choices"}, d.addMultipleChoice},
+		{"multi_select", []string{"scorer.targets", "columns.choices"}, d.addMultiSelect},
 		{"python", []string{"scorer.packages", "scorer.preload", "scorer.setup", "scorer.tests", "scorer.timeout"}, d.addPython},
 	}
 	var names, keys []string
@@ -50,12 +52,22 @@ func (d *definition) addScorer(p *protocol) error {
 // judgeBy makes p accept an answer that passes against any of a sample's targets.
 func (p *protocol) judgeBy(verb string, passes func(answer, target string) bool) {
 	p.judge = func(_ context.Context, req steelyard.ScoreRequest, answer string) (steelyard.Score, error) {
-		return verdict(req.Sample, answer, verb, passes), nil
+		return verdict(targetsOf(req.Sample), answer, verb, passes), nil
 	}
 }
 
-func verdict(sample steelyard.Sample, answer, verb string, passes func(answer, target string) bool) steelyard.Score {
-	targets := append([]string{sample.Target}, sample.AlsoAccepted...)
+// tolerateWithin has the diagnosis read answers as ChartQA's does.
+func (p *protocol) tolerateWithin(tolerance float64) {
+	p.tolerate = func(sample steelyard.Sample, answer string) (string, bool) {
+		return lenient.Match(answer, targetsOf(sample), tolerance)
+	}
+}
+
+func targetsOf(sample steelyard.Sample) []string {
+	return append([]string{sample.Target}, sample.AlsoAccepted...)
+}
+
+func verdict(targets []string, answer, verb string, passes func(answer, target string) bool) steelyard.Score {
 	for _, target := range targets {
 		if passes(asItLooks(answer), asItLooks(target)) {
 			return steelyard.Score{Outcome: steelyard.Correct, Answer: answer, Explanation: fmt.Sprintf("%.200q is %s %q", answer, verb, target)}
@@ -82,6 +94,7 @@ func (d *definition) ignoreCase() (bool, error) {
 func (d *definition) addExact(p *protocol) error {
 	ignoreCase, err := d.ignoreCase()
 	p.needs.numeric = true
+	p.tolerateWithin(0)
 	p.judgeBy("the same as", func(answer, target string) bool {
 		return answer == target || ignoreCase && strings.EqualFold(answer, target)
 	})
@@ -94,6 +107,7 @@ func (d *definition) addRelaxed(p *protocol) error {
 		return err
 	}
 	p.task.Metric, p.needs.numeric = "relaxed_acc", true
+	p.tolerateWithin(*tolerance)
 	p.judgeBy("close enough to", func(answer, target string) bool {
 		got, answerIsNumber := parseNumber(answer)
 		want, targetIsNumber := parseNumber(target)
@@ -128,9 +142,14 @@ func (d *definition) addRegex(p *protocol) error {
 		}
 		return nil
 	}
-	p.judgeBy("matched by", func(answer, target string) bool {
+	matches := func(answer, target string) bool {
 		matched, _ := regexp.MatchString(`^(?`+flags+`:`+target+`)$`, answer)
 		return matched
-	})
+	}
+	p.judgeBy("matched by", matches)
+	p.tolerate = func(sample steelyard.Sample, answer string) (string, bool) {
+		bare, removed := lenient.Undress(answer)
+		return removed, bare != "" && verdict(targetsOf(sample), bare, "", matches).Outcome == steelyard.Correct
+	}
 	return err
 }

@@ -22,6 +22,11 @@ func (d *definition) checkSource() (err error) {
 			return err
 		}
 	}
+	if s.TargetLists != "" {
+		if s.TargetLists, err = d.oneOf("source.target_lists", s.TargetLists, alwaysLists, neverLists); err != nil {
+			return err
+		}
+	}
 	switch {
 	case len(s.Path) > 0:
 		return d.refuse("with source.path", "source.repo", "source.hub", "source.revision", "source.files")

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/dataset"
 )
 
 // template is text with {fields}. A doubled brace stands for a single one, and
@@ -51,4 +52,20 @@ func (t template) render(sample steelyard.Sample) string {
 		}
 		return sample.Metadata[field]
 	})
+}
+
+// renderCode gives a field that is alone on its line one statement a line, if
+// its cell lists them. As one expression, a list of assertions would pass anything.
+func (t template) renderCode(sample steelyard.Sample) string {
+	var code strings.Builder
+	for line := range strings.Lines(string(t)) {
+		text, bare := template(line).render(sample), strings.TrimRight(line, " \r\n")
+		if bare != "" && fieldPattern().FindString(line) == bare {
+			if items, quoted := dataset.SplitCell(text); quoted || len(items) == 0 {
+				text = strings.Join(items, "\n") + line[len(bare):]
+			}
+		}
+		code.WriteString(text)
+	}
+	return code.String()
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -32,7 +33,7 @@ func (d *definition) read() error {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return d.syntaxError(err)
+			return d.syntaxError(err, string(text))
 		}
 		documents = append(documents, slices.DeleteFunc(document.Content, isNull)...)
 	}
@@ -71,13 +72,39 @@ func readText(path string) ([]byte, error) {
 	return text, nil
 }
 
-func (d *definition) syntaxError(err error) error {
+// syntaxError names the cause that the line shows, which the parser's words seldom do.
+func (d *definition) syntaxError(err error, text string) error {
 	syntax, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok || syntax.Mark.Line == 0 {
 		return steelyard.Invalidf("%s: not valid YAML: %w", d.file, err)
 	}
+	lines := strings.Split(text, "\n")
+	at := min(syntax.Mark.Line, len(lines))
+	// A key that runs into its value is noticed only on the next line.
+	for _, number := range []int{at, max(at-1, 1)} {
+		if cause := visibleCause(lines[number-1]); cause != "" {
+			return keyError{d.file, "", number, errors.New("not valid YAML: " + cause)}
+		}
+	}
 	return keyError{d.file, "", syntax.Mark.Line, fmt.Errorf(
-		"not valid YAML: %s; use plain spaces, not tabs or no-break ones, and put quotes round text that has a colon or begins with a bracket", syntax.Message)}
+		"not valid YAML: %s; check the indentation, close each quote and bracket, and put quotes round text that has a colon or begins with a symbol", syntax.Message)}
+}
+
+func visibleCause(line string) string {
+	for _, c := range []struct{ pattern, cause string }{
+		{"^```", "the line is a Markdown fence; remove it, and its pair"},
+		{`^ *\t`, "the line is indented with a tab; use spaces"},
+		{`^ *\x{a0}|:\x{a0}`, "the line has a no-break space; type a plain one in its place"},
+		{`^ *\w+(:[^\s/]|：| *=)`, "write the line as key: value, with a plain colon and a space"},
+		{`: +"[^"]*\\[^"\\n]`, "a backslash in double quotes begins an escape; use single quotes"},
+		{`^ *\w+: +\{\w+\}\s*\S`, "the text begins with a brace; put quotes round it"},
+		{`^ *\w+: +[^"'\[{\s][^#]*:(\s|$)`, "the text holds a colon; put quotes round it"},
+	} {
+		if regexp.MustCompile(c.pattern).MatchString(line) {
+			return c.cause
+		}
+	}
+	return ""
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
