@@ -1,8 +1,8 @@
 package ds1000
 
 import (
-	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -114,9 +114,9 @@ func TestSlowWarmupsAreTrueToAFreshInterpreter(t *testing.T) {
 	t.Run("an operation's own seed in TensorFlow", func(t *testing.T) {
 		t.Parallel()
 		const shuffle = "import tensorflow as tf; print(tf.random.shuffle(tf.range(10), seed=1))"
-		warm := output(t, "tensorflow", shuffle)
-		if fresh := output(t, "", fmt.Sprintf("import subprocess, sys; subprocess.run([sys.executable, '-c', %q], check=True)", shuffle)); warm != fresh {
-			t.Errorf("warm: %s\nfresh: %s", warm, fresh)
+		fresh, err := exec.CommandContext(t.Context(), output(t, "", "import sys; print(sys.executable)"), "-I", "-B", "-c", shuffle).Output()
+		if warm := output(t, "tensorflow", shuffle); err != nil || warm != strings.TrimSpace(string(fresh)) {
+			t.Errorf("warm: %s\nfresh: %s (error %v)", warm, fresh, err)
 		}
 	})
 }

@@ -143,12 +143,16 @@ func TestAServerThatAlwaysDiesIsAnError(t *testing.T) {
 
 func TestAProgramKilledFromOutsideRunsAgain(t *testing.T) {
 	atEachLevel(t, func(t *testing.T, level string) {
-		done := start(t.Context(), open(t, sandbox.Config{Level: level}), finishesOnSignal)
+		runner := open(t, sandbox.Config{Level: level})
+		done := start(t.Context(), runner, finishesOnSignal)
 		first := nextSleeper(t, process{})
 		kill(t, first.pid, syscall.SIGKILL)
 		kill(t, nextSleeper(t, first).pid, syscall.SIGUSR1)
 		if got := <-done; got.Status != steelyard.Finished {
 			t.Errorf("got %+v", got)
+		}
+		if got := <-start(t.Context(), runner, "import os; os.kill(os.getpid(), 9)"); got.Status != steelyard.Crashed {
+			t.Errorf("a program that kills itself got %+v", got)
 		}
 	})
 }

@@ -37,7 +37,6 @@ var endings = []struct {
 	{"a forked copy that finishes", "import os\nif os.fork(): os.wait(); os._exit(3)", steelyard.Exited, "status 3"},
 	{"a segmentation fault", `import ctypes; ctypes.string_at(0)`, steelyard.Crashed, "SIGSEGV"},
 	{"abort", `import os; os.abort()`, steelyard.Crashed, "crashed with SIG"},
-	{"killing itself", `import os; os.kill(os.getpid(), 9)`, steelyard.Crashed, "killed by SIGKILL"},
 	{"having a timer kill it", `
 		import ctypes, struct, time
 		libc, timer = ctypes.CDLL("librt.so.1"), ctypes.c_void_p()
