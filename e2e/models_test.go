@@ -276,3 +276,19 @@ func TestConnectionsStayWithinTheLimitOfOpenFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestAResumedRunGetsPastARowOfRejections(t *testing.T) {
+	t.Parallel()
+	server := evaltest.NewServer(t, func(r evaltest.Request) evaltest.Response {
+		if n, _ := strconv.Atoi(r.Prompt()); n >= 10 && n < 40 {
+			return evaltest.Response{Status: 403, Text: "Blocked by rule 7"}
+		}
+		return evaltest.Response{Text: r.Prompt()}
+	})
+	dir := echoBenchmark(t, 100)
+	stopped := runWithModel(t, dir, nil, 1, "eval", "echo.yaml", "--model", "m", "--api-url", server.URL, "--max-connections", "1", "--out", "run")
+	resumed := runWithModel(t, dir, nil, 1, "resume", "run")
+	if !strings.Contains(stopped.Stderr, "25 in a row") || !strings.Contains(resumed.Stdout, `"correct": 70`) {
+		t.Errorf("%s\n%s", stopped.Stderr, resumed.Stdout)
+	}
+}

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"iter"
 	"runtime"
 	"slices"
 	"sync"
@@ -65,7 +66,7 @@ func (p *pipeline) feed(ctx context.Context, rows chan<- unanswered) error {
 	readers := newPool(func() int { return runtime.GOMAXPROCS(0) })
 	defer readers.wait()
 	var previous unanswered
-	for row, err := range p.Store.Rows(ctx, store.Query{Task: p.Record, Full: true, NoPrompt: true, Unsettled: true}) {
+	for row, err := range failedLast(p.Store.Rows(ctx, store.Query{Task: p.Record, Full: true, NoPrompt: true, Unsettled: true})) {
 		switch {
 		case err != nil:
 			return err
@@ -87,6 +88,26 @@ func (p *pipeline) feed(ctx context.Context, rows chan<- unanswered) error {
 		}
 	}
 	return nil
+}
+
+// failedLast holds back the rows that the model failed before. Asked first, they
+// could make a row of rejections that stops every resumed run at the same place.
+func failedLast(rows iter.Seq2[store.Row, error]) iter.Seq2[store.Row, error] {
+	return func(yield func(store.Row, error) bool) {
+		var failed []store.Row
+		for row, err := range rows {
+			if err == nil && row.Response == nil && row.Verdict.Cause != store.CauseNotRun {
+				failed = append(failed, row)
+			} else if !yield(row, err) {
+				return
+			}
+		}
+		for _, row := range failed {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	}
 }
 
 // loadImages reads a sample's images, and stores any that the run lacks.
