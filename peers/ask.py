@@ -16,16 +16,15 @@ def module(name: str) -> Any:
     return importlib.import_module(name)
 
 
-def flags() -> list[str]:
-    """Every flag of both tools' eval commands."""
+def evalscope_flags() -> list[str]:
     parser = argparse.ArgumentParser(add_help=False)
     module("evalscope.arguments").add_argument(parser)
+    return [name for name in parser._option_string_actions if name.startswith("--")]
+
+
+def inspect_flags() -> list[str]:
     options = module("inspect_ai._cli.eval").eval_command.params
-    names = [
-        *parser._option_string_actions,
-        *(name for option in options for name in option.opts + option.secondary_opts),
-    ]
-    return [name for name in names if name.startswith("--")]
+    return [name for option in options for name in option.opts + option.secondary_opts if name.startswith("--")]
 
 
 def task_file_keys() -> list[str]:
@@ -33,17 +32,18 @@ def task_file_keys() -> list[str]:
 
 
 def chartqa_parquet(split: str, out: str) -> int:
-    """Write the questions whose charts are present in the hub's layout."""
+    """Write every question in the hub's layout. Another chart stands in for one that is absent: no verdict reads it."""
+    charts = {png.name: png for png in Path(split, "png").iterdir()}
+    stand_in = min(charts.values())
     rows = [
         {
             "type": f"{name}_test",
             "question": q["query"],
             "answer": q["label"],
-            "image": {"bytes": png.read_bytes(), "path": ""},
+            "image": {"bytes": charts.get(q["imgname"], stand_in).read_bytes(), "path": ""},
         }
         for name in ("human", "augmented")
         for q in json.loads(Path(split, f"test_{name}.json").read_text())
-        if (png := Path(split, "png", q["imgname"])).exists()
     ]
     path = Path(out, "data", "test-00000-of-00001.parquet")
     path.parent.mkdir(parents=True)
@@ -66,6 +66,10 @@ def ds1000_code(replies: str) -> list[str]:
     return [postprocess(reply) for reply in json.loads(Path(replies).read_text())]
 
 
+def reasoning(message: Any) -> str:
+    return "".join(getattr(part, "reasoning", "") for part in message.content).strip()
+
+
 def inspect_logs(folder: str) -> list[dict[str, object]]:
     """Read each log with the readers that Inspect's viewer uses, and write it again as JSON beside the folder."""
     logs = module("inspect_ai.log")
@@ -80,7 +84,13 @@ def inspect_logs(folder: str) -> list[dict[str, object]]:
         logs.write_eval_log(log, f"{folder}-json/{Path(info.name).stem}.json", format="json")
         verdicts = {f"{s.id}": any(score.value == "C" for score in (s.scores or {}).values()) for s in log.samples}
         found.append(
-            {"status": log.status, "score": log.results.scores[0].metrics["accuracy"].value, "correct": verdicts}
+            {
+                "status": log.status,
+                "score": log.results.scores[0].metrics["accuracy"].value,
+                "correct": verdicts,
+                "answers": {f"{s.id}": score.answer for s in log.samples for score in (s.scores or {}).values()},
+                "reasoning": {f"{s.id}": reasoning(s.output.message) for s in log.samples if s.output.choices},
+            }
         )
     return found
 
@@ -97,6 +107,7 @@ def evalscope_outputs(root: str) -> list[dict[str, object]]:
                     "index": int(row["Index"]),
                     "correct": row["NScore"] == 1,
                     "reply": row["Generated"],
+                    "answer": row["Generated"] if row["Pred"] == "*Same as Generated*" else row["Pred"],
                 }
                 for subset in report.metrics[0].categories[0].subsets
                 for row in frames.get_model_prediction(
@@ -108,7 +119,8 @@ def evalscope_outputs(root: str) -> list[dict[str, object]]:
 
 
 QUESTIONS: list[Callable[..., object]] = [
-    flags,
+    evalscope_flags,
+    inspect_flags,
     task_file_keys,
     chartqa_parquet,
     chartqa_verdicts,

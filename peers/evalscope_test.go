@@ -9,14 +9,14 @@ import (
 	"strings"
 	"testing"
 
+	gocmp "github.com/google/go-cmp/cmp"
+
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/chartqa"
 	"github.com/steelyard-eval/steelyard/evaltest"
+	"github.com/steelyard-eval/steelyard/internal/peerenv"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
-
-// releasedProtocol judges as the evalscope of requirements.txt does.
-const releasedProtocol = "evalscope-1.14"
 
 type question struct{ Query, Label string }
 
@@ -63,8 +63,8 @@ func configure(t *testing.T, benchmark steelyard.Benchmark, given map[string]str
 	return task
 }
 
-func TestPeersChartQARuleOnEveryRecordedReply(t *testing.T) {
-	b := newBench(t)
+func TestPeersChartQARuleOnRecordedAndGeneratedReplies(t *testing.T) {
+	b := newBench(t, peerenv.Evalscope)
 	questions := chartQuestions(t)
 	cases := decodeLines[recordedReply](t, readFile(t, testenv.Data(t, "chartqa", "edge-cases.jsonl")))
 	for _, name := range []string{"qwen2.5-vl-7b-reshaped", "chartrl-grpo-raw"} {
@@ -72,11 +72,15 @@ func TestPeersChartQARuleOnEveryRecordedReply(t *testing.T) {
 			cases = append(cases, recordedReply{Response: reply, Target: questions[row].Label})
 		}
 	}
+	generated := newChat()
+	for _, q := range slices.Repeat(questions, 8) {
+		cases = append(cases, recordedReply{Response: generated.chartReply(q.Label).Text, Target: q.Label})
+	}
 	type verdict struct {
 		Answer  string
 		Correct bool
 	}
-	scorer := configure(t, chartqa.Benchmark(), map[string]string{"protocol": releasedProtocol}).Scorer
+	scorer := configure(t, chartqa.Benchmark(), nil).Scorer
 	correct := 0
 	for i, want := range ask[[]verdict](b, "chartqa_verdicts", b.write("cases.json", cases)) {
 		score, err := scorer.Score(t.Context(), steelyard.ScoreRequest{Sample: steelyard.Sample{Target: cases[i].Target}, Response: cases[i].Response})
@@ -100,9 +104,9 @@ type evalscopeOutput struct {
 }
 
 type evalscopeRow struct {
-	Subset, Reply string
-	Index         int
-	Correct       bool
+	Subset, Reply, Answer string
+	Index                 int
+	Correct               bool
 }
 
 func sortRows(rows []evalscopeRow) []evalscopeRow {
@@ -111,37 +115,66 @@ func sortRows(rows []evalscopeRow) []evalscopeRow {
 	})
 }
 
-func TestPeersChartQASideBySide(t *testing.T) {
-	b := newBench(t)
-	const samples, repeats = 2 * 100, 2
-	ask[int](b, "chartqa_parquet", testenv.Data(t, "chartqa", "test"), "chartqa")
-	tidy, untidy := chartReplies(t, "qwen2.5-vl-7b-reshaped"), chartReplies(t, "chartrl-grpo-raw")
-	replies := map[string]string{}
-	for row, q := range chartQuestions(t) {
-		if replies[strings.TrimSpace(q.Query)] = tidy[row]; row%5 == 0 {
-			replies[strings.TrimSpace(q.Query)] = cmp.Or(untidy[row], tidy[row])
+// serveCharts starts a server that gives generated replies and, to every fifth question, a recorded
+// one. It returns the start of a command line that both tools take.
+func serveCharts(b *bench) (server *evaltest.Server, command []string) {
+	ask[int](b, "chartqa_parquet", testenv.Data(b.T, "chartqa", "test"), "chartqa")
+	recorded, generated := chartReplies(b.T, "chartrl-grpo-raw"), newChat()
+	replies := map[string]evaltest.Response{}
+	for row, q := range chartQuestions(b.T) {
+		reply := generated.chartReply(q.Label)
+		if row%5 == 0 && recorded[row] != "" {
+			reply = evaltest.Response{Text: recorded[row]}
 		}
+		replies[strings.TrimSpace(q.Query)] = reply
 	}
-	server := evaltest.NewServer(t, func(r evaltest.Request) evaltest.Response {
+	server = evaltest.NewServer(b.T, func(r evaltest.Request) evaltest.Response {
 		asked, _, _ := strings.Cut(r.Prompt(), "\n\nThe last line")
-		return evaltest.Response{Text: replies[strings.TrimSpace(asked)]}
+		return replies[strings.TrimSpace(asked)]
 	})
-
-	command := []string{
+	return server, []string{
 		"eval", "--model", "org/m", "--api-url", server.URL, "--api-key", "EMPTY_TOKEN", "--eval-type", "openai_api", "--datasets", "chartqa",
 		"--dataset-args", `{"chartqa": {"local_path": "` + filepath.Join(b.dir, "chartqa") + `"}}`,
-		"--generation-config", "temperature=0.0,max_tokens=512,seed=3,presence_penalty=0.5",
-		"--limit", "100", "--repeats", "2", "--eval-batch-size", "4",
 	}
-	b.steelyard(append(command, "--out", "ours", "-T", "protocol="+releasedProtocol)...)
+}
+
+func TestPeersChartQAByDefault(t *testing.T) {
+	b := newBench(t, peerenv.Evalscope)
+	const samples = 2500
+	server, command := serveCharts(b)
+	b.steelyard(append(command, "--out", "ours")...)
+	b.peer("evalscope", command...)
+	expectSameRequests(t, server, samples)
+
+	theirs := ask[[]evalscopeOutput](b, "evalscope_outputs", "outputs")[0]
+	ours := b.rows("ours")
+	if len(ours) != samples || len(theirs.Rows) != samples || theirs.Score < 0.2 || theirs.Score > 0.8 {
+		t.Fatalf("%d rows of ours, and %d of evalscope's that score %v", len(ours), len(theirs.Rows), theirs.Score)
+	}
+	for _, want := range theirs.Rows {
+		got := ours[map[string]int{"augmented_test": samples / 2}[want.Subset]+want.Index]
+		if got.Subset != want.Subset || got.Answer != want.Answer || (got.Outcome == "correct") != want.Correct {
+			t.Errorf("ours %#v\nevalscope's %#v", got, want)
+		}
+	}
+	t.Logf("%d rows; we score %v, and evalscope %v", samples, b.score("ours"), theirs.Score)
+}
+
+func TestPeersChartQAFlagsAndLogs(t *testing.T) {
+	b := newBench(t, peerenv.Evalscope)
+	const samples, repeats = 2 * 100, 2
+	server, command := serveCharts(b)
+	command = append(command, "--generation-config", "temperature=0.0,max_tokens=512,seed=3,presence_penalty=0.5",
+		"--limit", "100", "--repeats", "2", "--eval-batch-size", "4")
+	b.steelyard(append(command, "--out", "ours")...)
 	b.peer("evalscope", command...)
 	expectSameRequests(t, server, samples*repeats)
 
 	b.steelyard("export", "ours", "--format", "evalscope", "--out", "outputs/0-exported")
 	outputs := ask[[]evalscopeOutput](b, "evalscope_outputs", "outputs")
 	theirs, exported := outputs[0], outputs[1]
-	if !slices.Equal(sortRows(theirs.Rows), sortRows(exported.Rows)) || len(theirs.Rows) != samples*repeats {
-		t.Errorf("evalscope reads %d rows of its own and %d of ours, and they differ", len(theirs.Rows), len(exported.Rows))
+	if diff := gocmp.Diff(sortRows(theirs.Rows), sortRows(exported.Rows)); diff != "" || len(theirs.Rows) != samples*repeats {
+		t.Errorf("evalscope reads %d rows of its own (-) and %d of ours (+):\n%s", len(theirs.Rows), len(exported.Rows), diff)
 	}
 	if theirs.Score != exported.Score || theirs.N != exported.N || theirs.Score < 0.2 || theirs.Score > 0.9 {
 		t.Errorf("evalscope scores %v of %d, and reads ours as %v of %d", theirs.Score, theirs.N, exported.Score, exported.N)

@@ -4,23 +4,29 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"flag"
 	"io"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/ds1000"
 	"github.com/steelyard-eval/steelyard/evaltest"
+	"github.com/steelyard-eval/steelyard/internal/peerenv"
 	"github.com/steelyard-eval/steelyard/internal/pyenv"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 )
+
+var problemCount = flag.Int("problems", 100, "how many DS-1000 problems Inspect is to run, at over a second each")
 
 func recordedAnswers(t *testing.T, model string) []string {
 	var answers []string
@@ -40,13 +46,17 @@ func (passEverything) Run(context.Context, steelyard.Program) (steelyard.Executi
 	return steelyard.Execution{Status: steelyard.Finished}, nil
 }
 
-func TestPeersDS1000ExtractionOnEveryRecordedAnswer(t *testing.T) {
-	b := newBench(t)
+func TestPeersDS1000ExtractionOnRecordedAndGeneratedReplies(t *testing.T) {
+	b := newBench(t, peerenv.Inspect)
 	var replies []string
 	for _, model := range []string{"gpt-4-0613", "gpt-4-turbo-2024-04-09", "deepseek-coder-chat"} {
 		replies = append(replies, recordedAnswers(t, model)...)
 	}
-	scorer := configure(t, ds1000.Benchmark(), map[string]string{"protocol": "inspect"}).Scorer
+	generated := newChat()
+	for _, problem := range slices.Repeat(placeProblems(b), 10) {
+		replies = append(replies, generated.codeReply(problem.Reference).Text)
+	}
+	scorer := configure(t, ds1000.Benchmark(), nil).Scorer
 	sample := steelyard.Sample{Metadata: map[string]string{"code_context": "def test_execution(solution): ..."}}
 	extracted := ask[[]string](b, "ds1000_code", b.write("replies.json", replies))
 	for i, want := range extracted {
@@ -55,13 +65,19 @@ func TestPeersDS1000ExtractionOnEveryRecordedAnswer(t *testing.T) {
 			t.Errorf("from %q: %q, %v; Inspect extracts %q", replies[i], score.Answer, err, want)
 		}
 	}
-	if len(extracted) != 3000 {
-		t.Errorf("%d answers were compared, want 3000", len(extracted))
+	if len(extracted) != 13000 {
+		t.Errorf("%d answers were compared, want 13000", len(extracted))
 	}
 }
 
-// placeProblems puts the data where the datasets library looks before the hub, and returns the prompts.
-func placeProblems(b *bench) []struct{ Prompt string } {
+type problem struct {
+	Prompt    string
+	Reference string `json:"reference_code"`
+	Test      string `json:"code_context"`
+}
+
+// placeProblems puts the data where the datasets library looks before the hub.
+func placeProblems(b *bench) []problem {
 	unzipped, err := gzip.NewReader(strings.NewReader(readFile(b.T, testenv.Data(b.T, "ds1000", "ds1000.jsonl.gz"))))
 	if err != nil {
 		b.Fatal(err)
@@ -71,7 +87,7 @@ func placeProblems(b *bench) []struct{ Prompt string } {
 	if err = errors.Join(err, os.MkdirAll(folder, 0o755), os.WriteFile(filepath.Join(folder, "test.jsonl"), problems, 0o644)); err != nil {
 		b.Fatal(err)
 	}
-	return decodeLines[struct{ Prompt string }](b.T, string(problems))
+	return decodeLines[problem](b.T, string(problems))
 }
 
 // useOurEnvironment makes Inspect's local sandbox run answers on our pinned Python.
@@ -92,40 +108,66 @@ func useOurEnvironment(b *bench) {
 }
 
 type inspectLog struct {
-	Status  string
-	Score   float64
-	Correct map[string]bool
+	Status             string
+	Score              float64
+	Correct            map[string]bool
+	Answers, Reasoning map[string]string
 }
 
-func TestPeersDS1000SideBySide(t *testing.T) {
-	b := newBench(t)
-	// This seed draws every library, and no problem that downloads data, which Inspect's could not pass.
-	const samples, seed = 36, "8"
-	answers := [][]string{recordedAnswers(t, "gpt-4-0613"), recordedAnswers(t, "gpt-4-turbo-2024-04-09")}
-	replies := map[string]string{}
-	for id, problem := range placeProblems(b) {
-		replies[problem.Prompt] = answers[id%2][id]
+// runDS1000 runs both tools with the same flags, on generated replies and, for every third problem,
+// a recorded one. It compares their requests, code and verdicts, and returns Inspect's log.
+func runDS1000(b *bench, problems []problem, samples int, flags ...string) inspectLog {
+	recorded, generated := recordedAnswers(b.T, "gpt-4-turbo-2024-04-09"), newChat()
+	replies := map[string]evaltest.Response{}
+	for id, problem := range problems {
+		if replies[problem.Prompt] = generated.codeReply(problem.Reference); id%3 == 0 {
+			replies[problem.Prompt] = evaltest.Response{Text: recorded[id]}
+		}
 	}
-	server := evaltest.NewServer(t, func(r evaltest.Request) evaltest.Response { return evaltest.Response{Text: replies[r.Prompt()]} })
+	server := evaltest.NewServer(b.T, func(r evaltest.Request) evaltest.Response { return replies[r.Prompt()] })
 	useOurEnvironment(b)
 
-	command := []string{
+	command := append([]string{
 		"eval", "inspect_evals/ds1000", "--model", "openai-api/local/m", "--model-base-url", server.URL, "--sandbox", "local",
-		"-T", "shuffle=false", "--sample-shuffle", seed, "--limit", "5-" + strconv.Itoa(4+samples), "--temperature", "0.5", "--stop-seqs", "@@,%%",
-		"--max-retries", "2", "--timeout", "60", "--display", "plain", "--log-dir", "logs",
-	}
-	b.steelyard(append(command, "--data", testenv.Data(t, "ds1000"), "--out", "ours")...)
+		"--display", "plain", "--log-dir", "logs",
+	}, flags...)
+	b.steelyard(append(command, "--data", testenv.Data(b.T, "ds1000"), "--out", "ours")...)
 	b.peer("python", append([]string{script("run_inspect.py")}, command...)...)
-	expectSameRequests(t, server, samples)
+	expectSameRequests(b.T, server, samples)
 
-	ours := map[string]bool{}
-	for _, row := range b.rows("ours") {
-		ours[row.ID] = row.Outcome == "correct"
+	theirs, ours := ask[[]inspectLog](b, "inspect_logs", "logs")[0], b.rows("ours")
+	for _, got := range ours {
+		if "```python\n"+got.Answer+"\n```" != theirs.Answers[got.ID] || (got.Outcome == "correct") != theirs.Correct[got.ID] {
+			b.Errorf("ours %#v\nInspect's %q, correct: %v", got, theirs.Answers[got.ID], theirs.Correct[got.ID])
+		}
 	}
-	theirs := ask[[]inspectLog](b, "inspect_logs", "logs")[0]
-	if !maps.Equal(ours, theirs.Correct) || theirs.Score < 0.2 || theirs.Score > 0.8 {
-		t.Errorf("verdicts differ, or lack variety:\nours   %v\ntheirs %v", ours, theirs.Correct)
+	if len(ours) != samples || theirs.Score < 0.2 || theirs.Score > 0.8 {
+		b.Errorf("%d rows that score %v, want %d with both verdicts", len(ours), theirs.Score, samples)
 	}
+	b.Logf("%d problems; we score %v, and Inspect %v", samples, b.score("ours"), theirs.Score)
+	return theirs
+}
+
+func TestPeersDS1000ByDefault(t *testing.T) {
+	b := newBench(t, peerenv.Inspect)
+	problems := placeProblems(b)
+	var ids []string
+	for _, id := range newChat().Perm(len(problems)) {
+		// Inspect cannot pass a problem that downloads data, and the verdict on 546 is random.
+		test := problems[id].Test
+		if len(ids) < *problemCount && id != 546 && !strings.Contains(test, "load_dataset(") && !strings.Contains(test, "fetch_california") {
+			ids = append(ids, strconv.Itoa(id))
+		}
+	}
+	runDS1000(b, problems, len(ids), "--sample-id", strings.Join(ids, ","))
+}
+
+func TestPeersDS1000FlagsAndLogs(t *testing.T) {
+	b := newBench(t, peerenv.Inspect)
+	// This seed draws every library, and no problem that downloads data.
+	const samples, seed = 36, "8"
+	theirs := runDS1000(b, placeProblems(b), samples, "-T", "shuffle=false", "--sample-shuffle", seed, "--limit", "5-"+strconv.Itoa(4+samples),
+		"--temperature", "0.5", "--stop-seqs", "@@,%%", "--max-retries", "2", "--timeout", "60")
 	for _, logs := range []string{"logs", "logs-json"} {
 		run := "imported-" + logs
 		b.steelyard("import", logs, "--out", run)
@@ -138,14 +180,14 @@ func TestPeersDS1000SideBySide(t *testing.T) {
 	b.expectLikeOurs("imported-logs", samples)
 
 	b.steelyard("export", "ours", "--format", "inspect", "--out", "exported")
-	if read := ask[[]inspectLog](b, "inspect_logs", "exported")[0]; read.Status != "success" || read.Score != theirs.Score || !maps.Equal(read.Correct, ours) {
-		t.Errorf("Inspect reads our export as %+v, and its own log as %+v", read, theirs)
+	if diff := cmp.Diff(theirs, ask[[]inspectLog](b, "inspect_logs", "exported")[0]); diff != "" {
+		t.Errorf("Inspect reads its own log (-) and our export (+) differently:\n%s", diff)
 	}
 }
 
 // Images, an agent's turns and a failed sample are what a plain run leaves untried.
 func TestPeersReadAnAgentsIncompleteRun(t *testing.T) {
-	b := newBench(t)
+	b, evalscope := newBench(t, peerenv.Inspect), newBench(t, peerenv.Evalscope)
 	var calls atomic.Int32
 	server := evaltest.NewServer(t, func(r evaltest.Request) evaltest.Response {
 		switch {
@@ -168,7 +210,7 @@ func TestPeersReadAnAgentsIncompleteRun(t *testing.T) {
 		t.Errorf("Inspect reads %+v, want 12 samples that score %v", got, want)
 	}
 	testenv.Run(t, b.dir, nil, "export", "ours", "--format", "evalscope", "--out", "outputs/exported")
-	if got := ask[[]evalscopeOutput](b, "evalscope_outputs", "outputs")[0]; math.Abs(got.Score-want) > 1e-4 || len(got.Rows) != 12 {
+	if got := ask[[]evalscopeOutput](evalscope, "evalscope_outputs", filepath.Join(b.dir, "outputs"))[0]; math.Abs(got.Score-want) > 1e-4 || len(got.Rows) != 12 {
 		t.Errorf("evalscope reads %+v, want 12 samples that score %v", got, want)
 	}
 }

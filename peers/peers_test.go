@@ -1,11 +1,9 @@
-// Package peers_test runs Steelyard side by side with released evalscope and Inspect.
+// Package peers_test runs Steelyard side by side with the newest evalscope and Inspect.
 //
-//	python3 -m venv build/peers && build/peers/bin/pip install -r peers/requirements.txt
-//	STEELYARD_TEST=peers go test ./peers
+//	STEELYARD_TEST=peers go test -v -timeout 1h ./peers
 package peers_test
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -17,39 +15,47 @@ import (
 	"testing"
 
 	"github.com/steelyard-eval/steelyard/evaltest"
+	"github.com/steelyard-eval/steelyard/internal/peerenv"
 	"github.com/steelyard-eval/steelyard/internal/peerflags"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
-// bench is a folder in which all three tools run, cut off from every host but this one.
+// bench is a folder in which Steelyard and one peer run, cut off from every host but this one.
 type bench struct {
 	*testing.T
-	dir, venv string
-	env       []string
+	dir  string
+	venv peerenv.Env
+	env  []string
 }
 
-func newBench(t *testing.T) *bench {
+// installed spares each test after the first an upgrade.
+var installed = map[peerenv.Peer]peerenv.Env{}
+
+func newBench(t *testing.T, peer peerenv.Peer) *bench {
 	testenv.Gate(t, "peers")
-	b := &bench{T: t, dir: t.TempDir(), venv: cmp.Or(os.Getenv("STEELYARD_TEST_PEERS"), filepath.Join(testenv.Root(), "build", "peers"))}
-	if _, err := os.Stat(filepath.Join(b.venv, "bin", "evalscope")); err != nil {
-		t.Fatalf("install peers/requirements.txt in a virtual environment, and name it in STEELYARD_TEST_PEERS: %v", err)
+	if _, ok := installed[peer]; !ok {
+		open, root := peerenv.Open, os.Getenv("STEELYARD_TEST_PEERS")
+		if root == "" {
+			open, root = peerenv.Install, filepath.Join(testenv.Root(), "build", "peers")
+		}
+		venv, err := open(t.Context(), root, peer)
+		if err != nil {
+			t.Fatal(err)
+		}
+		installed[peer] = venv
 	}
+	b := &bench{T: t, dir: t.TempDir(), venv: installed[peer]}
+	t.Log("against", b.venv.Versions)
 	wall := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(wall.Close)
-	b.env = []string{
-		"http_proxy=" + wall.URL, "https_proxy=" + wall.URL, "no_proxy=127.0.0.1",
-		"HF_HUB_OFFLINE=1", "HF_DATASETS_OFFLINE=1", "HF_HUB_DISABLE_TELEMETRY=1",
-	}
-	for _, name := range []string{"HF_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "EVALSCOPE_CACHE", "MODELSCOPE_CACHE"} {
-		b.env = append(b.env, name+"="+filepath.Join(b.dir, ".cache", name))
-	}
+	b.env = append(peerenv.Offline(filepath.Join(b.dir, ".cache")), "http_proxy="+wall.URL, "https_proxy="+wall.URL, "no_proxy=127.0.0.1")
 	return b
 }
 
-// peer runs a program of the peers' environment.
+// peer runs a program of the peer's environment.
 func (b *bench) peer(program string, args ...string) {
 	b.Helper()
-	cmd := exec.CommandContext(b.Context(), filepath.Join(b.venv, "bin", program), args...)
+	cmd := exec.CommandContext(b.Context(), b.venv.Program(program), args...)
 	cmd.Dir, cmd.Env = b.dir, append(os.Environ(), b.env...)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%s: %v\n%s", cmd, err, output[max(0, len(output)-4000):])
@@ -74,7 +80,7 @@ func (b *bench) steelyard(args ...string) string {
 	return result.Stdout
 }
 
-type row struct{ ID, Outcome, Response, Answer string }
+type row struct{ ID, Subset, Outcome, Response, Answer string }
 
 func (b *bench) rows(run string) []row {
 	b.Helper()
@@ -149,9 +155,9 @@ func expectSameRequests(t *testing.T, server *evaltest.Server, n int) {
 }
 
 func TestPeersEveryFlagAndKeyIsKnown(t *testing.T) {
-	b := newBench(t)
+	b, inspect := newBench(t, peerenv.Evalscope), newBench(t, peerenv.Inspect)
 	help := b.steelyard("eval", "--help")
-	for _, flag := range ask[[]string](b, "flags") {
+	for _, flag := range append(ask[[]string](b, "evalscope_flags"), ask[[]string](inspect, "inspect_flags")...) {
 		if !slices.Contains(peerflags.Flags(), flag) && !strings.Contains(help, flag+"=") && !strings.Contains(help, flag+" ") {
 			t.Errorf("%s is neither honoured nor refused by name", flag)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/meter"
+	"github.com/steelyard-eval/steelyard/internal/peerenv"
 	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 )
@@ -33,6 +34,7 @@ type bench struct {
 	charts        *charts
 	problems      *problems
 	native        map[string]trial
+	peerEnvs      map[peerenv.Peer]peerenv.Env
 	evalscopeWarm bool
 }
 
@@ -48,7 +50,7 @@ type trial struct {
 }
 
 func newBench(ctx context.Context, opts options, stdout, stderr io.Writer) (*bench, error) {
-	b := &bench{options: opts, table: table{out: stdout}, stderr: stderr, native: map[string]trial{}}
+	b := &bench{options: opts, table: table{out: stdout}, stderr: stderr, native: map[string]trial{}, peerEnvs: map[peerenv.Peer]peerenv.Env{}}
 	var err error
 	if b.cacheDir, err = userenv.CacheDir(os.Getenv); err != nil {
 		return nil, err

@@ -19,13 +19,10 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/dataset"
+	"github.com/steelyard-eval/steelyard/internal/peerenv"
 )
 
-const (
-	quickConnections = 32
-	// evalscopeProtocol gives the verdicts of evalscope's current release.
-	evalscopeProtocol = "protocol=evalscope-1.14"
-)
+const quickConnections = 32
 
 //go:embed parquet.py
 var parquetScript string
@@ -70,7 +67,7 @@ func (b *bench) repack(ctx context.Context, c *charts) error {
 	if err := os.MkdirAll(filepath.Dir(c.file), 0o755); err != nil {
 		return err
 	}
-	_, err := b.peerOutput(ctx, "python", "-c", parquetScript, c.file, split)
+	_, err := b.peerOutput(ctx, peerenv.Evalscope, "python", "-c", parquetScript, c.file, split)
 	return err
 }
 
@@ -120,7 +117,7 @@ func (r chartRun) limitFlag() []string {
 }
 
 func (r chartRun) steelyardArgs(epochs int) []string {
-	return append(r.limitFlag(), "chartqa", "--data", r.file, "-T", evalscopeProtocol, "--epochs", strconv.Itoa(epochs),
+	return append(r.limitFlag(), "chartqa", "--data", r.file, "--epochs", strconv.Itoa(epochs),
 		"--model", "m", "--api-url", r.server.api(), "--max-connections", strconv.Itoa(r.connections))
 }
 
@@ -130,7 +127,7 @@ func (r chartRun) steelyard(ctx context.Context, epochs int) (trial, error) {
 
 func (r chartRun) evalscope(ctx context.Context) (trial, error) {
 	source, _ := json.Marshal(map[string]any{"chartqa": map[string]string{"local_path": r.charts.repo}}) // plain data cannot fail
-	cmd, err := r.peerCommand(ctx, "evalscope", append([]string{
+	cmd, err := r.peerCommand(ctx, peerenv.Evalscope, "evalscope", append([]string{
 		"eval", "--datasets", "chartqa", "--dataset-args", string(source), "--work-dir", "out",
 		"--model", "m", "--api-url", r.server.api(), "--api-key", "none", "--eval-batch-size", strconv.Itoa(r.connections),
 	}, r.limitFlag()...)...)
@@ -167,7 +164,7 @@ func readReviews(dir string, t *trial) error {
 
 // againstEvalscope measures both tools, once evalscope has cached the data.
 func (r chartRun) againstEvalscope(ctx context.Context) (c comparison, err error) {
-	if c.against, err = r.peerName(ctx, "evalscope"); err != nil {
+	if c.against, err = r.peerVersions(ctx, peerenv.Evalscope); err != nil {
 		return c, err
 	}
 	r.logf("ChartQA: %s, then Steelyard", c.against)

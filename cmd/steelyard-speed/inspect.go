@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/steelyard-eval/steelyard/internal/peerenv"
 )
 
 func (b *bench) inspectRow(ctx context.Context) error {
@@ -26,11 +28,11 @@ func (b *bench) inspectRow(ctx context.Context) error {
 	defer server.Close()
 
 	c := comparison{mayDiffer: randomVerdicts}
-	if c.against, err = b.peerName(ctx, "inspect-ai"); err != nil {
+	if c.against, err = b.peerVersions(ctx, peerenv.Inspect); err != nil {
 		return err
 	}
 	c.ours, err = b.warmEval(ctx, set+" through a server", slices.Concat(p.steelyardArgs(every), cpuFlags("native"), []string{
-		"-T", "protocol=inspect-4-B", "--model", "m", "--api-url", server.api(), "--max-connections", strconv.Itoa(quickConnections),
+		"--model", "m", "--api-url", server.api(), "--max-connections", strconv.Itoa(quickConnections),
 	})...)
 	if err != nil {
 		return err
@@ -56,7 +58,7 @@ func (b *bench) inspect(ctx context.Context, p *problems, server *modelServer, e
 	if err != nil {
 		return trial{}, err
 	}
-	cmd, err := b.peerCommand(ctx, "python", filepath.Join(clone, "peers", "run_inspect.py"), "eval", "inspect_evals/ds1000",
+	cmd, err := b.peerCommand(ctx, peerenv.Inspect, "python", filepath.Join(clone, "peers", "run_inspect.py"), "eval", "inspect_evals/ds1000",
 		"--sandbox", "local", "--model", "openai-api/local/m", "--model-base-url", server.api(), "--display", "plain", "--log-dir", "out",
 		"--max-connections", strconv.Itoa(quickConnections), "--max-subprocesses", strconv.Itoa(runtime.NumCPU()))
 	if err != nil {
@@ -95,7 +97,7 @@ func (b *bench) readInspectLog(ctx context.Context, dir string, t *trial) error 
 	if len(logs) != 1 {
 		return fmt.Errorf("want one log from Inspect, and found %d", len(logs))
 	}
-	text, err := b.peerOutput(ctx, "inspect", "log", "dump", logs[0])
+	text, err := b.peerOutput(ctx, peerenv.Inspect, "inspect", "log", "dump", logs[0])
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ type options struct {
 	Limit        int      `placeholder:"N" help:"Take the first N questions of each ChartQA subset."`
 
 	Steelyard   string `type:"existingfile" placeholder:"FILE" help:"The binary to measure (default: build this clone's)."`
-	Peers       string `type:"existingdir" placeholder:"DIR" help:"A virtual environment with evalscope, inspect-ai and inspect-evals (default: install their newest releases in the cache, once)."`
+	Peers       string `type:"existingdir" placeholder:"DIR" help:"A folder of two virtual environments: evalscope, and inspect with inspect-ai and inspect-evals (default: install their newest releases in the cache)."`
 	FreshScript string `type:"existingfile" placeholder:"FILE" help:"Another fresh-interpreter baseline, run as: FILE PYTHON ANSWERS --every N. It prints a JSON line of id and correct for each problem."`
 	BaseImage   string `placeholder:"IMAGE" help:"The base image for the podman row."`
 }

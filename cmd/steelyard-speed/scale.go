@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"github.com/steelyard-eval/steelyard/internal/peerenv"
 )
 
 const (
@@ -75,7 +77,7 @@ func (r chartRun) resized(ctx context.Context, samples int) (trial, error) {
 	r.logf("ChartQA: %d samples", samples)
 	file := filepath.Join(r.scratch, "resized.parquet")
 	defer os.Remove(file)
-	if _, err := r.peerOutput(ctx, "python", "-c", parquetScript, file, r.charts.file, strconv.Itoa(samples)); err != nil {
+	if _, err := r.peerOutput(ctx, peerenv.Evalscope, "python", "-c", parquetScript, file, r.charts.file, strconv.Itoa(samples)); err != nil {
 		return trial{}, err
 	}
 	r.file, r.limit = file, 0
