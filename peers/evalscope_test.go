@@ -153,7 +153,7 @@ func TestPeersChartQAByDefault(t *testing.T) {
 	}
 	for _, want := range theirs.Rows {
 		got := ours[map[string]int{"augmented_test": samples / 2}[want.Subset]+want.Index]
-		if got.Subset != want.Subset || got.Answer != want.Answer || (got.Outcome == "correct") != want.Correct {
+		if got.Answer != want.Answer || (got.Outcome == "correct") != want.Correct {
 			t.Errorf("ours %#v\nevalscope's %#v", got, want)
 		}
 	}

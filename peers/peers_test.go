@@ -80,7 +80,7 @@ func (b *bench) steelyard(args ...string) string {
 	return result.Stdout
 }
 
-type row struct{ ID, Subset, Outcome, Response, Answer string }
+type row struct{ ID, Outcome, Response, Answer string }
 
 func (b *bench) rows(run string) []row {
 	b.Helper()

@@ -1,6 +1,7 @@
 package interop
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/reasoning"
 )
 
 // The two tools describe a conversation almost alike. The types here read both,
@@ -26,9 +28,11 @@ const (
 )
 
 type chatMessage struct {
-	Role      string     `json:"role"`
-	Content   content    `json:"content"`
-	Source    string     `json:"source,omitempty"`
+	Role    string  `json:"role"`
+	Content content `json:"content"`
+	Source  string  `json:"source,omitempty"`
+	// Reasoning is where older releases put what later ones make a part of the content.
+	Reasoning string     `json:"reasoning,omitempty"`
 	ToolCalls []toolCall `json:"tool_calls,omitempty"`
 	// ToolCallID is a string on a tool's message, and may be a list on a user's.
 	ToolCallID any `json:"tool_call_id,omitempty"`
@@ -41,8 +45,10 @@ type contentPart struct {
 	Type      string  `json:"type"`
 	Text      *string `json:"text,omitempty"`
 	Reasoning string  `json:"reasoning,omitempty"`
-	Redacted  bool    `json:"redacted,omitempty"`
-	Image     string  `json:"image,omitempty"`
+	// Summary is all that can be read of reasoning that is redacted.
+	Summary  string `json:"summary,omitempty"`
+	Redacted bool   `json:"redacted,omitempty"`
+	Image    string `json:"image,omitempty"`
 }
 
 func textPart(text string) contentPart { return contentPart{Type: "text", Text: &text} }
@@ -184,12 +190,16 @@ func (r *messageReader) resolve(text string) string {
 }
 
 func (r *messageReader) read(written chatMessage) steelyard.Message {
-	message := steelyard.Message{Role: steelyard.Role(written.Role)}
+	message := steelyard.Message{Role: steelyard.Role(written.Role), Reasoning: r.resolve(written.Reasoning)}
 	message.ToolCallID, _ = written.ToolCallID.(string)
 	for _, part := range written.Content {
 		switch {
-		case part.Type == "reasoning" && !part.Redacted:
-			message.Reasoning += r.resolve(part.Reasoning)
+		case part.Type == "reasoning":
+			readable := part.Summary
+			if !part.Redacted {
+				readable = cmp.Or(part.Reasoning, readable)
+			}
+			message.Reasoning = reasoning.Join(message.Reasoning, r.resolve(readable))
 		case part.Type == "image":
 			message.Parts = append(message.Parts, steelyard.Part{Image: r.image(r.resolve(part.Image))})
 		case part.Text != nil:

@@ -114,7 +114,7 @@ func (e *evalscopeExport) rows(ctx context.Context, task store.Task, keys []stor
 		}
 		scored := &line.SampleScore
 		scored.SampleID, scored.GroupID = anyText(strconv.Itoa(index)), anyText(strconv.Itoa(index/task.Epochs))
-		scored.Metadata = sampleMetadata(row)
+		scored.Metadata = sampleMetadata(row, t)
 		score, metric := &scored.Score, task.Scoring().Metric
 		score.Main, score.Extracted, score.Explanation = metric, row.Verdict.Answer, row.Verdict.Explanation
 		switch row.Verdict.Outcome {
@@ -126,7 +126,7 @@ func (e *evalscopeExport) rows(ctx context.Context, task store.Task, keys []stor
 			score.Value = map[string]float64{metric: 0}
 		}
 		if row.Response != nil {
-			score.Prediction = row.Response.Text
+			score.Prediction = *t.output.Completion
 			if err := encodeJSON(predictions, prediction{Index: &index, Model: e.meta.Model, Output: &t.output, Messages: t.messages}); err != nil {
 				return err
 			}

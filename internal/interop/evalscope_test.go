@@ -144,3 +144,10 @@ func TestLooksLikeLogs(t *testing.T) {
 		}
 	}
 }
+
+func TestImportSaysThatAnEvaluationVersionIsUnknown(t *testing.T) {
+	task := mustImport(t, newOutput(1, strings.Replace(released, "v1.1", "v2.0", 1)).add("human_test", 0, 1, "ANSWER: 14", 1).save(t)).task
+	if task.Scoring().Protocol != "evalscope-1.14" || !strings.Contains(strings.Join(task.Notes, "\n"), "evaluation version v2.0") {
+		t.Errorf("protocol %s, notes %q", task.Scoring().Protocol, task.Notes)
+	}
+}

@@ -21,10 +21,27 @@ type annotation struct {
 	Cause      string            `json:"cause,omitempty"`
 	Labels     map[string]string `json:"labels,omitempty"`
 	Alternates map[string]bool   `json:"alternates,omitempty"`
+	Reasoning  string            `json:"reasoning,omitempty"`
+	// Reply is the reply as it came, if the export took reasoning out of its text.
+	Reply *replyTexts `json:"reply,omitempty"`
+}
+
+type replyTexts struct {
+	Text      string `json:"text"`
+	Reasoning string `json:"reasoning,omitempty"`
+}
+
+// replaceReply changes a response, and with it the last call if that says the same.
+func replaceReply(last *store.Call, response *store.Response, texts replyTexts) {
+	message := &last.Reply.Message
+	if message.Text() == response.Text {
+		message.Parts = []steelyard.Part{{Text: texts.Text}}
+	}
+	message.Reasoning, response.Reasoning, response.Text = texts.Reasoning, texts.Reasoning, texts.Text
 }
 
 // sampleMetadata shows the groups where both viewers can filter by them.
-func sampleMetadata(row store.Row) map[string]any {
+func sampleMetadata(row store.Row, t transcript) map[string]any {
 	metadata := map[string]any{}
 	for name, value := range report.GroupsOf(row) {
 		metadata[name] = value
@@ -32,7 +49,9 @@ func sampleMetadata(row store.Row) map[string]any {
 	v := row.Verdict
 	sample := row.Sample
 	sample.Cluster = row.Cluster
-	metadata["steelyard"] = annotation{Sample: sample, Outcome: v.Outcome, Cause: v.Cause, Labels: v.Labels, Alternates: v.Alternates}
+	metadata["steelyard"] = annotation{
+		Sample: sample, Outcome: v.Outcome, Cause: v.Cause, Labels: v.Labels, Alternates: v.Alternates, Reasoning: v.Reasoning, Reply: t.unparted,
+	}
 	return metadata
 }
 
@@ -42,6 +61,8 @@ type transcript struct {
 	// prompt is how many of the messages were the input.
 	prompt int
 	output modelOutput
+	// unparted is set if the reply had reasoning in its text.
+	unparted *replyTexts
 }
 
 func (d dialect) transcript(ctx context.Context, run *store.Run, model string, row store.Row) (transcript, error) {
@@ -52,6 +73,14 @@ func (d dialect) transcript(ctx context.Context, run *store.Run, model string, r
 	}
 	if len(calls) == 0 && row.Response != nil {
 		calls = []store.Call{{Reply: steelyard.Reply{Message: steelyard.NewMessage(steelyard.RoleAssistant, row.Response.Text)}}}
+	}
+	if row.Response != nil {
+		// Both tools keep reasoning apart, and take all of a reply's text for its answer.
+		response := *row.Response
+		if thinking, answer := response.Parts(); answer != response.Text {
+			t.unparted, row.Response = &replyTexts{response.Text, response.Reasoning}, &response
+			replaceReply(&calls[len(calls)-1], &response, replyTexts{answer, thinking})
+		}
 	}
 	add := func(source string, messages ...steelyard.Message) {
 		for _, message := range messages {

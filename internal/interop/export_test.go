@@ -80,7 +80,7 @@ func TestAnExportImportsAsItWas(t *testing.T) {
 				}
 			}
 			got := mustImport(t, out)
-			ignored := cmp.Options{cmpopts.IgnoreFields(steelyard.Image{}, "Read"), cmpopts.IgnoreFields(store.Key{}, "Sample"), cmpopts.EquateEmpty()}
+			ignored := cmp.Options{cmpopts.IgnoreFields(steelyard.Image{}, "Read"), cmpopts.IgnoreFields(store.Key{}, "Sample"), cmpopts.EquateEmpty(), cmp.AllowUnexported(store.Verdict{})}
 			if diff := cmp.Diff([]any{want.task, want.rows, want.calls}, []any{got.task, got.rows, got.calls}, ignored); diff != "" || !got.Partial {
 				t.Errorf("partial %v\n%s", got.Partial, diff)
 			}

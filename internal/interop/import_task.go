@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/runner"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -183,21 +184,32 @@ func (im *taskImporter) put(ctx context.Context, r record) error {
 		return err
 	}
 	key := store.Key{Sample: im.place(&r), Epoch: r.epoch}
-	for _, call := range r.calls {
-		im.w.PutCall(key, call)
+	for i, call := range r.calls {
+		if r.response != nil && i == len(r.calls)-1 {
+			im.w.PutReply(key, call, *r.response)
+		} else {
+			im.w.PutCall(key, call)
+		}
 	}
-	if r.response != nil {
+	if r.response != nil && len(r.calls) == 0 {
 		im.w.PutResponse(key, *r.response)
 	}
 	if r.verdict.Outcome != "" {
 		im.diagnose(ctx, &r)
-		im.w.PutVerdict(1, key, r.verdict)
+		im.putVerdict(1, key, r, r.verdict)
 		if im.usual != nil {
-			im.w.PutVerdict(2, key, im.judgeAsUsual(ctx, r))
+			im.putVerdict(2, key, r, im.judgeAsUsual(ctx, r))
 		}
 	}
 	im.outcomes[key] = cmp.Or(r.verdict.Outcome, steelyard.Error)
 	return nil
+}
+
+func (im *taskImporter) putVerdict(scoring int, key store.Key, r record, verdict store.Verdict) {
+	if r.response != nil {
+		verdict = verdict.Within(r.response.Text)
+	}
+	im.w.PutVerdict(scoring, key, verdict)
 }
 
 // place stores a record's sample when it first comes, and returns its key.
@@ -247,32 +259,48 @@ func (im *taskImporter) diagnose(ctx context.Context, r *record) {
 	if v.Outcome == steelyard.Error || r.response == nil {
 		return
 	}
-	if im.ours != nil && im.ours.Environment == nil {
-		score, err := im.ours.Scorer.Score(ctx, steelyard.ScoreRequest{Sample: r.sample, Response: r.response.Text})
-		if correct := v.Outcome == steelyard.Correct; err == nil && correct == (score.Outcome == steelyard.Correct) {
-			v.Score = score
-		} else {
-			im.notes.note("verdicts that differ from those of the "+im.ours.Protocol+" protocol were kept as logged", r.slot.String())
-			v.Alternates = map[string]bool{}
-			for _, alternate := range im.ours.Alternates {
-				v.Alternates[alternate.Name] = correct
-			}
-		}
+	if im.ours == nil {
+		v.Outcome = afterStop(v.Outcome, r.response.Stop)
+		return
 	}
-	v.Outcome = afterStop(v.Outcome, r.response.Stop)
+	_, answer := r.response.Parts()
+	confirmed := im.ours.Environment == nil && im.confirm(ctx, r, answer)
+	*v = runner.WithReply(*v, *r.response)
+	if !confirmed && answer != r.response.Text {
+		v.Reasoning = ""
+		im.notes.note("replies with reasoning in their text, which the log's tool may have taken for the answer, keep their verdicts "+
+			"until `steelyard score` judges them without it", r.slot.String())
+	}
+}
+
+// confirm takes our scorer's account of the answer, if its verdict is the log's.
+func (im *taskImporter) confirm(ctx context.Context, r *record, answer string) bool {
+	v := &r.verdict
+	correct := v.Outcome == steelyard.Correct
+	score, err := im.ours.Scorer.Score(ctx, steelyard.ScoreRequest{Sample: r.sample, Response: answer})
+	if err == nil && correct == (score.Outcome == steelyard.Correct) {
+		v.Score = score
+		return true
+	}
+	im.notes.note("verdicts that differ from those of the "+im.ours.Protocol+" protocol were kept as logged", r.slot.String())
+	v.Alternates = map[string]bool{}
+	for _, alternate := range im.ours.Alternates {
+		v.Alternates[alternate.Name] = correct
+	}
+	return false
 }
 
 func (im *taskImporter) judgeAsUsual(ctx context.Context, r record) store.Verdict {
 	if r.response == nil || r.sample.Target == "" {
 		return r.verdict
 	}
-	score, err := im.usual.Scorer.Score(ctx, steelyard.ScoreRequest{Sample: r.sample, Response: r.response.Text})
+	_, answer := r.response.Parts()
+	score, err := im.usual.Scorer.Score(ctx, steelyard.ScoreRequest{Sample: r.sample, Response: answer})
 	if err != nil {
 		r.fail(store.CauseScorer, err.Error())
 		return r.verdict
 	}
-	score.Outcome = afterStop(score.Outcome, r.response.Stop)
-	return store.Verdict{Score: score}
+	return runner.WithReply(store.Verdict{Score: score}, *r.response)
 }
 
 // afterStop blames a failure on the way in which the reply ended, if that was not the model's choice.

@@ -121,7 +121,7 @@ func (e *inspectExport) sample(ctx context.Context, row store.Row) (sampleOut, e
 			ID: anyText(row.ID), Epoch: row.Key.Epoch, Time: t.output.Time + row.Verdict.ExecTime.Seconds(),
 			Target: append(anyTexts{fence(row.Sample, row.Sample.Target)}, row.Sample.AlsoAccepted...),
 		},
-		Input: t.messages[:t.prompt], Messages: t.messages, Output: t.output, Metadata: sampleMetadata(row),
+		Input: t.messages[:t.prompt], Messages: t.messages, Output: t.output, Metadata: sampleMetadata(row, t),
 		Events: []map[string]any{}, Attachments: attachImages(t.messages),
 	}
 	if t.output.Usage != nil {

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/ds1000"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -72,7 +73,7 @@ func TestImportDS1000(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := mustImport(t, write(t, filepath.Join(t.TempDir(), name), log))
 			s.expect(t, ds1000Outcomes, false, "not clustered")
-			if scoring := s.task.Scoring(); s.task.Benchmark != "ds1000" || scoring.Protocol != "inspect" || scoring.Version != "1-B" || s.task.Params["library"] != "Numpy" {
+			if scoring := s.task.Scoring(); s.task.Benchmark != "ds1000" || scoring.Protocol != "inspect" || scoring.Version != ds1000.Benchmark().Version || s.task.Params["library"] != "Numpy" {
 				t.Errorf("task %+v", s.task)
 			}
 			row := s.rows[1]
@@ -201,6 +202,24 @@ func TestImportRefuses(t *testing.T) {
 	} {
 		if _, err := tryImport(t, write(t, filepath.Join(t.TempDir(), "a.eval"), c[0]), nil); !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.40q: %v, want %q", c[0], err, c[1])
+		}
+	}
+}
+
+func TestImportNamesTheProtocolOfTheTasksVersion(t *testing.T) {
+	for _, c := range []struct {
+		version        any
+		protocol, note string
+	}{
+		{"2.0.0", "inspect", "task version 2.0.0"}, {3, "inspect", ""}, {4, "inspect-4-B", ""}, {10, "inspect-4-B", "task version 10"},
+	} {
+		spec := inspectSpec("DS-1000", 1)
+		spec["task_version"] = c.version
+		log, _ := inspectLogs(spec, 1, inspectSample(1, "C", "", nil))
+		task := mustImport(t, write(t, filepath.Join(t.TempDir(), "a.json"), log)).task
+		notes := strings.Join(task.Notes, "\n")
+		if task.Scoring().Protocol != c.protocol || task.Params["protocol"] != c.protocol || !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
+			t.Errorf("version %v: protocol %s, notes %q", c.version, task.Scoring().Protocol, notes)
 		}
 	}
 }

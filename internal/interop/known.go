@@ -27,9 +27,18 @@ func recogniseDS1000(t *sourceTask, header inspectHeader) bool {
 		}
 	}
 	t.doubt = "the log does not say which problems share an original, so the interval is not clustered"
-	if spec.TaskVersion != "3" {
+	// The version is a number such as 4, or was one such as "2.0.0".
+	major, _, _ := strings.Cut(string(spec.TaskVersion), ".")
+	version, _ := strconv.Atoi(major)
+	followed := 3
+	if version > followed {
+		t.params["protocol"], followed = "inspect-4-B", 4
+	}
+	if version < followed {
 		t.doubt += ", and its ids may not be problem ids"
-		t.task.Notes = append(t.task.Notes, "The log is of task version "+string(spec.TaskVersion)+"; the inspect protocol follows version 3.")
+	}
+	if version != followed {
+		t.task.Notes = append(t.task.Notes, fmt.Sprintf("The log is of task version %s; the %s protocol follows version %d.", spec.TaskVersion, t.params["protocol"], followed))
 	}
 	if spec.Generation.SystemMessage != "" || header.Plan.Config.SystemMessage != "" {
 		t.departures = append(t.departures, "system-message")
@@ -88,7 +97,12 @@ func recogniseChartQA(t *sourceTask, config evalscopeConfig) bool {
 	args := config.DatasetArgs["chartqa"]
 	t.params = map[string]string{"protocol": "evalscope", "shuffle": strconv.FormatBool(args.Shuffle), "system_prompt": args.SystemPrompt}
 	// evalscope raised this version when it began to accept a bold or lower-case marker.
-	if version := config.Identity.Benchmarks["chartqa"].Version; version != "" && version != "v1.0" {
+	switch version := config.Identity.Benchmarks["chartqa"].Version; version {
+	case "", "v1.0":
+	default:
+		t.task.Notes = append(t.task.Notes, "The log is of evaluation version "+version+"; the evalscope-1.14 protocol follows v1.1.")
+		fallthrough
+	case "v1.1":
 		t.params["protocol"] = "evalscope-1.14"
 	}
 	if len(args.Subsets) > 0 {

@@ -1,6 +1,7 @@
 package interop
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -112,8 +113,9 @@ func (r *record) takeQuestion() {
 
 func (r *record) takeResponse(output *modelOutput, reader *messageReader) {
 	last := output.Choices[0]
+	reply := reader.read(last.Message)
 	r.response = &store.Response{
-		Text: reader.read(last.Message).Text(), Stop: steelyard.StopReason(last.StopReason), Turns: len(r.calls),
+		Text: reply.Text(), Reasoning: reply.Reasoning, Stop: steelyard.StopReason(last.StopReason), Turns: len(r.calls),
 		Usage: output.Usage.read(), Latency: time.Duration(output.Time * float64(time.Second)),
 	}
 	if output.Completion != nil {
@@ -128,6 +130,8 @@ func (r *record) takeResponse(output *modelOutput, reader *messageReader) {
 	}
 	if len(r.calls) > 0 {
 		call := &r.calls[len(r.calls)-1]
+		r.response.Reasoning = cmp.Or(r.response.Reasoning, call.Reply.Message.Reasoning)
+		call.Reply.Message.Reasoning = r.response.Reasoning
 		call.Reply.Stop, call.Reply.RawStop, call.Reply.Usage, call.Latency = r.response.Stop, last.StopReason, r.response.Usage, r.response.Latency
 	}
 }
@@ -166,9 +170,12 @@ func (r *record) restore(a *annotation) {
 		return
 	}
 	r.become(a.Sample)
+	if a.Reply != nil && r.response != nil && len(r.calls) > 0 {
+		replaceReply(&r.calls[len(r.calls)-1], r.response, *a.Reply)
+	}
 	// The log may have been scored again since, and then its score stands.
 	if v := &r.verdict; v.Outcome == "" && a.Outcome == steelyard.Error || (v.Outcome == steelyard.Correct) == (a.Outcome == steelyard.Correct) {
-		v.Outcome, v.Cause, v.Labels, v.Alternates = a.Outcome, a.Cause, a.Labels, a.Alternates
+		v.Outcome, v.Cause, v.Labels, v.Alternates, v.Reasoning = a.Outcome, a.Cause, a.Labels, a.Alternates, a.Reasoning
 	}
 }
 

@@ -55,25 +55,35 @@ func (p *pipeline) judge(ctx context.Context, row *store.Row) {
 
 // verdict scores a response without its reasoning.
 func (j *Judge) verdict(ctx context.Context, row store.Row) (store.Verdict, error) {
-	thinking, answer := row.Response.Parts()
+	_, answer := row.Response.Parts()
 	verdict, err := j.scoreAnswer(ctx, row, answer)
-	blank := strings.TrimSpace(answer) == "" && !j.Maintenance
+	if j.Maintenance {
+		return verdict, err
+	}
+	return WithReply(verdict, *row.Response), err
+}
+
+// WithReply adds to a scorer's verdict what the scorer cannot see: the reply's
+// reasoning, and the way in which it ended.
+func WithReply(verdict store.Verdict, response store.Response) store.Verdict {
+	thinking, answer := response.Parts()
+	blank := strings.TrimSpace(answer) == ""
 	switch {
 	case blank && thinking != "":
 		verdict.Reasoning = store.ReasoningOnly
-	case answer != row.Response.Text:
+	case answer != response.Text:
 		verdict.Reasoning = store.ReasoningInline
 	}
 	if verdict.Outcome == steelyard.Correct || verdict.Outcome == steelyard.Error {
-		return verdict, err
+		return verdict
 	}
 	if verdict.Reasoning == store.ReasoningOnly {
 		verdict.Cause, verdict.Explanation = store.CauseOnlyReasoning, "The reply holds reasoning and no answer."
 	} else if blank {
 		verdict.Cause, verdict.Explanation = store.CauseEmpty, "The reply is empty."
 	}
-	verdict.Score = withStop(verdict.Score, row.Response.Stop)
-	return verdict, err
+	verdict.Score = withStop(verdict.Score, response.Stop)
+	return verdict
 }
 
 func (j *Judge) scoreAnswer(ctx context.Context, row store.Row, answer string) (store.Verdict, error) {
