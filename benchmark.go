@@ -79,8 +79,13 @@ type Task struct {
 	// Prompt builds the messages for a sample. It is called only after Load,
 	// and must give the same messages each time.
 	Prompt func(Sample) []Message
-	// PromptTemplate shows the prompt on the benchmark's card.
+	// PromptTemplate shows the prompt on the benchmark's card. Its {fields}, other
+	// than the question, are the keys of [Sample.Metadata] that prompt_template may use.
 	PromptTemplate string
+	// Examples, if set, opens the samples that few_shot_num shows as worked
+	// examples: those at path, or the benchmark's own, such as its train split, if
+	// path is empty. Without it, they are read as Load reads the data.
+	Examples func(ctx context.Context, path string) (Data, error)
 	// Shots is the number of worked examples in the prompt.
 	Shots int
 	// Generation holds the protocol's settings, which a user may override.

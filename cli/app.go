@@ -13,6 +13,7 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/progress"
 	"github.com/steelyard-eval/steelyard/internal/termtext"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
+	"github.com/steelyard-eval/steelyard/prompting"
 )
 
 // app is what every command works with.
@@ -60,7 +61,7 @@ func (a *app) benchmark(ctx context.Context, name string) (steelyard.Benchmark, 
 	var names []string
 	for _, benchmark := range a.benchmarks {
 		if strings.EqualFold(benchmark.Name, name) {
-			return benchmark, nil
+			return prompting.AddParams(benchmark), nil
 		}
 		names = append(names, benchmark.Name)
 	}

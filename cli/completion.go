@@ -8,6 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/prompting"
 )
 
 // completionCmd prints scripts that only ask the program back, with --line, so
@@ -130,7 +131,7 @@ func values(value *kong.Value, benchmarks []steelyard.Benchmark, before []string
 		case strings.HasPrefix(value.Name, "benchmark") || value.Name == "datasets":
 			found = append(found, benchmark.Name)
 		case value.Name == "param" && isNamed(benchmark, before):
-			found = append(found, paramOffers(benchmark.Params, strings.Contains(current, "="))...)
+			found = append(found, paramOffers(prompting.AddParams(benchmark).Params, strings.Contains(current, "="))...)
 		}
 	}
 	return slices.DeleteFunc(append(found, value.EnumSlice()...), func(offer string) bool { return offer == "" })

@@ -54,9 +54,27 @@ func (f dataFlags) address(benchmarks []steelyard.Benchmark) ([]addressed, error
 		} else if len(names) > 1 {
 			return nil, steelyard.Invalidf("with several benchmarks, -T must name one: -T %s.%s=%s", names[0], key, value)
 		}
-		targets[i].Params[key] = value
+		name := ourSpelling(benchmarks[i], key)
+		if earlier, twice := targets[i].Params[name]; twice && earlier != value {
+			return nil, steelyard.Invalidf("-T sets %s twice; keep one", name)
+		}
+		targets[i].Params[name] = value
 	}
 	return targets, nil
+}
+
+// ourSpelling turns another harness's name for a parameter into ours, unless the
+// benchmark has a parameter of that name.
+func ourSpelling(benchmark steelyard.Benchmark, key string) string {
+	fold := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "-", "_")) }
+	ours, known := map[string]string{
+		"fewshot": "few_shot_num", "few_shot": "few_shot_num", "num_fewshot": "few_shot_num", "shuffle_fewshot": "few_shot_random",
+		"system_message": "system_prompt",
+	}[fold(key)]
+	if !known || slices.ContainsFunc(benchmark.Params, func(p steelyard.Param) bool { return fold(p.Name) == fold(key) }) {
+		return key
+	}
+	return ours
 }
 
 func addressData(names []string, flag string) (int, string, error) {

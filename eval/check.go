@@ -9,6 +9,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
+	"github.com/steelyard-eval/steelyard/prompting"
 )
 
 const (
@@ -38,6 +39,7 @@ func (c Config) withDefaults() (Config, error) {
 
 	c.Tasks = slices.Clone(c.Tasks)
 	for i := range c.Tasks {
+		c.Tasks[i].Benchmark = prompting.AddParams(c.Tasks[i].Benchmark)
 		c.Tasks[i].Data = absolute(c.Tasks[i].Data)
 	}
 	c.Sandbox.RecipeDir = absolute(c.Sandbox.RecipeDir)

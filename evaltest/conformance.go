@@ -17,6 +17,7 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/backend"
 	"github.com/steelyard-eval/steelyard/internal/lint"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
+	"github.com/steelyard-eval/steelyard/prompting"
 )
 
 // Conformance is a benchmark to be checked, and the settings to check it under.
@@ -47,6 +48,7 @@ func CheckBenchmark(t testing.TB, c Conformance) {
 }
 
 func (c Conformance) faults(ctx context.Context) []error {
+	c.Benchmark = prompting.AddParams(c.Benchmark)
 	request, err := c.request()
 	if err != nil {
 		return []error{err}

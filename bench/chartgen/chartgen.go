@@ -13,6 +13,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/chartqa"
+	"github.com/steelyard-eval/steelyard/prompting"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 
 // Benchmark returns chartgen.
 func Benchmark() steelyard.Benchmark {
-	return steelyard.Benchmark{
+	return prompting.AddParams(steelyard.Benchmark{
 		Name:    "chartgen",
 		Version: "1-B",
 		Card: steelyard.Card{
@@ -39,15 +40,13 @@ func Benchmark() steelyard.Benchmark {
 			Split:    "test",
 			Tags:     []string{"Generated", "MultiModal", "QA"},
 			Changes: []string{
-				"1-B: the default protocol is evalscope-1.14. Scores under each named protocol are those of 1-A.",
+				"1-B: the default protocol is evalscope-1.14, and few-shot examples can be added. Scores under each named protocol are those of 1-A.",
 				"1-A: first version, with evalscope as the default protocol.",
 			},
 		},
-		Params: slices.DeleteFunc(chartqa.Benchmark().Params, func(p steelyard.Param) bool {
-			return !slices.Contains([]string{"protocol", "prompt_template", "system_prompt", "remove_until"}, p.Name)
-		}),
+		Params:    slices.DeleteFunc(chartqa.Benchmark().Params, func(p steelyard.Param) bool { return p.Name != "protocol" }),
 		Configure: configure,
-	}
+	})
 }
 
 func configure(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.Task, error) {
@@ -63,6 +62,13 @@ func configure(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.T
 	}
 	task.Load = func(context.Context) (steelyard.Data, error) {
 		return generate(req.Seed, max(req.Limit, usualSize)), nil
+	}
+	readExamples := task.Examples
+	task.Examples = func(ctx context.Context, path string) (steelyard.Data, error) {
+		if path != "" {
+			return readExamples(ctx, path)
+		}
+		return generate(^req.Seed, usualSize), nil // another seed draws other charts
 	}
 	return task, nil
 }

@@ -8,12 +8,11 @@
 package chartqa
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/prompting"
 )
 
 const (
@@ -23,7 +22,7 @@ const (
 
 // Benchmark returns ChartQA.
 func Benchmark() steelyard.Benchmark {
-	return steelyard.Benchmark{
+	return prompting.AddParams(steelyard.Benchmark{
 		Name:    "chartqa",
 		Version: "1-B",
 		Card: steelyard.Card{
@@ -45,7 +44,7 @@ func Benchmark() steelyard.Benchmark {
 		},
 		Params:    params(),
 		Configure: configure,
-	}
+	})
 }
 
 func params() []steelyard.Param {
@@ -57,12 +56,6 @@ func params() []steelyard.Param {
 			Choices: []string{humanSubset, augmentedSubset}, Free: true, Description: "the subsets to run",
 		},
 		{Name: "shuffle", Kind: steelyard.BoolParam, Default: "false", Free: true, Description: "shuffle by the run's seed before --limit applies"},
-		{Name: "few_shot_num", Kind: steelyard.CountParam, Default: "0", Description: "worked examples before each question, at most 64"},
-		{Name: "few_shot_random", Kind: steelyard.BoolParam, Default: "false", Description: "draw the examples by the run's seed, in place of the first ones"},
-		{Name: "few_shot_data", Description: "a file or folder of examples (default: the train split beside --data, else on Hugging Face)"},
-		{Name: "prompt_template", Description: "a prompt in place of the protocol's, with {question} for the question"},
-		{Name: "system_prompt", Description: "a system message"},
-		{Name: "remove_until", Description: "judge only what follows the first occurrence of this text, such as </think>"},
 	}
 }
 
@@ -80,61 +73,21 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 		return steelyard.Task{}, steelyard.Unknown("protocol", req.Params["protocol"], protocolNames())
 	}
 	p := protocols()[chosen]
-	scorer := scorer{protocol: p, removeUntil: req.Params["remove_until"]}
-
-	template := cmp.Or(req.Params["prompt_template"], p.template)
-	if err := cmp.Or(checkTemplate(template), checkFewShot(req.Params)); err != nil {
-		return steelyard.Task{}, err
-	}
-	prompter := &prompter{protocol: p, around: splitTemplate(template), system: req.Params["system_prompt"]}
-
 	task := steelyard.Task{
 		Protocol:       p.name,
-		Departures:     departures(p, req.Params),
 		Metric:         "relaxed_acc",
 		Load:           func(ctx context.Context) (steelyard.Data, error) { return loadTest(ctx, req) },
 		Shuffle:        req.Params.Bool("shuffle"),
-		Prompt:         prompter.prompt,
-		PromptTemplate: template,
-		Shots:          req.Params.Count("few_shot_num"),
+		Prompt:         p.prompt,
+		PromptTemplate: p.template,
+		Examples:       func(ctx context.Context, path string) (steelyard.Data, error) { return loadTrain(ctx, req, path) },
 		Generation:     steelyard.Generation{Temperature: new(0.0), MaxTokens: p.maxTokens},
-		Scorer:         scorer,
+		Scorer:         scorer{protocol: p},
 		Reference:      func(sample steelyard.Sample) string { return p.reply(sample.Target) },
 		Alternates:     alternates(),
 	}
 	if p.caveat != "" {
 		task.Notes = []string{p.caveat}
 	}
-	if task.Shots > 0 {
-		task.Prefetch = func(ctx context.Context) (err error) {
-			if prompter.examples == nil {
-				prompter.examples, err = loadExamples(ctx, req)
-			}
-			return err
-		}
-		task.Load = func(ctx context.Context) (steelyard.Data, error) {
-			if err := task.Prefetch(ctx); err != nil {
-				return steelyard.Data{}, err
-			}
-			return loadTest(ctx, req)
-		}
-	}
 	return task, nil
-}
-
-func departures(p protocol, params steelyard.Params) []string {
-	var names []string
-	if shots := params.Count("few_shot_num"); shots > 0 {
-		names = append(names, fmt.Sprintf("%d-shot", shots))
-	}
-	if template := params["prompt_template"]; template != "" && template != p.template {
-		names = append(names, "custom prompt")
-	}
-	if params["system_prompt"] != "" {
-		names = append(names, "system prompt")
-	}
-	if params["remove_until"] != "" {
-		names = append(names, "remove_until")
-	}
-	return names
 }

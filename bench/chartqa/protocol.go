@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/steelyard-eval/steelyard"
 )
 
 // protocol is one harness's way to ask a question and to judge the reply.
@@ -72,6 +74,14 @@ func protocols() []protocol {
 			caveat: "lm-eval drops brackets and final punctuation from the answer but not from the label, so no reply passes a label that has them",
 		},
 	}
+}
+
+func (p protocol) prompt(sample steelyard.Sample) []steelyard.Message {
+	message := steelyard.NewMessage(steelyard.RoleUser, strings.Replace(p.template, "{question}", sample.Question, 1), sample.Images...)
+	if p.imageFirst {
+		message.Parts = slices.Concat(message.Parts[1:], message.Parts[:1])
+	}
+	return []steelyard.Message{message}
 }
 
 // accepted returns the answers that the labels stand for.

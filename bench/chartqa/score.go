@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/internal/lenient"
@@ -25,15 +24,11 @@ func alternates() []steelyard.Alternate {
 
 // scorer gives the protocol's verdict, and beside it the diagnosis.
 type scorer struct {
-	protocol    protocol
-	removeUntil string
+	protocol protocol
 }
 
 func (s scorer) Score(_ context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
 	reply := req.Response
-	if _, after, found := strings.Cut(reply, s.removeUntil); found {
-		reply = after
-	}
 	answer := s.protocol.extract(reply)
 	targets := s.protocol.accepted(append([]string{req.Sample.Target}, req.Sample.AlsoAccepted...)...)
 	passed := slices.DeleteFunc(slices.Clone(targets), func(target string) bool { return !s.protocol.passes(answer, target) })

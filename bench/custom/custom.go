@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/prompting"
 )
 
 // LoadRequest names a definition.
@@ -43,6 +44,10 @@ func Load(_ context.Context, req LoadRequest) (steelyard.Benchmark, error) {
 	}
 	if err == nil {
 		benchmark.Params, err = d.params(benchmark.Params)
+	}
+	if err == nil {
+		benchmark = prompting.AddParams(benchmark)
+		benchmark.Params, err = d.withDefaults(benchmark.Params)
 	}
 	if err != nil {
 		return steelyard.Benchmark{}, err
@@ -154,8 +159,7 @@ const (
 	subsetParam  = "subset_list"
 )
 
-// params adds the shuffle and the filters to the inherited parameters, and gives
-// them all the defaults that the file sets.
+// params adds the shuffle and the filters to the inherited parameters.
 func (d *definition) params(params []steelyard.Param) ([]steelyard.Param, error) {
 	has := func(name string) bool {
 		return slices.ContainsFunc(params, func(p steelyard.Param) bool { return fold(p.Name) == fold(name) })
@@ -174,6 +178,12 @@ func (d *definition) params(params []steelyard.Param) ([]steelyard.Param, error)
 		}
 		params = append(params, steelyard.Param{Name: group.name, Kind: steelyard.ListParam, Free: true, Description: "keep only samples in these groups"})
 	}
+	return params, nil
+}
+
+// withDefaults gives the parameters the defaults that the file sets.
+func (d *definition) withDefaults(params []steelyard.Param) ([]steelyard.Param, error) {
+	params = slices.Clone(params)
 	given := map[string]string{}
 	resolved, _ := steelyard.ResolveParams(params, nil)
 	for _, p := range d.Params {
