@@ -298,11 +298,11 @@ func TestAFailedWarmupCostsOnlySpeed(t *testing.T) {
 
 func TestALibrarysForkHandlerRuns(t *testing.T) {
 	runner := open(t, sandbox.Config{Environment: steelyard.Environment{Warmups: map[string]steelyard.Warmup{
-		"base":  {Source: `import os, random; random.seed(1); os.draw = random.random`},
+		"base":  {Source: `import logging; logging.lastResort.acquire()`},
 		"after": {Base: "base"},
 	}}})
-	// The handler of the random module seeds it afresh.
-	program := sandboxtest.Program(`import os; drawn = os.draw(); import random; assert drawn != random.Random(1).random()`)
+	// The logging module frees its locks after a fork.
+	program := sandboxtest.Program(`import logging; assert "unlocked" in repr(logging.lastResort.lock)`)
 	program.Warmup = "after"
 	sandboxtest.Output(t, runner, program)
 }
