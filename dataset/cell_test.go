@@ -107,3 +107,10 @@ func TestPositionsAndGapsInLists(t *testing.T) {
 		table.Close()
 	}
 }
+
+func TestATableCopiedWithItsMarkdownFence(t *testing.T) {
+	path := write(t, t.TempDir(), "d.csv", "```csv\nquestion,answer\nq,a\n```\n")
+	if got, err := readTexts(t, dataset.OpenRequest{Paths: []string{path}, Required: []string{"question", "answer"}}); !slices.Equal(got, []string{"q = a"}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

@@ -113,7 +113,7 @@ func (f *delimitedFile) records() iter.Seq2[record, error] {
 func (f *delimitedFile) rows() iter.Seq2[delimitedRecord, error] {
 	return func(yield func(delimitedRecord, error) bool) {
 		for row, err := range f.Delimited(f.separator) {
-			if err == nil && (row.Line <= f.line || f.repeatsHeader(row)) {
+			if err == nil && (row.Line <= f.line || f.repeatsHeader(row) || f.closesFence(row)) {
 				continue
 			}
 			if err == nil {
@@ -131,6 +131,12 @@ func (f *delimitedFile) repeatsHeader(row records.Record) bool {
 	return len(f.names) > 1 && slices.EqualFunc(row.Items, f.cells, func(cell records.Value, name string) bool {
 		return len(cell.Raw) < len(name)+8 && strings.Trim(string(cell.Raw), " \ufeff\"") == name
 	})
+}
+
+// closesFence recognises the end of a table that was copied from Markdown. The
+// start was passed over as a title.
+func (f *delimitedFile) closesFence(row records.Record) bool {
+	return f.line > 1 && len(row.Items) == 1 && string(row.Items[0].Raw) == "```"
 }
 
 // checkWidth refuses a value right of the last named column: a separator that

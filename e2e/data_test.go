@@ -189,3 +189,21 @@ func TestSlowTheGoExampleRunsFromItsOwnModule(t *testing.T) {
 		t.Errorf("%v\n%s", err, output)
 	}
 }
+
+func TestChartQAsDataSavedAsCSV(t *testing.T) {
+	const header = "human_or_machine,query,label,image\n"
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"none.csv": header, "listed.csv": header + "0,How many?,['14'],a.png\n", "replies.jsonl": `{"id": 0, "response": "ANSWER: 14"}`,
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if result, _ := evalCode(t, dir, nil, "chartqa", "--data", "listed.csv", "--model", "replay:replies.jsonl"); result.Score != 1 {
+		t.Errorf("got %+v", result)
+	}
+	if run := testenv.Run(t, dir, nil, "eval", "chartqa", "--data", "none.csv", "--model", "reference"); run.Exit != 2 || !strings.Contains(run.Stderr, "has no rows") {
+		t.Errorf("got %+v", run)
+	}
+}

@@ -44,6 +44,7 @@ func TestPythonAnswersAsChatModelsWriteThem(t *testing.T) {
 		{ID: "wrong under guarded tests", Tests: guard + "assert total([1]) == 1", Response: wrong},
 		{ID: "correct under listed tests", Tests: `['assert total([1]) == 1', 'if True:\n    assert total([]) == 0']`, Response: right},
 		{ID: "wrong under listed tests", Tests: `["assert total([]) == 0", "assert total([1]) == 1"]`, Response: wrong},
+		{ID: "error under a tuple of tests", Tests: `('assert total([1]) == 1',)`, Response: wrong},
 		{ID: "correct body", Setup: stub, Answer: "    " + loop, Response: fenced("    return sum(xs)\n")},
 		{ID: "wrong beside a reference body", Setup: stub, Answer: "    " + loop, Response: fenced(wrong)},
 		{ID: "correct body after a draft", Setup: stub, Response: fenced("    return 0\n", "    return sum(xs)\n")},

@@ -142,7 +142,7 @@ const humanRows = 1250
 
 func (s split) samples(yield func(steelyard.Sample, error) bool) {
 	// A sample's id is its row in the whole split, even if one file is read alone.
-	id := 0
+	id, empty := 0, true
 	if s[0].subsetOfAll == augmentedSubset {
 		id = humanRows
 	}
@@ -155,8 +155,11 @@ func (s split) samples(yield func(steelyard.Sample, error) bool) {
 			if !yield(sample, err) || err != nil {
 				return
 			}
-			id++
+			id, empty = id+1, false
 		}
+	}
+	if empty {
+		yield(steelyard.Sample{}, steelyard.Invalidf("ChartQA's data names its columns but has no rows; check --data"))
 	}
 }
 

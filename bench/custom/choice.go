@@ -74,6 +74,10 @@ func judgeChoice(sample steelyard.Sample, answer string) steelyard.Score {
 	if sample.Metadata[severalKey] != "" {
 		chosen = cmp.Or(severalLetters(answer, options), eachOf(answer, func(part string) string { return oneChoice(part, options) }))
 	}
+	// Naming every accepted option is right whether the data means any or all of them.
+	if all := letterSet(strings.Join(targets, "")); len(targets) > 1 && sample.Metadata[severalKey] == "" && severalLetters(answer, options) == all && textIndex(answer, options) < 0 {
+		chosen, targets = all, []string{all}
+	}
 	if chosen = cmp.Or(chosen, oneChoice(answer, options)); chosen == "" {
 		return steelyard.Score{Outcome: steelyard.Unparsed, Cause: "no_choice", Explanation: fmt.Sprintf("%.200q is not one of the choices", answer)}
 	}

@@ -66,10 +66,14 @@ func (d *definition) addPython(p *protocol) error {
 	p.tests = tests.renderCode
 	// unittest.main would end the program, and the test runner does its work.
 	unittestMain := regexp.MustCompile(`(?m)(^[ \t]*|: *)unittest\.main\(.*\)[ \t\r]*$`)
+	onlyStrings := regexp.MustCompile(`(?s)^\s*[\[({]\s*["']+assert\b.*["'],?\s*[\])}]\s*$`)
 	p.judge = func(ctx context.Context, req steelyard.ScoreRequest, code string) (steelyard.Score, error) {
 		setupSource, testSource := setup.renderCode(req.Sample), tests.renderCode(req.Sample)
 		if isBlank(testSource) {
 			return steelyard.Score{}, fmt.Errorf("sample %s has no tests", req.Sample.ID)
+		}
+		if onlyStrings.MatchString(testSource) {
+			return steelyard.Score{}, fmt.Errorf(`the tests of sample %s are strings in brackets, which would pass any answer; write them as ["...", "..."] or one a line`, req.Sample.ID)
 		}
 		execution, err := req.Sandbox.Run(ctx, steelyard.Program{Warmup: warmup, Timeout: timeout, Steps: []steelyard.Step{
 			{Name: setupStep, Source: closeStub(setupSource)},

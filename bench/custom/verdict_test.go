@@ -83,7 +83,9 @@ func TestSeveralRightChoices(t *testing.T) {
 		}
 	}
 	for _, either := range []string{`["A", "C"]`, `"['A', 'C']"`, `"A|C"`} {
-		o := checkCauses(t, "scorer: multiple_choice", fourChoices+`"answer": `+either, causes{"ANSWER: C": "correct", "ANSWER: B": "wrong_answer"})
+		o := checkCauses(t, "scorer: multiple_choice", fourChoices+`"answer": `+either, causes{
+			"ANSWER: C": "correct", "ANSWER: C, A": "correct", "ANSWER: B": "wrong_answer", "ANSWER: A, B": "no_choice",
+		})
 		if len(o.warnings) != 1 || !strings.Contains(o.warnings[0], "multi_select") {
 			t.Errorf("%s: warned %q", either, o.warnings)
 		}
