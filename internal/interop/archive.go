@@ -136,11 +136,8 @@ func (a *archive) decode(m member, value any) error {
 		return fmt.Errorf("compression method %d is not known", m.method)
 	}
 	data := make([]byte, m.size)
-	if _, err := io.ReadFull(plain, data); err != nil {
-		return err
-	}
-	if crc32.ChecksumIEEE(data) != m.checksum {
-		return zip.ErrChecksum
+	if _, err := io.ReadFull(plain, data); err != nil || crc32.ChecksumIEEE(data) != m.checksum {
+		return errors.New("its compressed data is damaged")
 	}
 	return decodeRecord(data, value)
 }

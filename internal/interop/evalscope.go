@@ -109,7 +109,8 @@ type reportSubset struct {
 }
 
 type reportScore struct {
-	Num   int     `json:"num"`
-	Score float64 `json:"score"`
+	Num int `json:"num"`
+	// Score is a number, unless the report has none to state.
+	Score any     `json:"score"`
 	Macro float64 `json:"macro_score"`
 }

@@ -152,7 +152,7 @@ func (e *evalscopeExport) report(task store.Task, all tally, subsets []*subsetRo
 		about += " The run is incomplete: " + strconv.Itoa(all.errors) + " samples were not judged, and count as incorrect."
 	}
 	return evalscopeReport{
-		Name: e.label + "@" + dataset, Dataset: dataset, PrettyName: task.Benchmark, About: about, Model: e.label, Score: category.Score,
+		Name: e.label + "@" + dataset, Dataset: dataset, PrettyName: task.Benchmark, About: about, Model: e.label, Score: round(all.score()),
 		Metrics: []reportMetric{{Name: scoring.Metric, reportScore: category.reportScore, Categories: []reportCategory{category}}},
 	}
 }

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -48,22 +46,25 @@ func openEvalscope(log Log, notes *findings) (*source, error) {
 
 func (f *evalscopeFolder) readConfig() {
 	dir := filepath.Join(f.Path, configsDir)
-	err := fs.ErrNotExist
+	fault := "it has no .yaml file"
 	// Older releases put a hash in the name.
 	for _, name := range filesIn(dir, ".yaml") {
-		var data []byte
 		var config evalscopeConfig
-		if data, err = readRecord(filepath.Join(dir, name+".yaml")); err == nil {
-			err = yaml.Unmarshal(data, &config)
-		}
-		if cmp.Or(config.ModelID, f.Model) == f.Model && config.Model != "" {
+		data, err := readRecord(filepath.Join(dir, name+".yaml"))
+		switch {
+		case err != nil:
+			fault = err.Error()
+		case yaml.Unmarshal(data, &config) != nil && config.Model == "":
+			fault = name + ".yaml is not valid YAML"
+		case cmp.Or(config.ModelID, f.Model) != f.Model || config.Model == "":
+			fault = name + ".yaml does not name that model"
+		case f.config.Model == "":
 			f.config = config
-			break
 		}
 	}
 	if f.config.Model == "" {
-		f.notes.note(fmt.Sprintf("no configuration of %s was found in %s (%v), so its settings are unknown",
-			f.Model, dir, cmp.Or(err, errors.New("they are another model's"))), "")
+		f.notes.note(fmt.Sprintf("no configuration of %s was found in %s (%s), so its settings are unknown, and evalscope's earlier rules are assumed; "+
+			"restore the task_config.yaml that evalscope wrote", f.Model, dir, fault), "")
 	}
 	if data, err := readRecord(filepath.Join(dir, tasksFile)); err == nil {
 		_ = decodeRecord(data, &f.exported) // without it, the folder imports as any other
@@ -194,8 +195,9 @@ func (r evalscopeReport) requested(subset string) int {
 
 func (r evalscopeReport) scoreOf(name string) *float64 {
 	for _, metric := range r.Metrics {
-		if strings.TrimPrefix(metric.Name, "mean_") == name || metric.Identity != nil && metric.Identity.Name == name {
-			return &metric.Score
+		named := strings.TrimPrefix(metric.Name, "mean_") == name || metric.Identity != nil && metric.Identity.Name == name
+		if score, stated := metric.Score.(float64); named && stated {
+			return &score
 		}
 	}
 	return nil
@@ -225,8 +227,8 @@ func (f *evalscopeFolder) openSubset(dataset, subset string) (*subsetFiles, erro
 	groups := map[anyText]int{}
 	err := eachLine(s.reviewsPath, func(number int, line []byte) error {
 		var review reviewIn
-		if whole := decodeRecord(line, &review) == nil; !whole || !validIndex(review.Index) || review.SampleScore.Score.Value == nil {
-			s.unreadable(s.reviewsPath, number)
+		if err := decodeRecord(line, &review); err != nil || !validIndex(review.Index) || review.SampleScore.Score.Value == nil {
+			s.unreadable(s.reviewsPath, number, err)
 			return nil
 		}
 		if _, again := s.reviews[*review.Index]; !again && review.SampleScore.GroupID != "" {
@@ -243,8 +245,8 @@ func (f *evalscopeFolder) openSubset(dataset, subset string) (*subsetFiles, erro
 
 func validIndex(index *int) bool { return index != nil && *index >= 0 && *index < maxRows }
 
-func (s *subsetFiles) unreadable(path string, line int) {
-	s.notes.lose("lines that are cut, or not in the format of evalscope 1, were left out", fmt.Sprintf("%s line %d", path, line))
+func (s *subsetFiles) unreadable(path string, line int, err error) {
+	s.notes.lose("lines that are cut, or not in the format of evalscope 1, were left out", fmt.Sprintf("%s line %d (%s)", path, line, decodeFault(err)))
 }
 
 // mainValue returns the score that the review names or, as evalscope does, the first.
@@ -274,8 +276,8 @@ func (s *subsetFiles) records(yield func(record) error) error {
 	unpredicted := maps.Clone(s.reviews)
 	err := eachLine(s.predictionsPath, func(number int, line []byte) error {
 		var p prediction
-		if whole := decodeRecord(line, &p) == nil; !whole || !validIndex(p.Index) || p.Output == nil {
-			s.unreadable(s.predictionsPath, number)
+		if err := decodeRecord(line, &p); err != nil || !validIndex(p.Index) || p.Output == nil {
+			s.unreadable(s.predictionsPath, number, err)
 			return nil
 		}
 		delete(unpredicted, *p.Index)

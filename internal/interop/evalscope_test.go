@@ -151,3 +151,22 @@ func TestImportSaysThatAnEvaluationVersionIsUnknown(t *testing.T) {
 		t.Errorf("protocol %s, notes %q", task.Scoring().Protocol, task.Notes)
 	}
 }
+
+func TestImportSaysWhatIsWrongWithAnEvalscopeFile(t *testing.T) {
+	const config, reviews = "configs/task_config.yaml", "reviews/m/chartqa_human_test.jsonl"
+	for _, c := range []struct{ file, text, says string }{
+		{config, "a:\n\tmodel: m", "(task_config.yaml is not valid YAML)"},
+		{config, "", "(task_config.yaml does not name that model), so its settings are unknown, and evalscope's earlier rules are assumed"},
+		{reviews, `{"index": "0"}`, `line 1 ("index" cannot be a JSON string)`},
+		{reviews, `[{"index": 0}]`, "line 1 (a JSON array is out of place)"},
+		{reviews, `{"index": 0,}`, "line 1 (it is cut short, or is not JSON)"},
+		{reviews, `{}`, "line 1 (a field that it needs is missing)"},
+		{"reports/m/chartqa.json", `{"metrics": [{"name": "relaxed_acc", "score": NaN}]}`, ""},
+	} {
+		o := newOutput(1, "").add("human_test", 0, 1, "ANSWER: 14", 1)
+		o.files[c.file] = c.text
+		if said := strings.Join(mustImport(t, o.save(t)).Warnings, "\n"); !strings.Contains(said, c.says) || c.says == "" && said != "" {
+			t.Errorf("%q gives %q, want %q", c.text, said, c.says)
+		}
+	}
+}

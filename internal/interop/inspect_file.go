@@ -35,7 +35,7 @@ func openInspectFile(path string, notes *findings) (*inspectFile, error) {
 	}
 	switch {
 	case log.header.Eval.Task == "" || log.header.Eval.Model == "":
-		err = steelyard.Invalidf("%s is not an Inspect log, or is cut before the end of its header; "+
+		err = steelyard.Invalidf("%s is not an Inspect log, or its header is cut short or is not valid JSON; "+
 			"name an .eval or .json log, or the folder that holds evalscope's predictions/ and reviews/", path)
 	case log.header.Version > inspectFormat:
 		err = steelyard.Invalidf("%s has log format %d and this Steelyard reads up to %d; upgrade Steelyard", path, log.header.Version, inspectFormat)

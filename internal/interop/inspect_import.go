@@ -3,7 +3,6 @@ package interop
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -79,13 +78,10 @@ func openInspect(path string, notes *findings) (*source, error) {
 		return file.samples(func(place string, decode func(any) error) error {
 			var sample sampleIn
 			err := decode(&sample)
-			if err == nil && (sample.ID == "" || sample.Epoch < 1) {
-				err = errors.New("no id or epoch")
-			}
-			if err == nil {
+			if err == nil && sample.ID != "" && sample.Epoch >= 1 {
 				return yield(reader.record(sample))
 			}
-			notes.lose("unreadable samples were left out", place+" ("+err.Error()+")")
+			notes.lose("unreadable samples were left out", place+" ("+decodeFault(err)+")")
 			return nil
 		})
 	}

@@ -126,7 +126,7 @@ func TestImportAnotherTask(t *testing.T) {
 	)
 	s := mustImport(t, write(t, filepath.Join(t.TempDir(), "a.json"), log))
 	s.expect(t, "a=correct b=correct c=error d=error e=error f=error", true,
-		"not scored again", "neither a pass nor a failure became errors: c", "left out: sample 5", "4 of the 6", "reports 0.6250 on gsm8k, and its verdicts come to 0.3333")
+		"not scored again", "neither a pass nor a failure became errors: c", `left out: sample 5 ("messages" cannot be a JSON number)`, "4 of the 6", "reports 0.6250 on gsm8k, and its verdicts come to 0.3333")
 	if v := s.rows[3].Verdict; v.Cause != store.CauseModel || v.Explanation != "quota" || s.rows[5].Verdict.Cause != store.CauseNotRun {
 		t.Errorf("errors %+v and %+v", v, s.rows[5].Verdict)
 	}

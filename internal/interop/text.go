@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -100,6 +102,23 @@ func decodeRecord(data []byte, value any) error {
 		}
 	}
 	return err
+}
+
+// decodeFault says in a user's terms why a record could not be decoded.
+func decodeFault(err error) string {
+	var mistyped *json.UnmarshalTypeError
+	var syntax *json.SyntaxError
+	switch {
+	case errors.As(err, &mistyped) && mistyped.Field != "":
+		return fmt.Sprintf("%q cannot be a JSON %s", mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:], mistyped.Value)
+	case mistyped != nil:
+		return "a JSON " + mistyped.Value + " is out of place"
+	case errors.As(err, &syntax):
+		return "it is cut short, or is not JSON"
+	case err == nil:
+		return "a field that it needs is missing"
+	}
+	return err.Error()
 }
 
 // eachLine visits the lines that are not blank, with their numbers. A file that
