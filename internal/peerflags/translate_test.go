@@ -233,7 +233,7 @@ func TestAGenerationConfigTakesAServersFieldsOrSaysWhereTheyGo(t *testing.T) {
 		`{"min_p":0.0}`:              `--extra-body={"min_p":0.0}`,
 		`{"system_message":"Brief"}`: "--system-message=Brief",
 		`{"guided_json":{}}`:         `unknown key "guided_json" in --generation-config; a field of the server's own goes in extra_body`,
-		`{"tempurature":1}`:          `did you mean "temperature"?`,
+		`{"temperatur_":1}`:          `did you mean "temperature"?`,
 	} {
 		translated, _, err := translate("--generation-config " + config)
 		got := strings.Join(translated, " ")

@@ -56,9 +56,9 @@ func (anthropicFormat) encode(d *draft) object {
 	if d.use(settingNoThinking, effort == "none") != dropped {
 		body["thinking"] = object{"type": "disabled"}
 	}
-	switch form := d.use(settingEffort, effort != "" && effort != "none"); {
-	case form == dropped:
-	case form == usual:
+	switch d.use(settingEffort, effort != "" && effort != "none") {
+	case dropped:
+	case usual:
 		body["thinking"] = object{"type": "adaptive"}
 		body["output_config"] = object{"effort": strings.Replace(effort, "minimal", "low", 1)}
 	default:

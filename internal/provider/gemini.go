@@ -78,9 +78,9 @@ func (geminiFormat) encode(d *draft) object {
 	if d.use(settingNoThinking, effort == "none") != dropped {
 		config["thinkingConfig"] = object{"thinkingBudget": 0}
 	}
-	switch form := d.use(settingEffort, effort != "" && effort != "none"); {
-	case form == dropped:
-	case form == usual:
+	switch d.use(settingEffort, effort != "" && effort != "none") {
+	case dropped:
+	case usual:
 		level := strings.NewReplacer("xhigh", "high", "max", "high").Replace(effort)
 		config["thinkingConfig"] = object{"includeThoughts": true, "thinkingLevel": strings.ToUpper(level)}
 	default:
