@@ -39,7 +39,10 @@ func TestInfoComputesChartQAsPublishedStatistics(t *testing.T) {
 	cardHas(t, printedCard(t, t.TempDir(), nil, "chartqa", "--data", testenv.Data(t, "chartqa", "test")),
 		"all 2500 224.33 178 352", "human_test 1250 220.17 178 352", "augmented_test 1250 228.49 186 293",
 		"min 1, max 1, mean 1", "184x326 to 800x1796", "Formats png", "42.9 KiB",
-		"Knowledge, MultiModal, QA", "relaxed_acc", "0-shot", "Split test", "references-pass passed 2500 of 2500")
+		"Knowledge, MultiModal, QA", "relaxed_acc", "0-shot", "Split test",
+		"references-pass failed the reference fails on 5 of 2500") // their labels end in an asterisk, which the default rule strips from answers
+	cardHas(t, printedCard(t, t.TempDir(), nil, "chartqa", "--data", testenv.Data(t, "chartqa", "test"), "-T", "protocol=evalscope"),
+		"references-pass passed 2500 of 2500")
 }
 
 func TestInfoCountsAndSkipsMissingImages(t *testing.T) {
