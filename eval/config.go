@@ -58,6 +58,9 @@ type Config struct {
 	Notify steelyard.Notify    `json:"-"`
 	// Progress is called several times a second, never concurrently.
 	Progress func(Progress) `json:"-"`
+
+	// origin is the run that [StoredConfig] read.
+	origin string
 }
 
 // Mode says what to do with the run in [Config.Out].

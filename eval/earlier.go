@@ -73,7 +73,7 @@ func StoredConfig(ctx context.Context, req StoredRequest) (Config, error) {
 		return Config{}, err
 	}
 	config := earlier.settings.Config
-	config.Out, config.Mode = run.Dir(), Resume
+	config.Out, config.origin, config.Mode = run.Dir(), run.Dir(), Resume
 	for i, name := range earlier.settings.Benchmarks {
 		if config.Tasks[i].Benchmark, err = req.find(ctx, run.Dir(), i+1, name); err != nil {
 			return Config{}, fmt.Errorf("the run's benchmark: %w", err)

@@ -23,8 +23,16 @@ func (s Sandbox) programs() string {
 
 func (m Model) address() string { return withoutSecrets(cmp.Or(m.APIURL, m.BaseURL)) }
 
+// namingRun is the run whose file names the choices: the original, if a copy is being judged.
+func (a *attempt) namingRun() string {
+	if a.config.Mode == Rescore && a.config.origin != "" {
+		return a.config.origin
+	}
+	return a.store.Dir()
+}
+
 func (a *attempt) choiceFile(choice string) string {
-	return filepath.Join(a.config.CacheDir, "choices", store.Hash([]byte(asJSON([]string{absolute(a.store.Dir()), choice}))))
+	return filepath.Join(a.config.CacheDir, "choices", store.Hash([]byte(asJSON([]string{absolute(a.namingRun()), choice}))))
 }
 
 // onlyStored reports whether a choice has nothing behind it but the run's file.
@@ -51,7 +59,7 @@ func (a *attempt) checkPrograms() error {
 	s := a.config.Sandbox
 	return steelyard.Invalidf("the run in %s would execute %s, which you have not named for it on this machine. "+
 		"If you trust it, give it again with --python, --sandbox-image, --sandbox-base-image or --sandbox-recipe; "+
-		"for the pinned environment, give --sandbox auto", a.store.Dir(), cmp.Or(s.Python, s.Image, s.RecipeDir, s.BaseImage))
+		"for the pinned environment, give --sandbox auto", a.namingRun(), cmp.Or(s.Python, s.Image, s.RecipeDir, s.BaseImage))
 }
 
 // rememberChoices may fail, at the price of naming them again.
