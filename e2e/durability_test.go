@@ -114,7 +114,7 @@ func TestASignalStopsCleanlyAndSaysHowToContinue(t *testing.T) {
 
 // A limit on the size of files fails writes as a full disk does, and needs no root.
 func TestAFullDiskStopsTheRunIntact(t *testing.T) {
-	const samples, connections = 40, 2
+	const samples, connections = 120, 2
 	server := evaltest.NewServer(t, func(evaltest.Request) evaltest.Response {
 		return evaltest.Response{Text: strings.Repeat("thinking ", 10_000) + "\nANSWER: 1"}
 	})
