@@ -29,8 +29,8 @@ linters:
           files: ["!**/dataset/**", "!$test"]
           deny: [{pkg: github.com/parquet-go, desc: use dataset}]
         temporal-has-one-home:
-          files: ["!**/internal/cluster/**", "!$test"]
-          deny: [{pkg: go.temporal.io, desc: use internal/cluster}]
+          files: ["!**/internal/sandbox/temporal/**", "!$test"]
+          deny: [{pkg: go.temporal.io, desc: use internal/sandbox/temporal}]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -10,8 +10,8 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/custom"
-	"github.com/steelyard-eval/steelyard/internal/progress"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/term"
+	"github.com/steelyard-eval/steelyard/internal/term/progress"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 	"github.com/steelyard-eval/steelyard/prompting"
 )

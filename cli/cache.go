@@ -14,9 +14,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/download"
-	"github.com/steelyard-eval/steelyard/internal/pyenv"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/data/hub"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/pyenv"
+	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
 type cacheCmd struct {

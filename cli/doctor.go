@@ -8,9 +8,9 @@ import (
 	"text/tabwriter"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/backend"
-	"github.com/steelyard-eval/steelyard/internal/container"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/container"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
 type doctorCmd struct {

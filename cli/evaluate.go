@@ -6,9 +6,9 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
-	"github.com/steelyard-eval/steelyard/internal/progress"
 	"github.com/steelyard-eval/steelyard/internal/report"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/term"
+	"github.com/steelyard-eval/steelyard/internal/term/progress"
 )
 
 type progressFlag struct {

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/export"
-	"github.com/steelyard-eval/steelyard/internal/interop"
+	"github.com/steelyard-eval/steelyard/internal/compat/logs"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/export"
+	"github.com/steelyard-eval/steelyard/internal/report/viewer"
 	"github.com/steelyard-eval/steelyard/internal/store"
-	"github.com/steelyard-eval/steelyard/internal/viewer"
 )
 
 type exportCmd struct {

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/interop"
+	"github.com/steelyard-eval/steelyard/internal/compat/logs"
 	"github.com/steelyard-eval/steelyard/internal/report"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
 type importCmd struct {

@@ -5,8 +5,8 @@ import (
 	"io"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/backend"
-	"github.com/steelyard-eval/steelyard/internal/card"
+	"github.com/steelyard-eval/steelyard/internal/authoring/card"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 )
 
 type infoCmd struct {

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/backend"
-	"github.com/steelyard-eval/steelyard/internal/container"
-	"github.com/steelyard-eval/steelyard/internal/download"
-	"github.com/steelyard-eval/steelyard/internal/lint"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/authoring/lint"
+	"github.com/steelyard-eval/steelyard/internal/data/hub"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/container"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
 // inspectFlags say how much of a benchmark info and lint look at.

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/backend"
-	"github.com/steelyard-eval/steelyard/internal/lint"
-	"github.com/steelyard-eval/steelyard/internal/sandbox"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/authoring/lint"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
 type lintCmd struct {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/card"
+	"github.com/steelyard-eval/steelyard/internal/authoring/card"
 )
 
 type listCmd struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/peerflags"
+	"github.com/steelyard-eval/steelyard/internal/compat/flags"
 	"github.com/steelyard-eval/steelyard/internal/version"
 )
 

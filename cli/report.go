@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/export"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/export"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 

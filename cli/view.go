@@ -13,10 +13,10 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
-	"github.com/steelyard-eval/steelyard/internal/interop"
+	"github.com/steelyard-eval/steelyard/internal/compat/logs"
+	"github.com/steelyard-eval/steelyard/internal/report/viewer"
 	"github.com/steelyard-eval/steelyard/internal/store"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
-	"github.com/steelyard-eval/steelyard/internal/viewer"
+	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
 const usualViewPort = 7676

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/download"
+	"github.com/steelyard-eval/steelyard/internal/data/hub"
 )
 
 // The hubs, as [Repo.Hub] and [steelyard.ConfigureRequest.Hub] name them.

@@ -22,7 +22,7 @@ import (
 	_ "golang.org/x/image/webp"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/records"
+	"github.com/steelyard-eval/steelyard/internal/data/textfile"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/records"
+	"github.com/steelyard-eval/steelyard/internal/data/textfile"
 )
 
 type jsonFile struct {

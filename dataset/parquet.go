@@ -14,7 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/records"
+	"github.com/steelyard-eval/steelyard/internal/data/textfile"
 )
 
 // parquetFile reads each column only when a row is asked for it.

@@ -12,7 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/steelyard-eval/steelyard/internal/records"
+	"github.com/steelyard-eval/steelyard/internal/data/textfile"
 )
 
 // isNull includes NaN, which is how pandas spells a missing number.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/records"
+	"github.com/steelyard-eval/steelyard/internal/data/textfile"
 )
 
 // textSource is what the JSON and the delimited formats share.

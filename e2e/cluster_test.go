@@ -21,7 +21,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/cluster/devserver"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/temporal/devserver"
 	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/steelyard-eval/steelyard/evaltest"
-	"github.com/steelyard-eval/steelyard/internal/hubtest"
+	"github.com/steelyard-eval/steelyard/internal/data/hubtest"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 

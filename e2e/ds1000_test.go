@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/steelyard-eval/steelyard/internal/hubtest"
+	"github.com/steelyard-eval/steelyard/internal/data/hubtest"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/steelyard-eval/steelyard/internal/backend"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/steelyard-eval/steelyard/internal/card"
-	"github.com/steelyard-eval/steelyard/internal/hubtest"
+	"github.com/steelyard-eval/steelyard/internal/authoring/card"
+	"github.com/steelyard-eval/steelyard/internal/data/hubtest"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 

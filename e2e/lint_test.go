@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/steelyard-eval/steelyard/internal/lint"
+	"github.com/steelyard-eval/steelyard/internal/authoring/lint"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 

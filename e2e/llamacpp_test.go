@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/steelyard-eval/steelyard/internal/download"
+	"github.com/steelyard-eval/steelyard/internal/data/hub"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
@@ -34,7 +34,7 @@ func ggufOf(t *testing.T, repo string) string {
 		t.Fatal(err)
 	}
 	dir := t.TempDir()
-	converter := filepath.Join(testenv.Root(), "internal", "llamacpp", "testdata", "to_gguf.py")
+	converter := filepath.Join(testenv.Root(), "internal", "model", "llamacpp", "testdata", "to_gguf.py")
 	if output, err := exec.CommandContext(t.Context(), python, converter, snapshot.Dir, dir).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/steelyard-eval/steelyard/internal/reporttest"
+	"github.com/steelyard-eval/steelyard/internal/report/reporttest"
 	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/runner"
+	"github.com/steelyard-eval/steelyard/internal/run"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/export"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/export"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 

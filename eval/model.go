@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/provider"
-	"github.com/steelyard-eval/steelyard/internal/replay"
+	"github.com/steelyard-eval/steelyard/internal/model/provider"
+	"github.com/steelyard-eval/steelyard/internal/model/replay"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/runner"
-	"github.com/steelyard-eval/steelyard/internal/sandbox"
+	"github.com/steelyard-eval/steelyard/internal/run"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/replay"
+	"github.com/steelyard-eval/steelyard/internal/model/replay"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/store"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
 // checkSameRun refuses to mix into a run the replies of another model, prompt or

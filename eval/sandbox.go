@@ -7,13 +7,13 @@ import (
 	"sync"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/agent"
-	"github.com/steelyard-eval/steelyard/internal/backend"
-	"github.com/steelyard-eval/steelyard/internal/cluster"
-	"github.com/steelyard-eval/steelyard/internal/runner"
-	"github.com/steelyard-eval/steelyard/internal/sandbox"
+	"github.com/steelyard-eval/steelyard/internal/run"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/cache"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/temporal"
+	"github.com/steelyard-eval/steelyard/internal/solver/react"
 	"github.com/steelyard-eval/steelyard/internal/store"
-	"github.com/steelyard-eval/steelyard/internal/verdictcache"
 )
 
 // dockerHandling is the one benchmark parameter that the harness reads: Inspect's

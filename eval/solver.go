@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/agent"
+	"github.com/steelyard-eval/steelyard/internal/solver/react"
 )
 
 // solver is a checked choice of solver. Its Solver is nil for one plain call.

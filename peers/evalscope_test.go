@@ -14,7 +14,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/chartqa"
 	"github.com/steelyard-eval/steelyard/evaltest"
-	"github.com/steelyard-eval/steelyard/internal/peerenv"
+	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 

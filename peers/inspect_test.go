@@ -20,8 +20,8 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/ds1000"
 	"github.com/steelyard-eval/steelyard/evaltest"
-	"github.com/steelyard-eval/steelyard/internal/peerenv"
-	"github.com/steelyard-eval/steelyard/internal/pyenv"
+	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/pyenv"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 )

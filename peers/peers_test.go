@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/steelyard-eval/steelyard/evaltest"
-	"github.com/steelyard-eval/steelyard/internal/peerenv"
-	"github.com/steelyard-eval/steelyard/internal/peerflags"
+	"github.com/steelyard-eval/steelyard/internal/compat/flags"
+	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/reasoning"
+	"github.com/steelyard-eval/steelyard/internal/model/reasoning"
 )
 
 const (

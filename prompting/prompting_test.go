@@ -13,7 +13,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
 	"github.com/steelyard-eval/steelyard/evaltest"
-	"github.com/steelyard-eval/steelyard/internal/reasoning"
+	"github.com/steelyard-eval/steelyard/internal/model/reasoning"
 	"github.com/steelyard-eval/steelyard/prompting"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/pyenv"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/pyenv"
 )
 
 // Config names a benchmark and the replies to try on it.

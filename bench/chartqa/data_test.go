@@ -20,7 +20,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/chartqa"
 	"github.com/steelyard-eval/steelyard/evaltest"
-	"github.com/steelyard-eval/steelyard/internal/hubtest"
+	"github.com/steelyard-eval/steelyard/internal/data/hubtest"
 )
 
 // row is a made-up question. Its chart is a blank picture of the given width.

@@ -18,7 +18,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/chartqa"
 	"github.com/steelyard-eval/steelyard/bench/custom"
-	"github.com/steelyard-eval/steelyard/internal/hubtest"
+	"github.com/steelyard-eval/steelyard/internal/data/hubtest"
 )
 
 // opened is a definition taken as far as its samples.

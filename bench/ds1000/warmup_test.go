@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/backend"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/sandboxtest"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 	"github.com/steelyard-eval/steelyard/internal/userenv"

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/steelyard-eval/steelyard/internal/cluster/devserver"
-	"github.com/steelyard-eval/steelyard/internal/meter"
+	"github.com/steelyard-eval/steelyard/cmd/steelyard-speed/meter"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/temporal/devserver"
 )
 
 // againstNative compares another back end with a plain run of the first answer

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/meter"
-	"github.com/steelyard-eval/steelyard/internal/peerenv"
+	"github.com/steelyard-eval/steelyard/cmd/steelyard-speed/meter"
+	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
 	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 )

@@ -19,7 +19,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/dataset"
-	"github.com/steelyard-eval/steelyard/internal/peerenv"
+	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
 )
 
 const quickConnections = 32

@@ -18,7 +18,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/ds1000"
 	"github.com/steelyard-eval/steelyard/dataset"
-	"github.com/steelyard-eval/steelyard/internal/backend"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 )
 
 // randomVerdicts is how many verdicts may differ between two correct runs.

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/steelyard-eval/steelyard/internal/peerenv"
+	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
 )
 
 func (b *bench) inspectRow(ctx context.Context) error {

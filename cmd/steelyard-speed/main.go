@@ -17,7 +17,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
 const description = `Compare Steelyard's speed with its baselines. Run it in a clone, on an idle Linux machine.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/steelyard-eval/steelyard/internal/peerenv"
+	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
 )
 
 // peer returns a peer's environment, which it installs if the user named none.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/steelyard-eval/steelyard/internal/peerenv"
+	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
 )
 
 const (

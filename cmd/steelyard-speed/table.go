@@ -14,8 +14,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/steelyard-eval/steelyard/internal/meter"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/cmd/steelyard-speed/meter"
+	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
 // disturbing is the share of stolen CPU time past which a line says little.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/meter"
+	"github.com/steelyard-eval/steelyard/cmd/steelyard-speed/meter"
 )
 
 func TestALineHasRatiosAndMarksEachTarget(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/stats"
+	"github.com/steelyard-eval/steelyard/internal/report/stats"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
-	"github.com/steelyard-eval/steelyard/internal/reporttest"
+	"github.com/steelyard-eval/steelyard/internal/report/reporttest"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 

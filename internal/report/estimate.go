@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/steelyard-eval/steelyard/internal/stats"
+	"github.com/steelyard-eval/steelyard/internal/report/stats"
 )
 
 // grouped holds an accumulator for each grouping and group.

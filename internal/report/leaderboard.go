@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/steelyard-eval/steelyard/internal/stats"
+	"github.com/steelyard-eval/steelyard/internal/report/stats"
 )
 
 // Leaderboard ranks runs, apart for each benchmark, version and protocol.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/steelyard-eval/steelyard/internal/stats"
+	"github.com/steelyard-eval/steelyard/internal/report/stats"
 )
 
 // Perturbation compares rewritten problems with the originals that they came from.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/stats"
+	"github.com/steelyard-eval/steelyard/internal/report/stats"
 )
 
 // A reducer turns the verdicts of a sample's epochs into one value from 0 to 1.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/store"
-	"github.com/steelyard-eval/steelyard/internal/termtext"
+	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
 // Status says whether a run's scores are final.

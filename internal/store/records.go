@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/reasoning"
+	"github.com/steelyard-eval/steelyard/internal/model/reasoning"
 )
 
 // Meta describes a run as a whole.

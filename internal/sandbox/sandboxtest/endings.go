@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/sandbox"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
 )
 
 // Every hog here stops by itself at a few times its limit, so that a broken

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/sandbox"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
 )
 
 var warmups = map[string]steelyard.Warmup{

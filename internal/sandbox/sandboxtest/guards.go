@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/sandbox"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/sandbox"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
 )
 
 // Backend is a sandbox under test.

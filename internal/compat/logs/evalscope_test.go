@@ -1,0 +1,172 @@
+package interop_test
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"image"
+	"image/png"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/compat/logs"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+func chart(width int) []byte {
+	var encoded bytes.Buffer
+	_ = png.Encode(&encoded, image.NewGray(image.Rect(0, 0, width, 1)))
+	return encoded.Bytes()
+}
+
+// output is an evalscope folder in the making.
+type output struct {
+	files   map[string]string
+	repeats int
+}
+
+func newOutput(repeats int, config string) *output {
+	return &output{repeats: repeats, files: map[string]string{
+		"configs/task_config.yaml": fmt.Sprintf("model: org/m\nmodel_id: m\ndatasets: [chartqa]\nrepeats: %d\n%s", repeats, config),
+		"reports/m/chartqa.json":   "{}",
+	}}
+}
+
+func (o *output) add(subset string, index, width int, reply string, value float64) *output {
+	asked := object{"role": "user", "content": []object{
+		{"type": "text", "text": "\nHow wide?\n\nThe last line of your response should be of the form...\n"},
+		{"type": "image", "image": "data:image/png;base64," + base64.StdEncoding.EncodeToString(chart(width))},
+	}}
+	answered := object{"role": "assistant", "source": "generate", "content": reply}
+	name := "/m/chartqa_" + subset + ".jsonl"
+	o.files["predictions"+name] += encode(object{
+		"index": index, "messages": []object{asked, answered}, "model_output": object{"choices": []object{{"message": answered, "stop_reason": "stop"}}},
+	}) + "\r\n\n"
+	o.files["reviews"+name] += encode(object{
+		"index": index, "target": []string{"14"}, "messages": []object{asked, answered},
+		"sample_score": object{"group_id": index / o.repeats, "score": object{"value": object{"relaxed_acc": value}, "prediction": reply}},
+	}) + "\n"
+	return o
+}
+
+func (o *output) save(t *testing.T) string {
+	dir := filepath.Join(t.TempDir(), "outputs", "20260519_120000")
+	for name, text := range o.files {
+		write(t, filepath.Join(dir, name), text)
+	}
+	return dir
+}
+
+const released = "evaluation_identity: {benchmarks: {chartqa: {evaluation_version: v1.1}}}\n"
+
+func TestImportChartQA(t *testing.T) {
+	o := newOutput(2, released).
+		add("human_test", 3, 2, "none", 0).add("human_test", 0, 1, "**ANSWER: 14**", 1).add("human_test", 1, 1, "ANSWER: 15", 0).
+		add("human_test", 2, 2, "ANSWER: 14", 1).add("augmented_test", 1, 3, "ANSWER: 14", 1).add("augmented_test", 0, 3, "ANSWER: 14", 0)
+	o.files["reports/m/chartqa.json"] = `{"metrics": [{"identity": {"name": "relaxed_acc"}, "score": 0.5,
+		"categories": [{"subsets": [{"name": "human_test"}, {"name": "augmented_test"}]}]}]}`
+	s := mustImport(t, filepath.Dir(o.save(t)))
+	s.expect(t, "0=correct 0=wrong 1=correct 1=unparsed 1250=wrong 1250=correct", false, "kept as logged: augmented_test/0")
+	if len(s.Warnings) != 1 || s.meta.Model != "org/m" || s.meta.Created.Year() != 2026 || s.task.Scoring().Protocol != "evalscope-1.14" {
+		t.Errorf("%q, %+v, %+v", s.Warnings, s.meta, s.task)
+	}
+	want := store.DigestOf(steelyard.Sample{Question: "How wide?", Target: "14"})
+	if want.Images = store.ImagesDigest([][]byte{chart(1)}); s.rows[0].Digest != want || s.rows[1].Verdict.Cause != "near_miss" {
+		t.Errorf("row %+v, %+v", s.rows[0], s.rows[1].Verdict)
+	}
+
+	// An earlier release fails bold, which the default protocol, that of our own runs, accepts.
+	s = mustImport(t, newOutput(1, "").add("human_test", 0, 1, "**ANSWER: 14**", 0).save(t))
+	s.task.Current = 2
+	for row := range open(t, s.Dir).Rows(t.Context(), store.Query{Task: s.task, SampleID: "0"}) {
+		if row.Verdict.Outcome != steelyard.Correct || s.task.Scoring().Protocol != "evalscope-1.14" {
+			t.Errorf("second scoring: %+v under %+v", row.Verdict, s.task.Scoring())
+		}
+	}
+}
+
+func TestImportShuffledChartQA(t *testing.T) {
+	data := t.TempDir()
+	var questions []object
+	for width := 1; width <= 3; width++ {
+		name := fmt.Sprint(width, ".png")
+		write(t, filepath.Join(data, "png", name), string(chart(width)))
+		questions = append(questions, object{"imgname": name, "query": "How wide?", "label": "14"})
+	}
+	write(t, filepath.Join(data, "test_human.json"), encode(questions))
+	write(t, filepath.Join(data, "test_augmented.json"), encode(questions))
+	log := newOutput(1, "dataset_args: {chartqa: {shuffle: true}}").add("human_test", 0, 3, "ANSWER: 14", 1).add("human_test", 1, 1, "ANSWER: 2", 0).save(t)
+
+	mustImport(t, log).expect(t, "human_test/0=correct human_test/1=wrong", false, "import with --data")
+	s, err := tryImport(t, log, map[string]string{"chartqa": data})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.expect(t, "2=correct 0=wrong", false)
+	if picture := s.rows[0].Prompt[0].Parts[1].Image; picture.Read == nil || s.task.Scoring().Protocol != "evalscope" {
+		t.Errorf("the prompt's image %+v, under %+v", picture, s.task.Scoring())
+	}
+}
+
+func TestImportAKilledEvalscopeRun(t *testing.T) {
+	o := newOutput(1, "limit: 4").add("human_test", 0, 1, "ANSWER: 14", 1).add("human_test", 2, 1, "ANSWER: 14", 1).add("human_test", 1, 1, "ANSWER: 14", 1)
+	delete(o.files, "reports/m/chartqa.json")
+	const predictions, reviews = "predictions/m/chartqa_human_test.jsonl", "reviews/m/chartqa_human_test.jsonl"
+	o.files[reviews] = o.files[reviews][:len(o.files[reviews])-20]
+	_, o.files[predictions], _ = strings.Cut(o.files[predictions], "\n")
+	s := mustImport(t, o.save(t))
+	s.expect(t, "1250=error 1251=error 1252=error 1253=error 0=correct 1=error 2=correct 3=error", true,
+		"may not have finished", "chartqa_human_test.jsonl line 3", "6 of the 8")
+	if s.rows[4].Response.Text != "ANSWER: 14" || s.rows[5].Verdict.Cause != store.CauseNotScored {
+		t.Errorf("a review without its prediction gives %+v, and the reverse %+v", s.rows[4].Response, s.rows[5].Verdict)
+	}
+}
+
+func TestImportEvalscopeWithoutItsConfiguration(t *testing.T) {
+	o := newOutput(2, "").add("human_test", 0, 1, "ANSWER: 14", 1).add("human_test", 1, 1, "ANSWER: 1", 0)
+	delete(o.files, "configs/task_config.yaml")
+	mustImport(t, o.save(t)).expect(t, "0=correct 0=wrong", false, "settings are unknown")
+}
+
+func TestLooksLikeLogs(t *testing.T) {
+	for file, want := range map[string]bool{
+		"a.eval": true, "2026/may/2026-05-19T12-00-00+00-00_task_id.json": true, "20260519_120000/reviews/m/a_b.jsonl": true,
+		"package.json": false, ".venv/a.eval": false, "run/run.db": false, "predictions/notes.txt": false, "a/b/c/d/e.eval": false,
+	} {
+		dir := t.TempDir()
+		write(t, filepath.Join(dir, file), "")
+		link := filepath.Join(t.TempDir(), "link")
+		if got := interop.LooksLikeLogs(dir); got != want || os.Symlink(dir, link) == nil && interop.LooksLikeLogs(link) != want {
+			t.Errorf("%s: %v, want %v, through a link too", file, got, want)
+		}
+	}
+}
+
+func TestImportSaysThatAnEvaluationVersionIsUnknown(t *testing.T) {
+	task := mustImport(t, newOutput(1, strings.Replace(released, "v1.1", "v2.0", 1)).add("human_test", 0, 1, "ANSWER: 14", 1).save(t)).task
+	if task.Scoring().Protocol != "evalscope-1.14" || !strings.Contains(strings.Join(task.Notes, "\n"), "evaluation version v2.0") {
+		t.Errorf("protocol %s, notes %q", task.Scoring().Protocol, task.Notes)
+	}
+}
+
+func TestImportSaysWhatIsWrongWithAnEvalscopeFile(t *testing.T) {
+	const config, reviews = "configs/task_config.yaml", "reviews/m/chartqa_human_test.jsonl"
+	for _, c := range []struct{ file, text, says string }{
+		{config, "a:\n\tmodel: m", "(task_config.yaml is not valid YAML)"},
+		{config, "", "(task_config.yaml does not name that model), so its settings are unknown, and evalscope's earlier rules are assumed"},
+		{reviews, `{"index": "0"}`, `line 1 ("index" cannot be a JSON string)`},
+		{reviews, `[{"index": 0}]`, "line 1 (a JSON array is out of place)"},
+		{reviews, `{"index": 0,}`, "line 1 (it is cut short, or is not JSON)"},
+		{reviews, `{}`, "line 1 (a field that it needs is missing)"},
+		{"reports/m/chartqa.json", `{"metrics": [{"name": "relaxed_acc", "score": NaN}]}`, ""},
+	} {
+		o := newOutput(1, "").add("human_test", 0, 1, "ANSWER: 14", 1)
+		o.files[c.file] = c.text
+		if said := strings.Join(mustImport(t, o.save(t)).Warnings, "\n"); !strings.Contains(said, c.says) || c.says == "" && said != "" {
+			t.Errorf("%q gives %q, want %q", c.text, said, c.says)
+		}
+	}
+}

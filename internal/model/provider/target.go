@@ -1,0 +1,266 @@
+package provider
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/model/llamacpp"
+)
+
+// target is where requests go, and as whom.
+type target struct {
+	host  host
+	model string
+	base  *url.URL
+	// identity is the base with no secrets, however its end was spelled.
+	identity string
+	// official is set if base is the provider's own address.
+	official bool
+	key      string
+	// keySource is the flag or variable that gave the key; empty if none did.
+	keySource string
+	// apiVersion selects Azure's dated routes.
+	apiVersion string
+	// local is set if the client serves the model itself.
+	local *llamacpp.Server
+}
+
+// anyKeyVar holds the key for whichever server is named.
+const anyKeyVar = "STEELYARD_API_KEY"
+
+// placeholderKey is what servers that check no key are customarily sent.
+const placeholderKey = "EMPTY"
+
+func resolve(config Config) (target, error) {
+	if strings.TrimSpace(config.Model) == "" {
+		return target{}, steelyard.Invalidf("no model is named; use --model, or set STEELYARD_MODEL")
+	}
+	if config.APIURL != "" && config.BaseURL != "" {
+		return target{}, steelyard.Invalidf("--api-url and --base-url both name the server; keep one")
+	}
+	if model, found := strings.CutPrefix(config.Model, localPrefix+"/"); found && config.APIURL == "" {
+		return resolveLocal(config, model)
+	}
+	find := resolvePrefixed
+	if config.APIURL != "" {
+		find = resolveAddressed
+	}
+	t, err := find(config)
+	if err != nil {
+		return target{}, err
+	}
+	if !validHeaderValue(t.key) {
+		return target{}, steelyard.Invalidf("the key in %s has a line break or another control character", t.keySource)
+	}
+	return t, t.applyArgs(config)
+}
+
+func resolveAddressed(config Config) (target, error) {
+	t := target{host: host{format: chatFormat{}, keyVars: []string{anyKeyVar, "EVALSCOPE_API_KEY"}}, model: config.Model}
+	if err := t.setBase("--api-url", config.APIURL); err != nil {
+		return t, err
+	}
+	// A provider's variable serves only at that provider's own address.
+	for _, h := range hosts() {
+		if h.isAt(t.base, config.Getenv) {
+			t.host.keyVars = append(t.host.keyVars, h.keyVars...)
+			config.UnconfirmedAddress = false
+		}
+	}
+	t.findKey(config)
+	if t.base.User == nil && !hasCredential(config.Headers) {
+		t.key = cmp.Or(t.key, placeholderKey)
+	}
+	return t, nil
+}
+
+func resolvePrefixed(config Config) (target, error) {
+	h, model, err := splitModel(config.Model)
+	if err != nil {
+		return target{}, err
+	}
+	t := target{host: h, model: model}
+	address, source := config.BaseURL, "--base-url"
+	if address == "" {
+		address, source = firstSet(config.Getenv, append(h.urlVars, "INSPECT_EVAL_MODEL_BASE_URL"))
+	}
+	if address = cmp.Or(address, h.url); address == "" {
+		return t, steelyard.Invalidf("%s needs its server's address; set %s or use --base-url", config.Model, h.urlVars[0])
+	}
+	if err := t.setBase(source, address); err != nil {
+		return t, err
+	}
+	own, _ := url.Parse(h.url)
+	t.official = sameOrigin(own, t.base) || h.prefix == azurePrefix
+	config.UnconfirmedAddress = config.UnconfirmedAddress && !sameOrigin(own, t.base) && !h.isAt(t.base, config.Getenv)
+	if t.official && h.prefix == perplexityPrefix {
+		t.host.format = responsesFormat{} // its Chat Completions route is retired
+	}
+	t.findKey(config)
+	if t.key == "" && t.official && !h.keyless && !config.DryRun && !hasCredential(config.Headers) {
+		return t, steelyard.Invalidf("%s needs a key; set %s in the environment or in .env, or use --api-key", config.Model, h.keyVars[0])
+	}
+	return t, nil
+}
+
+func splitModel(name string) (host, string, error) {
+	prefix, model, found := strings.Cut(name, "/")
+	if !found {
+		return host{}, "", steelyard.Invalidf("model %q names no provider; write it like openai/%s, or give its server with --api-url", name, name)
+	}
+	prefix = strings.ToLower(prefix)
+	if deployment, ok := strings.CutPrefix(model, azurePrefix+"/"); ok && prefix == openAIPrefix {
+		prefix, model = azurePrefix, deployment
+	}
+	all := hosts()
+	if prefix == namedPrefix {
+		service, rest, _ := strings.Cut(model, "/")
+		if service == "" || rest == "" {
+			return host{}, "", steelyard.Invalidf("model %q is incomplete; write %s/SERVICE/MODEL", name, namedPrefix)
+		}
+		variable := variableName(service)
+		return host{prefix: prefix, format: chatFormat{}, keyVars: []string{variable + "_API_KEY"}, urlVars: []string{variable + "_BASE_URL"}}, rest, nil
+	}
+	i := slices.IndexFunc(all, func(h host) bool { return h.prefix == prefix })
+	if i < 0 {
+		known := []string{namedPrefix, localPrefix, "mockllm"}
+		for _, h := range all {
+			known = append(known, h.prefix)
+		}
+		return host{}, "", steelyard.Invalidf("%w To send %q as it is to your own server, add --api-url", steelyard.Unknown("provider", prefix, known), name)
+	}
+	if model == "" {
+		return host{}, "", steelyard.Invalidf("model %q is incomplete; write %s/MODEL", name, prefix)
+	}
+	return all[i], model, nil
+}
+
+func (t *target) setBase(source, address string) error {
+	address = strings.TrimSpace(address)
+	if !strings.Contains(address, "://") {
+		if u, err := url.Parse("http://" + address); err == nil && u.Host != "" {
+			return steelyard.Invalidf("%s needs http:// or https://; try %s", source, public(u))
+		}
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		// The address is not quoted: it may hold a password.
+		return steelyard.Invalidf("%s is not an HTTP address like http://localhost:8000/v1", source)
+	}
+	u.Path, u.RawPath, u.Fragment = strings.TrimRight(u.Path, "/"), "", ""
+	for route, format := range map[string]format{"/chat/completions": chatFormat{}, "/responses": responsesFormat{}, "/messages": anthropicFormat{}} {
+		if path, found := strings.CutSuffix(u.Path, route); found {
+			u.Path, t.host.format = path, format
+			break
+		}
+	}
+	t.base, t.identity = u, strings.TrimSuffix(public(u), "/v1")
+	return nil
+}
+
+// isAt reports whether the host's variables, or else its maker, put it at this address.
+func (h host) isAt(base *url.URL, getenv func(string) string) bool {
+	address, _ := firstSet(getenv, h.urlVars)
+	u, err := url.Parse(cmp.Or(address, h.url))
+	return err == nil && sameOrigin(u, base)
+}
+
+func (t *target) findKey(config Config) {
+	if t.key, t.keySource = strings.TrimSpace(config.APIKey), "--api-key"; t.key != "" {
+		return
+	}
+	t.key, t.keySource = firstSet(config.Getenv, append([]string{anyKeyVar}, t.host.keyVars...))
+	if t.key != "" && config.UnconfirmedAddress {
+		config.Notify.Infof("the key in %s is not sent to %s, which only the run's file names; if you trust that server, give it with --api-url",
+			t.keySource, public(t.base))
+		t.key, t.keySource = "", ""
+	}
+}
+
+// applyArgs reads the -M settings.
+func (t *target) applyArgs(config Config) error {
+	formats := map[string]format{chatName: chatFormat{}, responsesName: responsesFormat{}, anthropicName: anthropicFormat{}, geminiName: geminiFormat{}}
+	declared := []steelyard.Param{{Name: "api", Choices: []string{chatName, responsesName, anthropicName, geminiName}}}
+	if t.host.format == (chatFormat{}) || t.host.format == (responsesFormat{}) {
+		declared = append(declared, steelyard.Param{Name: "responses_api", Kind: steelyard.BoolParam})
+	}
+	if t.host.prefix == azurePrefix {
+		version, _ := firstSet(config.Getenv, []string{"AZUREAI_OPENAI_API_VERSION", "OPENAI_API_VERSION"})
+		declared = append(declared, steelyard.Param{Name: "api_version", Default: cmp.Or(t.base.Query().Get("api-version"), version)})
+	}
+	args, err := steelyard.ResolveParams(declared, config.Args)
+	if err != nil {
+		return fmt.Errorf("-M: %w", err)
+	}
+	switch {
+	case args["api"] != "" && args["responses_api"] != "":
+		return steelyard.Invalidf("-M api and -M responses_api both choose the wire format; keep one")
+	case args["api"] != "":
+		t.host.format = formats[args["api"]]
+	case args.Bool("responses_api"):
+		t.host.format = responsesFormat{}
+	case args["responses_api"] != "":
+		t.host.format = chatFormat{}
+	}
+	t.apiVersion = args["api_version"]
+	return nil
+}
+
+// route returns the address of a request.
+func (t target) route(d *dialect, stream bool) *url.URL {
+	u := *d.base
+	path, query, _ := strings.Cut(d.format.route(t.model, stream), "?")
+	switch {
+	case t.host.prefix == azurePrefix:
+		root, _, _ := strings.Cut(u.Path, "/openai")
+		switch {
+		case t.apiVersion == "":
+			path = "/v1" + path
+		case d.format == chatFormat{}:
+			path = "/deployments/" + t.model + path
+			fallthrough
+		default:
+			query = "api-version=" + url.QueryEscape(t.apiVersion)
+			u.RawQuery = ""
+		}
+		u.Path = root + "/openai"
+	case strings.HasPrefix(path, "/v1") && strings.HasPrefix(u.Path[strings.LastIndex(u.Path, "/")+1:], "v1"):
+		// A version in the user's address takes the place of the route's own.
+		path = path[1+strings.Index(path[1:], "/"):]
+	}
+	u.Path += path
+	u.RawQuery = strings.Trim(u.RawQuery+"&"+query, "&")
+	return &u
+}
+
+func firstSet(getenv func(string) string, names []string) (value, name string) {
+	for _, name := range names {
+		if value := strings.TrimSpace(getenv(name)); value != "" {
+			return value, name
+		}
+	}
+	return "", ""
+}
+
+func variableName(service string) string {
+	return strings.ToUpper(strings.ReplaceAll(service, "-", "_"))
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	port := func(u *url.URL) string {
+		if u.Scheme == "https" {
+			return cmp.Or(u.Port(), "443")
+		}
+		return cmp.Or(u.Port(), "80")
+	}
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
+
+// public is an address without the parts that may hold a secret.
+func public(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}

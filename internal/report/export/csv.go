@@ -1,0 +1,146 @@
+package export
+
+import (
+	"context"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/store"
+	"github.com/steelyard-eval/steelyard/internal/term"
+)
+
+// CSV writes one row for each sample and epoch, in cells that a spreadsheet
+// neither runs nor drops.
+func CSV(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
+	groups, labels, rules := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, result := range summary.Results {
+		for _, class := range result.Ledger.Classes {
+			addKeys(groups, class.Groups)
+			addKeys(labels, class.Labels)
+			addKeys(rules, class.Alternates)
+		}
+	}
+	groupNames, labelNames, ruleNames := report.SortedKeys(groups), report.SortedKeys(labels), report.SortedKeys(rules)
+	sheet := sheet{csv.NewWriter(w)}
+	sheet.add(
+		[]string{"benchmark", "id", "epoch", "outcome", "cause", "question", "response", "answer", "target", "explanation"},
+		prefixed("group:", groupNames), prefixed("label:", labelNames), prefixed("rule:", ruleNames),
+		[]string{"cluster", "input_tokens", "output_tokens", "latency_seconds", "reasoning", "stop", "question_digest"})
+	for r, err := range records(ctx, run, summary.Results...) {
+		if err != nil {
+			return err
+		}
+		sheet.add(
+			[]string{r.Benchmark, r.ID, cellOf(r.Epoch), string(r.Outcome), r.Cause, r.Question, optional(r.Response), r.Answer, r.Target, r.Explanation},
+			pick(r.Groups, groupNames), pick(r.Labels, labelNames), pick(r.Alternates, ruleNames),
+			[]string{r.Cluster, optional(r.InputTokens), optional(r.OutputTokens), optional(r.Latency), r.Reasoning, r.Stop, r.Digest})
+	}
+	return sheet.close()
+}
+
+// LeaderboardCSV writes one row for each standing, with a column for each tag.
+func LeaderboardCSV(w io.Writer, leaderboard report.Leaderboard) error {
+	tags := report.TagNames(leaderboard.Results)
+	sheet := sheet{csv.NewWriter(w)}
+	sheet.add([]string{
+		"rank", "run", "model", "status", "benchmark", "version", "protocol", "overrides", "metric",
+		"n", "score", "stderr", "ci95_low", "ci95_high", "errors", "cost_usd",
+	}, prefixed("tag:", tags))
+	for _, s := range leaderboard.Results {
+		rank := ""
+		if s.Rank > 0 {
+			rank = cellOf(s.Rank)
+		}
+		sheet.add([]string{
+			rank, s.Run, s.Model, string(s.Status), s.Benchmark, s.Version, s.Protocol, strings.Join(s.Overrides, " "), s.Metric,
+			cellOf(s.N), cellOf(s.Score), cellOf(s.StdErr), cellOf(s.CI95[0]), cellOf(s.CI95[1]), cellOf(s.Errors), optional(s.Cost),
+		}, pick(s.Tags, tags))
+	}
+	return sheet.close()
+}
+
+// sheet keeps its first failure for close to report.
+type sheet struct{ writer *csv.Writer }
+
+func (s sheet) add(parts ...[]string) {
+	cells := slices.Concat(parts...)
+	for i, cell := range cells {
+		cells[i] = inert(cell)
+	}
+	_ = s.writer.Write(cells)
+}
+
+func (s sheet) close() error {
+	s.writer.Flush()
+	return s.writer.Error()
+}
+
+// inert makes a text fit a cell, and keeps it from being taken for a formula.
+func inert(text string) string {
+	// Excel holds 32,767 UTF-16 units in a cell.
+	const longest = 32000
+	text = termtext.Block(strings.ReplaceAll(text, "\r\n", "\n"))
+	if len(text) > longest {
+		runes := []rune(text)
+		if units := len(utf16.Encode(runes)); units > longest && units > len(runes) {
+			text = report.Abridge(text, longest/2)
+		} else {
+			text = report.Abridge(text, longest)
+		}
+	}
+	visible := strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+	if strings.IndexAny(visible, "=+-@＝＋－＠") != 0 || isDecimal(text) {
+		return text
+	}
+	return "'" + text
+}
+
+func isDecimal(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil && strings.Trim(text, "+-.0123456789") == ""
+}
+
+func cellOf(value any) string {
+	if number, ok := value.(float64); ok {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return fmt.Sprint(value)
+}
+
+func optional[T any](value *T) string {
+	if value == nil {
+		return ""
+	}
+	return cellOf(*value)
+}
+
+func pick[V any](values map[string]V, names []string) []string {
+	cells := make([]string, len(names))
+	for i, name := range names {
+		if value, ok := values[name]; ok {
+			cells[i] = cellOf(value)
+		}
+	}
+	return cells
+}
+
+func prefixed(prefix string, names []string) []string {
+	cells := make([]string, len(names))
+	for i, name := range names {
+		cells[i] = prefix + name
+	}
+	return cells
+}
+
+func addKeys[V any](set map[string]bool, values map[string]V) {
+	for name := range values {
+		set[name] = true
+	}
+}

@@ -1,0 +1,90 @@
+// Package export writes a run in formats that other programs read.
+package export
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"iter"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/model/replay"
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/store"
+	"github.com/steelyard-eval/steelyard/internal/term"
+)
+
+// record is one sample in one epoch. A nil field is unknown.
+type record struct {
+	Benchmark string            `json:"benchmark"`
+	ID        string            `json:"id"`
+	Epoch     int               `json:"epoch"`
+	Outcome   steelyard.Outcome `json:"outcome"`
+	Question  string            `json:"question"`
+	// Digest lets a replay find the question, whatever id it has by then.
+	Digest       string            `json:"question_digest"`
+	Response     *string           `json:"response"`
+	Reasoning    string            `json:"reasoning,omitempty"`
+	Answer       string            `json:"answer"`
+	Target       string            `json:"target"`
+	Explanation  string            `json:"explanation"`
+	Cause        string            `json:"cause,omitempty"`
+	Groups       map[string]string `json:"groups,omitempty"`
+	Cluster      string            `json:"cluster"`
+	Labels       map[string]string `json:"labels,omitempty"`
+	Alternates   map[string]bool   `json:"alternates,omitempty"`
+	Stop         string            `json:"stop,omitempty"`
+	Turns        int               `json:"turns,omitempty"`
+	InputTokens  *int64            `json:"input_tokens"`
+	OutputTokens *int64            `json:"output_tokens"`
+	Latency      *float64          `json:"latency_seconds"`
+	ExecTime     float64           `json:"exec_seconds,omitempty"`
+	Where        string            `json:"where,omitempty"`
+}
+
+func records(ctx context.Context, run *store.Run, results ...report.Result) iter.Seq2[record, error] {
+	return func(yield func(record, error) bool) {
+		for _, result := range results {
+			task := result.Ledger.Task
+			for row, err := range run.Rows(ctx, store.Query{Task: task, Full: true}) {
+				if !yield(newRecord(task, row), err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+func newRecord(task store.Task, row store.Row) record {
+	v := row.Verdict
+	r := record{
+		Benchmark: task.Benchmark, ID: row.ID, Epoch: row.Key.Epoch, Outcome: v.Outcome,
+		Question: row.Sample.Question, Answer: v.Answer, Target: row.Sample.Target, Explanation: v.Explanation,
+		Cause: report.CauseOf(v.Score), Groups: report.GroupsOf(row), Cluster: row.Cluster,
+		Digest: replay.QuestionOf(row.Sample, row.Prompt, row.Digest.Images).String(),
+		Labels: v.Labels, Alternates: v.Alternates, ExecTime: v.ExecTime.Seconds(), Where: v.Where,
+	}
+	if response := row.Response; response != nil {
+		r.Response, r.Stop, r.Turns, r.Latency = &response.Text, string(response.Stop), response.Turns, new(response.Latency.Seconds())
+		r.Reasoning, _ = response.Parts()
+		if usage := response.Usage; usage != nil {
+			r.InputTokens, r.OutputTokens = &usage.Input, &usage.Output
+		}
+	}
+	return r
+}
+
+// JSONL writes one line for each sample and epoch, with every text whole.
+func JSONL(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
+	encoder := json.NewEncoder(termtext.JSONWriter(w))
+	encoder.SetEscapeHTML(false)
+	for r, err := range records(ctx, run, summary.Results...) {
+		if err != nil {
+			return err
+		}
+		if err := encoder.Encode(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,236 @@
+package viewer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/stats"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// duel is the comparison of two runs on one benchmark.
+type duel struct {
+	Sides      [2]side
+	Contrast   report.Contrast
+	Here       address
+	Benchmarks []link
+	// Flips are those that the request asks to see.
+	flips []report.Flip
+}
+
+type side struct {
+	Letter  string
+	Subject subject
+	// Answer is set on the page of one sample.
+	Answer answer
+
+	run *openRun
+}
+
+func (s side) task() store.Task { return s.Subject.Result.Ledger.Task }
+
+// aboutDuel opens and compares the runs that a request names, and builds a page of them.
+func (v *Viewer) aboutDuel(r *http.Request, build func(duel) (page, error)) (page, error) {
+	query := r.URL.Query()
+	if query.Get("a") == "" || query.Get("b") == "" {
+		return page{}, steelyard.Invalidf("Pick one run as A and one as B in the list of runs.")
+	}
+	d := duel{Sides: [2]side{{Letter: "A"}, {Letter: "B"}}, Here: address{path: "/compare"}.keeping(query, "a", "b", "benchmark", "scoring", "show")}
+	for i, name := range []string{"a", "b"} {
+		run, err := v.library.open(r.Context(), query.Get(name), query.Get("scoring"))
+		if err != nil {
+			return page{}, err
+		}
+		defer run.Close()
+		d.Sides[i].run = run
+	}
+	if shared := report.SharedProtocol(d.Sides[0].run.summary.Side(), d.Sides[1].run.summary.Side()); shared != "" && query.Get("scoring") == "" {
+		r = r.Clone(r.Context())
+		r.URL.RawQuery = address{query: query}.With("scoring", shared).query.Encode()
+		return v.aboutDuel(r, build)
+	}
+	compared := [2]report.Side{d.Sides[0].run.summary.Side(), d.Sides[1].run.summary.Side()}
+	var copies [2]*openRun
+	rules := report.RulesToMatch(compared[0], compared[1])
+	for i := range rules {
+		if len(rules[i]) == 0 || v.JudgeCopy == nil {
+			continue
+		}
+		var err error
+		if copies[i], err = v.judgedCopy(r.Context(), d.Sides[i].run, rules[i]); err != nil {
+			return page{}, err
+		}
+		defer copies[i].Close()
+		compared[i] = compared[i].Rejudged(copies[i].summary, rules[i])
+	}
+	if err := d.compare(compared); err != nil {
+		return page{}, err
+	}
+	for i := range d.Sides {
+		s := &d.Sides[i]
+		if copies[i] != nil && rules[i][d.Contrast.Benchmark] != "" {
+			s.run = copies[i]
+		}
+		var err error
+		if s.Subject, err = s.run.subject(d.Contrast.Benchmark, d.Here.Get("scoring")); err != nil {
+			return page{}, err
+		}
+	}
+	p, err := build(d)
+	a, b := d.Sides[0].Subject, d.Sides[1].Subject
+	p.Title, p.Live = p.Title+a.Name+" against "+b.Name, a.Summary.Status == report.Running || b.Summary.Status == report.Running
+	return p, err
+}
+
+// judgedCopy opens a copy of the run that is judged under other rules. It is kept until the run changes.
+func (v *Viewer) judgedCopy(ctx context.Context, run *openRun, rules report.Rules) (*openRun, error) {
+	v.judging.Lock()
+	defer v.judging.Unlock()
+	run.shelf.mu.Lock()
+	copies, key := run.shelf.copies, report.Pairs(rules)
+	run.shelf.mu.Unlock()
+	if copies[key] == nil {
+		dir, err := v.JudgeCopy(ctx, run.summary.Side(), rules)
+		if err != nil {
+			return nil, err
+		}
+		copies[key] = &shelf{name: run.shelf.name, dir: dir}
+	}
+	return copies[key].open(ctx, "")
+}
+
+func (d *duel) compare(sides [2]report.Side) error {
+	comparison, err := report.Compare(sides[0], sides[1])
+	if err != nil {
+		return err
+	}
+	wanted := d.Here.Get("benchmark")
+	at := slices.IndexFunc(comparison.Results, func(c report.Contrast) bool { return wanted == "" || c.Benchmark == wanted })
+	if at < 0 {
+		return notFound("These runs do not share that benchmark.")
+	}
+	d.Contrast = comparison.Results[at]
+	if len(comparison.Results) > 1 {
+		for i, c := range comparison.Results {
+			d.Benchmarks = append(d.Benchmarks, link{c.Benchmark, d.Here.With("benchmark", c.Benchmark), i == at})
+		}
+	}
+	for _, flip := range d.Contrast.Flips {
+		if show := d.Here.Get("show"); show == "" || flip.Gained == (show == "gained") {
+			d.flips = append(d.flips, flip)
+		}
+	}
+	return nil
+}
+
+func (d duel) flipAddress(flip report.Flip) address {
+	return d.Here.below("sample").With("id", flip.ID)
+}
+
+// Swapped is the same comparison with the runs exchanged.
+func (d duel) Swapped() address { return d.Here.With("a", d.Here.Get("b"), "b", d.Here.Get("a")) }
+
+// Choices narrows the list of flipped samples.
+func (d duel) Choices() []link {
+	choice := func(text, show string, n int) link {
+		return link{text + " " + report.Count(n), d.Here.With("show", show), d.Here.Get("show") == show}
+	}
+	return []link{choice("All", "", len(d.Contrast.Flips)), choice("Gained", "gained", d.Contrast.Gained), choice("Lost", "lost", d.Contrast.Lost)}
+}
+
+type differenceRow struct {
+	Name string
+	report.Paired
+	Mark mark
+}
+
+type flipRow struct {
+	Gained bool
+	To     address
+	A, B   answer
+}
+
+type compareBody struct {
+	duel
+	Overall  differenceRow
+	Sections []section[differenceRow]
+	Ticks    []tick
+	Rows     []flipRow
+	Steps    stepper
+}
+
+func (v *Viewer) comparePage(r *http.Request) (page, error) {
+	return v.aboutDuel(r, func(d duel) (page, error) {
+		body := compareBody{duel: d}
+		body.plot()
+		var flips []report.Flip
+		flips, body.Steps = paginate(d.flips, d.Here, r.URL.Query())
+		err := body.list(r.Context(), flips)
+		return page{template: "compare", Body: body}, err
+	})
+}
+
+func (b *compareBody) plot() {
+	differences := []stats.Difference{b.Contrast.Difference}
+	for _, groups := range b.Contrast.Groups {
+		for _, group := range report.Shown(groups) {
+			differences = append(differences, groups[group].Difference)
+		}
+	}
+	x := differenceAxis(differences)
+	row := func(_, group string, p report.Paired) differenceRow {
+		return differenceRow{cmp.Or(group, "(none)"), p, x.differenceMark(p.Difference)}
+	}
+	b.Overall, b.Sections, b.Ticks = row("", "All samples", b.Contrast.Paired), sections(b.Contrast.Groups, row), x.ticks(100, "")
+}
+
+func (b *compareBody) list(ctx context.Context, flips []report.Flip) error {
+	var keysA, keysB []store.Key
+	for _, flip := range flips {
+		keysA, keysB = append(keysA, flip.A), append(keysB, flip.B)
+	}
+	rowsA, errA := b.Sides[0].run.RowsAt(ctx, b.Sides[0].task(), keysA)
+	rowsB, errB := b.Sides[1].run.RowsAt(ctx, b.Sides[1].task(), keysB)
+	if err := cmp.Or(errA, errB); err != nil {
+		return err
+	}
+	for i, flip := range flips {
+		b.Rows = append(b.Rows, flipRow{flip.Gained, b.flipAddress(flip), answer{Row: rowsA[i]}, answer{Row: rowsB[i]}})
+	}
+	return nil
+}
+
+type flipBody struct {
+	duel
+	Flip report.Flip
+	// Shared is the side whose question and charts are shown.
+	Shared answer
+	Steps  stepper
+}
+
+func (v *Viewer) flipPage(r *http.Request) (page, error) {
+	return v.aboutDuel(r, func(d duel) (page, error) {
+		id := r.URL.Query().Get("id")
+		at := slices.IndexFunc(d.flips, func(flip report.Flip) bool { return flip.ID == id })
+		if at < 0 {
+			return page{}, notFound(fmt.Sprintf("Sample %q is not among those on which these runs differ.", id))
+		}
+		body := flipBody{duel: d, Flip: d.flips[at], Steps: stepAround(d.flips, at, true, d.Here, d.flipAddress)}
+		for i, key := range []store.Key{body.Flip.A, body.Flip.B} {
+			s := &body.Sides[i]
+			var err error
+			if s.Answer, err = s.run.answer(r.Context(), s.task(), key); err != nil {
+				return page{}, err
+			}
+			if s.Answer.To = s.Subject.Here.Sample(id, key.Epoch); i == 0 || s.Answer.Digest.Images != "" {
+				body.Shared = s.Answer
+			}
+		}
+		return page{template: "flip", Title: "Sample " + id + " · ", Body: body}, nil
+	})
+}

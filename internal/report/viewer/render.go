@@ -1,0 +1,67 @@
+package viewer
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"fmt"
+	"html/template"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/term"
+)
+
+var (
+	//go:embed assets
+	assets embed.FS
+	//go:embed templates
+	templateFiles embed.FS
+)
+
+// longestText is the most of one text that a page shows.
+const longestText = 100_000
+
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"percent": report.Percent, "interval": report.Interval, "points": report.Points,
+		"pointsInterval": report.PointsInterval, "pValue": report.PValue, "count": report.Count[int],
+		"words": report.Words, "pairs": report.Pairs, "duration": report.Duration,
+		"text": visible, "line": termtext.Line, "python": highlightPython, "href": href, "along": along, "model": shortModel,
+		"date": func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04") },
+	}).ParseFS(templateFiles, "templates/*.html"))
+})
+
+func (p page) render() ([]byte, error) {
+	var html bytes.Buffer
+	all := templates()
+	err := cmp.Or(all.ExecuteTemplate(&html, "top", p), all.ExecuteTemplate(&html, p.template, p.Body), all.ExecuteTemplate(&html, "bottom", p))
+	return html.Bytes(), err
+}
+
+// visible spells out the characters that would hide or reorder text.
+func visible(text string) string {
+	return termtext.Block(report.Abridge(strings.ReplaceAll(text, "\r\n", "\n"), longestText))
+}
+
+// shortModel leaves out the folders of a replay file.
+func shortModel(model string) string {
+	if file, ok := strings.CutPrefix(model, "replay:"); ok {
+		return "replay:" + filepath.Base(file)
+	}
+	return model
+}
+
+// href writes no attribute for an address that leads nowhere, which leaves its link plain text.
+func href(to address) template.HTMLAttr {
+	if to.path == "" {
+		return ""
+	}
+	return template.HTMLAttr(`href="` + template.HTMLEscapeString(to.String()) + `"`)
+}
+
+// along is a place on a plot's axis, from 0 to 1, as an SVG length.
+func along(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }

@@ -1,0 +1,103 @@
+package runner
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/cache"
+)
+
+// Executor runs the programs of scorers and solvers under a run's seed and time
+// limit, and reuses the verdicts of identical ones.
+type Executor struct {
+	Sandbox steelyard.Sandbox
+	// Cache may be nil.
+	Cache *verdictcache.Cache
+	Seed  int64
+	// Timeout, unless 0, replaces each program's own, unless that is fixed.
+	Timeout time.Duration
+
+	reused atomic.Int64
+}
+
+// Reused returns how many programs' verdicts came from the cache, references aside.
+func (e *Executor) Reused() int { return int(e.reused.Load()) }
+
+type reusePolicy int
+
+const (
+	reuseNothing reusePolicy = iota
+	reusePasses
+	reuseAll
+)
+
+// session is the Sandbox of one response. What it ran enters the cache only by
+// remember, once the environment is known not to be the cause.
+type session struct {
+	*Executor
+	seed   uint32
+	policy reusePolicy
+
+	mu      sync.Mutex
+	ran     bool
+	fresh   map[verdictcache.Key]steelyard.Execution
+	elapsed time.Duration
+	where   string
+}
+
+func (e *Executor) session(sampleID string, policy reusePolicy) *session {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d\x00%s", e.Seed, sampleID))
+	return &session{Executor: e, seed: binary.BigEndian.Uint32(sum[:]), policy: policy, fresh: map[verdictcache.Key]steelyard.Execution{}}
+}
+
+func (s *session) Run(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
+	program.Seed = s.seed
+	if s.Timeout > 0 && !program.FixedTimeout {
+		program.Timeout = s.Timeout
+	}
+	key := s.Cache.Key(program)
+	execution, cached := s.lookUp(key)
+	if !cached {
+		var err error
+		if execution, err = s.Sandbox.Run(ctx, program); err != nil {
+			return execution, err
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.ran {
+		s.ran, s.where = true, execution.Where
+	}
+	if !cached {
+		s.fresh[key] = execution
+		s.elapsed += execution.Duration
+	}
+	return execution, nil
+}
+
+func (s *session) lookUp(key verdictcache.Key) (steelyard.Execution, bool) {
+	if s.policy == reuseNothing {
+		return steelyard.Execution{}, false
+	}
+	execution, found := s.Cache.Get(key)
+	if s.policy == reusePasses {
+		return execution, found && execution.Status == steelyard.Finished
+	}
+	if found {
+		s.reused.Add(1)
+	}
+	return execution, found
+}
+
+func (s *session) remember() {
+	for key, execution := range s.fresh {
+		s.Cache.Put(key, execution)
+	}
+}

@@ -1,0 +1,105 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/term"
+)
+
+// execution says how a program ended, or returns an error if it was not judged.
+func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Execution, error) {
+	if r.Error != "" {
+		return steelyard.Execution{}, fmt.Errorf("the sandbox could not start a program: %s", termtext.Line(r.Error, 400))
+	}
+	e := steelyard.Execution{
+		Step:      program.Steps[min(r.Step, len(program.Steps)-1)].Name,
+		Exception: r.Exception,
+		Traceback: r.Traceback,
+		Output:    r.Output,
+		Duration:  time.Duration(r.Seconds * float64(time.Second)),
+	}
+	if r.Frames != "" {
+		e.Frames = strings.Split(r.Frames, "\n")
+	}
+	raised := termtext.Line(strings.TrimSuffix(r.Exception+": "+r.Message, ": "), 300)
+	limit := r.Limit
+	if limit == "" || limit == "time" && r.Ended { // it ended by itself as its time ran out
+		limit = r.Cause
+	}
+	switch {
+	case limit == "time" && program.FixedTimeout:
+		e.Status, e.Reason = steelyard.TimeLimit, fmt.Sprintf("ran for more than %v", program.Timeout)
+	case limit == "time":
+		e.Status, e.Reason = steelyard.TimeLimit, fmt.Sprintf("ran for more than %v (--exec-timeout)", program.Timeout)
+	case limit == "memory":
+		e.Status, e.Reason = steelyard.MemoryLimit, fmt.Sprintf("needed more than %s of memory (--exec-memory)", byteSize(limits.MemoryBytes))
+	case limit == "processes":
+		e.Status, e.Reason = steelyard.ProcessLimit, fmt.Sprintf("started more than %d processes (--exec-processes)", limits.Processes)
+	case limit == "threads":
+		e.Status, e.Reason = steelyard.ProcessLimit, fmt.Sprintf("started more than %d threads (--exec-processes)", spareThreads+limits.Processes)
+	case limit == "disk":
+		e.Status, e.Reason = steelyard.DiskLimit, fmt.Sprintf("wrote more than %s of files (--exec-disk)", byteSize(limits.DiskBytes))
+	case limit == "output":
+		e.Status, e.Reason = steelyard.OutputLimit, fmt.Sprintf("printed more than %s (--exec-output)", byteSize(limits.OutputBytes))
+	case limit == "exit":
+		e.Status, e.Reason = steelyard.Exited, "exited early: "+raised
+	case r.Ended && r.Exception+r.Traceback != "":
+		e.Status, e.Reason = steelyard.Raised, raised
+	case r.Ended:
+		e.Status, e.Step = steelyard.Finished, ""
+	case r.ExitCode >= 0:
+		e.Status, e.Reason = steelyard.Exited, fmt.Sprintf("exited early with status %d", r.ExitCode)
+	case r.OutOfMemory:
+		return steelyard.Execution{}, errors.New("the machine ran out of memory, and its kernel killed the program; lower --sandbox-workers or --exec-memory")
+	case r.killed():
+		e.Status, e.Reason = steelyard.Crashed, fmt.Sprintf("was killed by %s, in each of %d runs", signalName(-r.ExitCode), mostKills)
+	default:
+		e.Status, e.Reason = steelyard.Crashed, "crashed with "+signalName(-r.ExitCode)
+	}
+	return e, nil
+}
+
+// spareThreads is MOST_THREADS of forkserver/watch.py.
+const spareThreads = 1024
+
+// starved reports whether a program that ran out of time spent much of it
+// waiting for a CPU.
+func (r reply) starved(timeout time.Duration) bool {
+	return r.Limit == "time" && !r.Ended && r.Starved > timeout.Seconds()/4
+}
+
+// killed reports whether a program was ended by a signal that may have come from
+// outside the sandbox.
+func (r reply) killed() bool {
+	return r.Limit == "" && !r.Ended && slices.Contains([]string{"SIGHUP", "SIGQUIT", "SIGKILL", "SIGTERM"}, signalName(-r.ExitCode))
+}
+
+// signalName names a signal of Linux, whatever system this is.
+func signalName(signal int) string {
+	names := strings.Fields("HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM")
+	if signal < 1 || signal > len(names) {
+		return fmt.Sprintf("signal %d", signal)
+	}
+	return "SIG" + names[signal-1]
+}
+
+// byteSize writes a size exactly and as briefly as it can, which is how a user typed it.
+func byteSize(n int64) string {
+	shortest := fmt.Sprintf("%d bytes", n)
+	for _, unit := range strings.Fields("KB KiB MB MiB GB GiB TB TiB") {
+		size, _ := humanize.ParseBytes("1" + unit)
+		count := float64(n) / float64(size)
+		if text := strconv.FormatFloat(count, 'f', -1, 64) + " " + unit; count >= 1 && len(text) <= len(shortest) {
+			shortest = text
+		}
+	}
+	return shortest
+}

@@ -1,0 +1,230 @@
+// Package backend opens the sandbox that a user asked for, with its Python
+// environment or container image.
+package backend
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/container"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/pyenv"
+)
+
+// The kinds of sandbox that are neither a native level nor an engine.
+const (
+	auto   = "auto"
+	native = "native"
+)
+
+// Config names a sandbox on this machine.
+type Config struct {
+	Environment steelyard.Environment
+	// Kind is auto (or empty), native, one native level, podman or docker.
+	Kind string
+	// Python is the user's own interpreter, in place of the built environment.
+	Python string
+	// Image, BaseImage and RecipeDir choose the container's image. A native
+	// sandbox can take its package list from RecipeDir too.
+	Image     string
+	BaseImage string
+	RecipeDir string
+	// BuildImage selects a container and builds its image even if one exists.
+	BuildImage bool
+	// HeldImage is the image that a run resolved when it began, if it continues.
+	HeldImage string
+	// Exact refuses packages that differ from the pins, in place of a warning.
+	Exact    bool
+	Workers  int
+	Limits   sandbox.Limits
+	Seed     int64
+	CacheDir string
+	Getenv   func(string) string
+	Notify   steelyard.Notify
+}
+
+// Check refuses settings that contradict each other, without starting anything.
+func (c Config) Check() error {
+	_, err := c.plan()
+	return err
+}
+
+// Prepare builds or finds what [Open] would run programs in, and starts no
+// sandbox. It returns the interpreter's path or the image's name.
+func Prepare(ctx context.Context, cfg Config) (string, error) {
+	p, err := cfg.plan()
+	if err != nil {
+		return "", err
+	}
+	if p.native {
+		python, _, err := p.interpreter(ctx)
+		return python, err
+	}
+	engine, err := p.engine(ctx, nil)
+	if err != nil {
+		return "", err
+	}
+	image, err := engine.Resolve(ctx, p.imageRequest())
+	return image.Reference, err
+}
+
+// Open builds or finds the environment and starts the sandbox.
+func Open(ctx context.Context, cfg Config) (sandbox.Runner, error) {
+	p, err := cfg.plan()
+	if err != nil {
+		return nil, err
+	}
+	if err := p.differs("The recipe in "+p.RecipeDir, p.edits); err != nil {
+		return nil, err
+	}
+	var nativeFailure error
+	if p.native {
+		runner, err := p.openNative(ctx)
+		if len(p.engines) == 0 || !errors.Is(err, sandbox.ErrNoIsolation) {
+			return runner, err
+		}
+		nativeFailure = err
+	}
+	engine, err := p.engine(ctx, nativeFailure)
+	if err != nil {
+		return nil, err
+	}
+	return p.openContainer(ctx, engine)
+}
+
+// plan is a checked Config, with the recipe's packages in its Environment.
+type plan struct {
+	Config
+	// native says whether to try this machine's kernel, at level if that is set,
+	// and engines what to try after it.
+	native  bool
+	level   string
+	engines []string
+
+	recipe container.Recipe
+	// edits says how the recipe differs from the benchmark's.
+	edits string
+}
+
+func (c Config) plan() (plan, error) {
+	p := plan{Config: c, recipe: container.NewRecipe(c.Environment.Packages)}
+	if c.RecipeDir != "" {
+		if err := p.editRecipe(); err != nil {
+			return plan{}, err
+		}
+	}
+	if err := p.imageRequest().Check(); err != nil {
+		return plan{}, err
+	}
+	needsBuild, needsContainer := p.containerSettings()
+	switch {
+	case c.Image != "" && (needsBuild != "" || c.RecipeDir != ""):
+		return plan{}, steelyard.Invalidf("--sandbox-image names a finished image, and %s is for building one; keep one",
+			cmp.Or(needsBuild, "--sandbox-recipe"))
+	case c.Python != "" && needsContainer != "":
+		return plan{}, steelyard.Invalidf("--python names an interpreter on this machine, and %s selects a container; keep one", needsContainer)
+	}
+
+	switch kind := strings.ToLower(strings.TrimSpace(c.Kind)); {
+	case kind == "" || kind == auto:
+		p.native = c.Python != "" || (needsContainer == "" && c.HeldImage == "" && runtime.GOOS == "linux")
+		if c.Python == "" {
+			p.engines = container.Names()
+		}
+	case slices.Contains(container.Names(), kind):
+		if c.Python != "" {
+			return plan{}, steelyard.Invalidf("--python names an interpreter on this machine, which --sandbox %s cannot use; keep one", kind)
+		}
+		p.engines = []string{kind}
+	case kind == native || slices.Contains(sandbox.Levels(), kind):
+		if needsContainer != "" {
+			return plan{}, steelyard.Invalidf("%s selects a container, and --sandbox %s uses none; keep one", needsContainer, kind)
+		}
+		p.native = true
+		if kind != native {
+			p.level = kind
+		}
+	default:
+		return plan{}, steelyard.Unknown("sandbox", c.Kind, slices.Concat([]string{auto, native}, sandbox.Levels(), container.Names()))
+	}
+	if p.native && runtime.GOOS != "linux" {
+		return plan{}, steelyard.Invalidf("the native sandbox and --python need Linux; on %s, use --sandbox podman or --sandbox docker", runtime.GOOS)
+	}
+	return p, nil
+}
+
+// containerSettings names a setting that asks for an image to be built, and one
+// that asks for a container, if there are any.
+func (p plan) containerSettings() (needsBuild, needsContainer string) {
+	switch {
+	case p.BuildImage:
+		needsBuild = "docker_handling=build_locally"
+	case p.BaseImage != "":
+		needsBuild = "--sandbox-base-image"
+	case p.recipe.HasOwnDockerfile():
+		needsBuild = "the edited Dockerfile of --sandbox-recipe"
+	case p.Image != "":
+		return "", "--sandbox-image"
+	}
+	return needsBuild, needsBuild
+}
+
+func (p *plan) editRecipe() (err error) {
+	if p.recipe, err = p.recipe.Edit(p.RecipeDir); err != nil {
+		return err
+	}
+	var edits []string
+	if added := without(p.recipe.Packages, p.Environment.Packages); added != "" {
+		edits = append(edits, "it adds "+added)
+	}
+	if dropped := without(p.Environment.Packages, p.recipe.Packages); dropped != "" {
+		edits = append(edits, "it drops "+dropped)
+	}
+	if p.recipe.HasOwnDockerfile() {
+		edits = append(edits, "its Dockerfile is edited")
+	}
+	p.edits = strings.Join(edits, "; ")
+
+	variables := map[string]string{pyenv.RecipeVariable: strings.Join(p.recipe.Packages, " ")}
+	maps.Copy(variables, p.Environment.Variables)
+	p.Environment.Packages, p.Environment.Variables = p.recipe.Packages, variables
+	return nil
+}
+
+func without(list, others []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(list), func(s string) bool { return slices.Contains(others, s) }), " ")
+}
+
+func (p plan) sandboxConfig() sandbox.Config {
+	return sandbox.Config{
+		Environment: p.Environment, Workers: p.Workers, Limits: p.Limits,
+		Seed: p.Seed, CacheDir: p.CacheDir, Notify: p.Notify,
+	}
+}
+
+// differs warns of differences from the pinned environment, if there are any, or refuses them.
+func (p plan) differs(what, differences string) error {
+	switch {
+	case differences != "" && p.Exact:
+		return steelyard.Invalidf("%s differs from the pinned environment: %s", what, differences)
+	case differences != "":
+		p.Notify.Warnf("%s differs from the pinned environment, so verdicts may too: %s", what, differences)
+	}
+	return nil
+}
+
+// explainBuild adds the likeliest cause of a failed build on an Arm machine.
+func explainBuild(err error, arch string) error {
+	if errors.Is(err, steelyard.ErrInvalid) || (arch != "arm64" && arch != "aarch64") {
+		return err
+	}
+	return fmt.Errorf("%w\nconda-forge lacks some packages for Arm. If one is named above, write the recipe with "+
+		"\"steelyard doctor --write-recipe DIR\", change or remove its line, and pass --sandbox-recipe DIR", err)
+}

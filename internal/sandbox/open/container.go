@@ -1,0 +1,82 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard/internal/sandbox/container"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/pyenv"
+)
+
+// engine finds the container engine. nativeFailure is why this machine's kernel
+// would not do, if it was tried.
+func (p plan) engine(ctx context.Context, nativeFailure error) (container.Engine, error) {
+	engine, err := container.Find(ctx, p.engines...)
+	switch {
+	case err == nil:
+		if nativeFailure != nil {
+			p.Notify.Infof("No native sandbox works here (\"steelyard doctor\" says why), so answers run in %s", engine.Name)
+		}
+		return engine, err
+	case nativeFailure != nil:
+		return engine, fmt.Errorf("%w\nNor is there a container engine: %w", nativeFailure, err)
+	case runtime.GOOS == "linux":
+		return engine, fmt.Errorf("no container engine: %w. The native sandbox needs none (--sandbox native)", err)
+	default:
+		return engine, fmt.Errorf("no container engine: %w. Or collect replies with --no-score, and resume the run on Linux", err)
+	}
+}
+
+func (p plan) imageRequest() container.Request {
+	return container.Request{
+		Name: p.Environment.Name, Recipe: p.recipe, Image: p.Image, BaseImage: p.BaseImage,
+		Rebuild: p.BuildImage, Held: p.HeldImage, CacheDir: p.CacheDir, Notify: p.Notify,
+	}
+}
+
+func (p plan) openContainer(ctx context.Context, engine container.Engine) (sandbox.Runner, error) {
+	image, err := engine.Resolve(ctx, p.imageRequest())
+	if err != nil {
+		return nil, explainBuild(err, engine.Arch)
+	}
+	cfg := p.sandboxConfig()
+	// An engine's default seccomp profile refuses namespaces inside a container.
+	cfg.Level, cfg.Where, cfg.Image = sandbox.Landlock, engine.Name, image.Reference
+	cfg.Launcher = func(args ...string) *exec.Cmd { return engine.Python(image, args...) }
+	if cfg.Workers == 0 && runtime.GOOS != "linux" {
+		cfg.Workers = sandbox.WorkersFor(engine.CPUs, engine.MemoryBytes)
+	}
+	runner, err := sandbox.Open(ctx, cfg)
+	if errors.Is(err, sandbox.ErrNoIsolation) {
+		return nil, explainRefusal(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Nothing ties an image to the pins but a look inside.
+	inventory, err := pyenv.InspectSandbox(ctx, runner, p.Environment.Packages)
+	if err == nil {
+		err = p.differs("Image "+cmp.Or(p.Image, image.Reference), inventory.Differences.String())
+	}
+	if err != nil {
+		return nil, errors.Join(err, runner.Close())
+	}
+	return runner, nil
+}
+
+// explainRefusal adds the likeliest cause of a sandbox that does not start in a container.
+func explainRefusal(err error) error {
+	switch text := strings.ToLower(err.Error()); {
+	case strings.Contains(text, "seccomp: "):
+		return fmt.Errorf("%w. An emulator such as QEMU has no seccomp, so use an image for the engine's own architecture", err)
+	case strings.Contains(text, "python"):
+		return fmt.Errorf("%w. The image needs python on its PATH, readable by any user", err)
+	}
+	return err
+}

@@ -1,0 +1,43 @@
+package backend_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/ds1000"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/sandboxtest"
+	"github.com/steelyard-eval/steelyard/internal/testenv"
+	"github.com/steelyard-eval/steelyard/internal/userenv"
+)
+
+// The suite needs only Python, but DS-1000's image is the one that users run,
+// and the other container tests build it anyway.
+func TestContainerConformance(t *testing.T) {
+	testenv.Gate(t, "container")
+	task, err := ds1000.Benchmark().Configure(t.Context(), steelyard.ConfigureRequest{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The shared cache holds the lock that keeps the image from being built twice.
+	cacheDir, err := userenv.CacheDir(os.Getenv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sandboxtest.Run(t, sandboxtest.Backend{
+		Guarantees: sandbox.Guarantees(sandbox.Landlock),
+		Open: func(t *testing.T, cfg sandbox.Config) sandbox.Runner {
+			cfg.Environment.Packages = task.Environment.Packages
+			runner, err := backend.Open(t.Context(), backend.Config{
+				Kind: "podman", BaseImage: os.Getenv("STEELYARD_TEST_BASE_IMAGE"), CacheDir: cacheDir,
+				Environment: cfg.Environment, Workers: cfg.Workers, Limits: cfg.Limits, Seed: cfg.Seed, Notify: cfg.Notify,
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return runner
+		},
+	})
+}

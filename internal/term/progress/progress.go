@@ -1,0 +1,136 @@
+// Package progress shows what a command is doing: on a terminal, one live line
+// under the notices, and elsewhere plain lines now and then.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/term"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/term"
+)
+
+const (
+	liveInterval  = 100 * time.Millisecond
+	plainInterval = 10 * time.Second
+)
+
+// Display writes to one stream, from any goroutine.
+type Display struct {
+	out io.Writer
+	// width returns the terminal's columns; it is nil for plain lines.
+	width func() int
+
+	mu sync.Mutex
+	// live is the lines at the bottom of the terminal, which each draw replaces.
+	live    []string
+	drawn   time.Time
+	running *task
+}
+
+// New returns a display on out.
+func New(out io.Writer) *Display {
+	d := &Display{out: out}
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && understandsEscapes(file) {
+		d.width = func() int {
+			if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+				return columns
+			}
+			return 80
+		}
+	}
+	return d
+}
+
+// UsePlainLines turns the live line off. It must come before any other use.
+func (d *Display) UsePlainLines() { d.width = nil }
+
+// Printf prints a line that stays.
+func (d *Display) Printf(format string, args ...any) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.draw(fmt.Sprintf(format, args...), d.live)
+}
+
+// Notify shows a notice.
+func (d *Display) Notify(notice steelyard.Notice) {
+	switch {
+	case notice.Warning:
+		d.Printf("warning: %s", notice.Text)
+	case notice.Total == 0:
+		d.Printf("%s", notice.Text)
+	default:
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		amount := fmt.Sprintf("%s of %s", humanize.Bytes(uint64(notice.Done)), humanize.Bytes(uint64(notice.Total)))
+		d.show(notice.Text, float64(notice.Done)/float64(notice.Total), amount, "", notice.Done >= notice.Total)
+	}
+}
+
+// Update shows the state of the task in hand.
+func (d *Display) Update(state State) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := time.Now()
+	if d.running == nil {
+		d.running = &task{}
+		d.draw(fmt.Sprintf("%s: %d to do, in %s", state.Benchmark, state.Total-state.Done, state.Dir), nil)
+		d.drawn = now
+	}
+	d.running.observe(now, state.Done)
+	d.show(state.Benchmark, float64(state.Done)/float64(max(1, state.Total)), d.running.describe(state), state.detail(), state.Finished)
+	if state.Finished {
+		d.running = nil
+	}
+}
+
+func (d *Display) show(name string, share float64, figures, detail string, finished bool) {
+	since := time.Since(d.drawn)
+	switch {
+	case finished:
+		d.draw(name+": "+figures, nil)
+	case d.width == nil && since >= plainInterval:
+		d.draw(strings.TrimSuffix(name+": "+figures+"; "+detail, "; "), nil)
+	case d.width != nil && since >= liveInterval:
+		room := d.width() - len([]rune(name+figures)) - 4
+		d.draw("", []string{name + " " + bar(share, min(room, 24)) + " " + figures, detail})
+	default:
+		return
+	}
+	d.drawn = time.Now()
+}
+
+// draw erases the live lines, prints a lasting one if any, and then the new live lines.
+func (d *Display) draw(lasting string, live []string) {
+	var text strings.Builder
+	if len(d.live) > 0 {
+		fmt.Fprintf(&text, "\r\x1b[%dA\x1b[J", len(d.live))
+	}
+	if lasting != "" {
+		text.WriteString(termtext.Block(lasting) + "\n")
+	}
+	d.live = nil
+	for _, line := range live {
+		if line != "" {
+			// A line that wrapped could not be erased.
+			d.live = append(d.live, line)
+			text.WriteString(termtext.Line(line, max(2, d.width()-1)) + "\n")
+		}
+	}
+	_, _ = io.WriteString(d.out, text.String())
+}
+
+func bar(share float64, width int) string {
+	if width < 5 {
+		return ""
+	}
+	filled := min(width, max(0, int(share*float64(width))))
+	return strings.Repeat("█", filled) + strings.Repeat("░", width-filled)
+}
