@@ -46,7 +46,7 @@ func newApp(config Config) (*app, error) {
 func (a *app) notify(notice steelyard.Notice) { a.display.Notify(notice) }
 
 func (a *app) printJSON(value any) error {
-	encoder := json.NewEncoder(termtext.JSONWriter(a.stdout))
+	encoder := json.NewEncoder(term.JSONWriter(a.stdout))
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {

@@ -89,7 +89,7 @@ func (c *cacheCmd) Run(ctx context.Context, a *app) error {
 		fmt.Fprintln(table, "KIND\tNAME\tSIZE\tHUB")
 	}
 	for _, e := range entries {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", e.Kind, termtext.Line(e.Name, 0), humanize.Bytes(uint64(e.Bytes)), cmp.Or(e.Hub, "-"))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", e.Kind, term.Line(e.Name, 0), humanize.Bytes(uint64(e.Bytes)), cmp.Or(e.Hub, "-"))
 	}
 	summary := "%s in %s\n"
 	if clearing {
@@ -101,7 +101,7 @@ func (c *cacheCmd) Run(ctx context.Context, a *app) error {
 
 func listCache(dir string) ([]cacheEntry, error) {
 	entries := []cacheEntry{}
-	for _, kept := range download.List(dir) {
+	for _, kept := range hub.List(dir) {
 		entries = append(entries, cacheEntry{Kind: kept.Kind, Name: kept.Name, Hub: kept.Hub, Path: kept.Path})
 	}
 	environments, err := pyenv.List(dir)

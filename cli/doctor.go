@@ -37,7 +37,7 @@ func (c *doctorCmd) Run(ctx context.Context, app *app) error {
 	if c.WriteRecipe != "" {
 		return c.writeRecipe(app, environments)
 	}
-	diagnosis, err := backend.Diagnose(ctx, backend.DiagnoseRequest{Environments: environments, Python: c.Python, CacheDir: app.cacheDir})
+	diagnosis, err := open.Diagnose(ctx, open.DiagnoseRequest{Environments: environments, Python: c.Python, CacheDir: app.cacheDir})
 	if err != nil {
 		return err
 	}
@@ -86,18 +86,18 @@ func (c *doctorCmd) writeRecipe(app *app, environments []steelyard.Environment) 
 		return err
 	}
 	_, err := fmt.Fprintf(app.stdout, "Wrote the %s recipe. Edit it, then pass --sandbox-recipe %s\n",
-		termtext.Line(environments[0].Name, 0), termtext.Line(c.WriteRecipe, 0))
+		term.Line(environments[0].Name, 0), term.Line(c.WriteRecipe, 0))
 	return err
 }
 
-func printDiagnosis(app *app, diagnosis backend.Diagnosis) error {
+func printDiagnosis(app *app, diagnosis open.Diagnosis) error {
 	table := tabwriter.NewWriter(app.stdout, 0, 0, 2, ' ', 0)
-	section := func(title string, findings []backend.Finding) {
+	section := func(title string, findings []open.Finding) {
 		if len(findings) > 0 {
 			fmt.Fprintln(table, title)
 		}
 		for _, f := range findings {
-			fmt.Fprintf(table, "  %-10s\t%s\t%s\n", termtext.Line(f.Name, 0), f.State, termtext.Line(f.Detail, 0))
+			fmt.Fprintf(table, "  %-10s\t%s\t%s\n", term.Line(f.Name, 0), f.State, term.Line(f.Detail, 0))
 		}
 	}
 	section("Sandboxes", diagnosis.Sandboxes)

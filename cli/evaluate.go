@@ -44,7 +44,7 @@ func (a *app) evaluate(ctx context.Context, config eval.Config, summary summaryF
 		err = a.showRun(context.WithoutCancel(ctx), result.Dir, summary)
 	}
 	if stopped != nil || err == nil && !result.Complete {
-		a.display.Printf("To continue: steelyard resume %s", termtext.ShellWord(result.Dir))
+		a.display.Printf("To continue: steelyard resume %s", term.ShellWord(result.Dir))
 	}
 	if stopped != nil {
 		// Whatever its cause, a run that had begun did not end in a usage error.

@@ -50,8 +50,8 @@ func (c *exportCmd) format() (exportFormat, error) {
 		{name: "baseline", write: func(_ context.Context, w io.Writer, _ *store.Run, s report.Summary) error {
 			return s.WriteBaseline(w)
 		}},
-		{name: "inspect", ending: "eval", writeFolder: interop.ExportInspect},
-		{name: "evalscope", writeFolder: interop.ExportEvalscope},
+		{name: "inspect", ending: "eval", writeFolder: logs.ExportInspect},
+		{name: "evalscope", writeFolder: logs.ExportEvalscope},
 	}
 	wanted := strings.ToLower(cmp.Or(c.Format, strings.TrimPrefix(filepath.Ext(c.Out), "."), "jsonl"))
 	if i := slices.IndexFunc(formats, func(f exportFormat) bool { return wanted == f.name || wanted == f.ending }); i >= 0 {

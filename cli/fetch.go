@@ -73,8 +73,8 @@ func (c *fetchCmd) Run(ctx context.Context, a *app) error {
 	return errors.Join(failures...)
 }
 
-func (c *fetchCmd) backend(a *app, environment steelyard.Environment) backend.Config {
-	return backend.Config{
+func (c *fetchCmd) backend(a *app, environment steelyard.Environment) open.Config {
+	return open.Config{
 		Environment: environment, Kind: c.Sandbox, Python: c.Python,
 		Image: c.SandboxImage, BaseImage: c.SandboxBaseImage, RecipeDir: c.SandboxRecipe,
 		CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
@@ -89,7 +89,7 @@ func (c *fetchCmd) fetchData(ctx context.Context, a *app, name string, task stee
 	if source.Revision != "" {
 		source.Location += " at " + source.Revision
 	}
-	fmt.Fprintf(a.stdout, "%s: %d samples, %s\n", name, count, termtext.Line(source.Location, 0))
+	fmt.Fprintf(a.stdout, "%s: %d samples, %s\n", name, count, term.Line(source.Location, 0))
 	if source.Digest != "" {
 		fmt.Fprintf(a.stdout, "%s: digest %s\n", name, source.Digest)
 	}
@@ -100,7 +100,7 @@ func (c *fetchCmd) fetchEnvironment(ctx context.Context, a *app, name string, ta
 	if task.Environment == nil || c.DataOnly {
 		return nil
 	}
-	where, err := backend.Prepare(ctx, c.backend(a, *task.Environment))
+	where, err := open.Prepare(ctx, c.backend(a, *task.Environment))
 	if err == nil {
 		fmt.Fprintf(a.stdout, "%s: environment %s\n", name, where)
 	}

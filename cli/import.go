@@ -33,22 +33,22 @@ Examples:
 }
 
 func (c *importCmd) Run(ctx context.Context, a *app) error {
-	var logs []interop.Log
+	var all []logs.Log
 	for _, path := range c.Paths {
-		found, err := interop.Find(path)
+		found, err := logs.Find(path)
 		if err != nil {
 			return err
 		}
-		logs = append(logs, found...)
+		all = append(all, found...)
 	}
 	request, err := c.request(a)
 	if err != nil {
 		return err
 	}
-	if len(logs) > 1 {
-		return c.importMany(ctx, a, request, logs)
+	if len(all) > 1 {
+		return c.importMany(ctx, a, request, all)
 	}
-	request.Log = logs[0]
+	request.Log = all[0]
 	imported, err := importLog(ctx, a, request)
 	if err != nil {
 		return err
@@ -62,8 +62,8 @@ func (c *importCmd) Run(ctx context.Context, a *app) error {
 	return nil
 }
 
-func (c *importCmd) request(a *app) (interop.ImportRequest, error) {
-	request := interop.ImportRequest{
+func (c *importCmd) request(a *app) (logs.ImportRequest, error) {
+	request := logs.ImportRequest{
 		Out: c.Out, RunsDir: c.RunsDir, Benchmarks: a.benchmarks, Data: map[string]string{}, CacheDir: a.cacheDir, Getenv: a.getenv,
 	}
 	for _, flag := range c.Data {
@@ -80,13 +80,13 @@ func (c *importCmd) request(a *app) (interop.ImportRequest, error) {
 }
 
 // importMany goes on past a log that cannot be read.
-func (c *importCmd) importMany(ctx context.Context, a *app, request interop.ImportRequest, logs []interop.Log) error {
+func (c *importCmd) importMany(ctx context.Context, a *app, request logs.ImportRequest, all []logs.Log) error {
 	if c.Out != "" {
 		request.Out, request.RunsDir = "", c.Out
 	}
 	summaries := []report.Summary{}
 	faulty := 0
-	for _, request.Log = range logs {
+	for _, request.Log = range all {
 		imported, err := importLog(ctx, a, request)
 		if errors.Is(err, steelyard.ErrInvalid) {
 			a.notify(steelyard.Notice{Text: "not imported: " + err.Error(), Warning: true})
@@ -103,7 +103,7 @@ func (c *importCmd) importMany(ctx context.Context, a *app, request interop.Impo
 			faulty++
 		}
 		if !c.JSON {
-			fmt.Fprintln(a.stdout, termtext.Line(imported.Dir, 0))
+			fmt.Fprintln(a.stdout, term.Line(imported.Dir, 0))
 		}
 	}
 	if c.JSON {
@@ -113,15 +113,15 @@ func (c *importCmd) importMany(ctx context.Context, a *app, request interop.Impo
 	}
 	switch {
 	case len(summaries) == 0:
-		return steelyard.Invalidf("none of the %d logs could be imported", len(logs))
+		return steelyard.Invalidf("none of the %d logs could be imported", len(all))
 	case faulty > 0:
-		return fmt.Errorf("%d of the %d logs were imported in part or not at all", faulty, len(logs))
+		return fmt.Errorf("%d of the %d logs were imported in part or not at all", faulty, len(all))
 	}
 	return nil
 }
 
-func importLog(ctx context.Context, a *app, request interop.ImportRequest) (interop.Imported, error) {
-	imported, err := interop.Import(ctx, request)
+func importLog(ctx context.Context, a *app, request logs.ImportRequest) (logs.Imported, error) {
+	imported, err := logs.Import(ctx, request)
 	notify := steelyard.Notify(a.notify)
 	if imported.Earlier {
 		notify.Infof("%s was imported before, into %s; remove that folder to import it again", request.Log.Path, imported.Dir)

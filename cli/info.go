@@ -46,7 +46,7 @@ func (c *infoCmd) Run(ctx context.Context, a *app) error {
 	if subject.LoadError != nil {
 		return subject.LoadError
 	}
-	if subject.Images, err = imagesOf(backend.Config{}); err != nil {
+	if subject.Images, err = imagesOf(open.Config{}); err != nil {
 		return err
 	}
 	described, err := card.New(ctx, subject)

@@ -45,8 +45,8 @@ func (f inspectFlags) open(ctx context.Context, a *app, typed string, target add
 	switch data, err := task.Load(ctx); {
 	case err == nil:
 		subject.Data = &data
-	case cachedOnly && errors.Is(err, download.ErrOffline):
-		subject.NoData = fmt.Sprintf("the data is not in the cache; give --data PATH, or first run steelyard fetch %s --data-only", termtext.ShellWord(typed))
+	case cachedOnly && errors.Is(err, hub.ErrOffline):
+		subject.NoData = fmt.Sprintf("the data is not in the cache; give --data PATH, or first run steelyard fetch %s --data-only", term.ShellWord(typed))
 	default:
 		subject.LoadError = err
 	}
@@ -60,7 +60,7 @@ func closeData(data *steelyard.Data) {
 }
 
 // imagesOf returns the images that a container would run, or be built on.
-func imagesOf(config backend.Config) (images []string, err error) {
+func imagesOf(config open.Config) (images []string, err error) {
 	if named := strings.Fields(config.Image + " " + config.BaseImage); len(named) > 0 {
 		return named, nil
 	}

@@ -126,9 +126,9 @@ func (c *lintCmd) lint(ctx context.Context, a *app, typed string, target address
 	}
 	subject.Skip, subject.Limit = c.Skip, int(c.Limit)
 
-	var runner sandbox.Runner
+	var runner local.Runner
 	if environment := subject.Task.Environment; environment != nil {
-		config := backend.Config{
+		config := open.Config{
 			Environment: *environment, Kind: c.Sandbox, Workers: c.SandboxWorkers, Python: c.Python,
 			Image: c.SandboxImage, BaseImage: c.SandboxBaseImage, RecipeDir: c.SandboxRecipe,
 			Seed: 42, CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
@@ -141,7 +141,7 @@ func (c *lintCmd) lint(ctx context.Context, a *app, typed string, target address
 		}
 		subject.OpenSandbox = func(ctx context.Context) (lint.Sandbox, error) {
 			steelyard.Notify(a.notify).Infof("running answers of %s in the sandbox; --limit N scores fewer", target.Benchmark.Name)
-			opened, err := backend.Open(ctx, config)
+			opened, err := open.Open(ctx, config)
 			if err == nil {
 				runner = opened
 			}
@@ -162,7 +162,7 @@ func (l linted) print(a *app) {
 	for _, r := range l.Checks {
 		switch counts[r.Status]++; r.Status {
 		case lint.Failed:
-			fmt.Fprintln(a.stdout, termtext.Line(fmt.Sprintf("%s:%d: %s: %s (%s)", r.File, r.Line, r.Rule, r.Message, r.Docs), 0))
+			fmt.Fprintln(a.stdout, term.Line(fmt.Sprintf("%s:%d: %s: %s (%s)", r.File, r.Line, r.Rule, r.Message, r.Docs), 0))
 		case lint.Skipped:
 			if skipped[r.Message] == nil {
 				reasons = append(reasons, r.Message)
@@ -171,8 +171,8 @@ func (l linted) print(a *app) {
 		}
 	}
 	fmt.Fprintf(a.stdout, "%s: %d passed, %d failed, %d skipped\n",
-		termtext.Line(l.Benchmark, 0), counts[lint.Passed], counts[lint.Failed], counts[lint.Skipped])
+		term.Line(l.Benchmark, 0), counts[lint.Passed], counts[lint.Failed], counts[lint.Skipped])
 	for _, reason := range reasons {
-		fmt.Fprintf(a.stdout, "  skipped %s: %s\n", strings.Join(skipped[reason], ", "), termtext.Line(reason, 0))
+		fmt.Fprintf(a.stdout, "  skipped %s: %s\n", strings.Join(skipped[reason], ", "), term.Line(reason, 0))
 	}
 }

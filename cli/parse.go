@@ -77,7 +77,7 @@ func parse(app *app, args []string) (command *kong.Context, err error) {
 
 // translate puts evalscope's and Inspect's spellings of eval's arguments into ours.
 func translate(app *app, args []string) ([]string, error) {
-	translated, warnings, err := peerflags.Translate(args, app.getenv)
+	translated, warnings, err := flags.Translate(args, app.getenv)
 	for _, warning := range warnings {
 		app.notify(steelyard.Notice{Text: warning, Warning: true})
 	}
@@ -96,7 +96,7 @@ func usageError(err error) error {
 			valid = append(valid, "--"+flag.Name)
 		}
 		if selected := failure.Context.Selected(); selected != nil && selected.Name == "eval" {
-			valid = append(valid, peerflags.Flags()...)
+			valid = append(valid, flags.Flags()...)
 		}
 		name, _, _ := strings.Cut(rest, ",")
 		return steelyard.Unknown("flag", name, valid)

@@ -58,7 +58,7 @@ func (c *viewCmd) Run(ctx context.Context, a *app) error {
 		host = name
 	}
 	start.Host = net.JoinHostPort(host, strconv.Itoa(bound.Port))
-	fmt.Fprintf(a.stdout, "Showing %s at %s\n", termtext.Line(c.Dir, 0), &start)
+	fmt.Fprintf(a.stdout, "Showing %s at %s\n", term.Line(c.Dir, 0), &start)
 	if token != "" && start.RawQuery == "" {
 		fmt.Fprintln(a.stdout, "On the first visit, add ?token= and your token to that address.")
 	}
@@ -79,7 +79,7 @@ func (a *app) refuseToRunCode(ctx context.Context, config *eval.Config) error {
 		if task.Environment != nil {
 			return steelyard.Invalidf("To compare these runs, %s must be judged under the protocol %s, which runs its answers, and the viewer runs none. "+
 				"Use steelyard compare, or add that scoring to the run with: steelyard score %s -T protocol=%[2]s",
-				target.Benchmark.Name, task.Protocol, termtext.ShellWord(config.Out))
+				target.Benchmark.Name, task.Protocol, term.ShellWord(config.Out))
 		}
 	}
 	return nil
@@ -93,8 +93,8 @@ func (c *viewCmd) checkDir(notify steelyard.Notify) error {
 	switch {
 	case err != nil:
 		return steelyard.Invalidf("%w; name a folder that holds runs, or make a run first with steelyard eval", err)
-	case interop.LooksLikeLogs(c.Dir):
-		return steelyard.Invalidf("%s holds another tool's logs; make runs of them first with: steelyard import %s", c.Dir, termtext.ShellWord(c.Dir))
+	case logs.LooksLikeLogs(c.Dir):
+		return steelyard.Invalidf("%s holds another tool's logs; make runs of them first with: steelyard import %s", c.Dir, term.ShellWord(c.Dir))
 	case !info.IsDir():
 		return steelyard.Invalidf("%s is a file; name a folder that holds runs", c.Dir)
 	}

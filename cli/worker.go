@@ -33,15 +33,15 @@ func (c *workerCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	for _, env := range environments {
-		if err := c.backend(a, cluster.Settings{Environment: env}).Check(); err != nil {
+		if err := c.backend(a, temporal.Settings{Environment: env}).Check(); err != nil {
 			return err
 		}
 	}
-	return cluster.Serve(ctx, cluster.WorkerConfig{
-		Server:       cluster.Server{Address: c.Temporal, Namespace: c.TemporalNamespace, TaskQueue: c.TemporalTaskQueue},
+	return temporal.Serve(ctx, temporal.WorkerConfig{
+		Server:       temporal.Server{Address: c.Temporal, Namespace: c.TemporalNamespace, TaskQueue: c.TemporalTaskQueue},
 		Environments: environments, Seed: 42, Getenv: a.getenv, Notify: a.notify,
-		OpenSandbox: func(ctx context.Context, settings cluster.Settings) (sandbox.Runner, error) {
-			return backend.Open(ctx, c.backend(a, settings))
+		OpenSandbox: func(ctx context.Context, settings temporal.Settings) (local.Runner, error) {
+			return open.Open(ctx, c.backend(a, settings))
 		},
 	})
 }
@@ -72,13 +72,13 @@ func (c *workerCmd) environments(ctx context.Context, a *app) ([]steelyard.Envir
 		}
 	}
 	if c.Agent {
-		environments = append(environments, agent.Environment())
+		environments = append(environments, react.Environment())
 	}
 	return environments, nil
 }
 
-func (c *workerCmd) backend(a *app, settings cluster.Settings) backend.Config {
-	return backend.Config{
+func (c *workerCmd) backend(a *app, settings temporal.Settings) open.Config {
+	return open.Config{
 		Environment: settings.Environment, Limits: settings.Limits, Seed: settings.Seed,
 		Kind: c.Sandbox, Workers: c.SandboxWorkers, Python: c.Python,
 		Image: c.SandboxImage, BaseImage: c.SandboxBaseImage, RecipeDir: c.SandboxRecipe, Exact: true,

@@ -49,7 +49,7 @@ func openDelimited(source *textSource, req OpenRequest) (file, error) {
 
 // findHeader looks among the first rows for the one with most of the required
 // names. Failing any, it takes the first that is wider than a title.
-func findHeader(text *records.File, separator byte, required []string) (header, error) {
+func findHeader(text *textfile.File, separator byte, required []string) (header, error) {
 	const rowsSearched = 20
 	var best header
 	rows := 0
@@ -74,7 +74,7 @@ func findHeader(text *records.File, separator byte, required []string) (header, 
 	return best, nil
 }
 
-func namesIn(row records.Record) []string {
+func namesIn(row textfile.Record) []string {
 	const longestName = 200
 	names := make([]string, len(row.Items))
 	for i, cell := range row.Items {
@@ -127,26 +127,26 @@ func (f *delimitedFile) rows() iter.Seq2[delimitedRecord, error] {
 }
 
 // repeatsHeader recognises the seam where two files were joined.
-func (f *delimitedFile) repeatsHeader(row records.Record) bool {
-	return len(f.names) > 1 && slices.EqualFunc(row.Items, f.cells, func(cell records.Value, name string) bool {
+func (f *delimitedFile) repeatsHeader(row textfile.Record) bool {
+	return len(f.names) > 1 && slices.EqualFunc(row.Items, f.cells, func(cell textfile.Value, name string) bool {
 		return len(cell.Raw) < len(name)+8 && strings.Trim(string(cell.Raw), " \ufeff\"") == name
 	})
 }
 
 // closesFence recognises the end of a table that was copied from Markdown. The
 // start was passed over as a title.
-func (f *delimitedFile) closesFence(row records.Record) bool {
+func (f *delimitedFile) closesFence(row textfile.Record) bool {
 	return f.line > 1 && len(row.Items) == 1 && string(row.Items[0].Raw) == "```"
 }
 
 // checkWidth refuses a value right of the last named column: a separator that
 // should have been quoted has then shifted the row.
-func (f *delimitedFile) checkWidth(row records.Record) error {
+func (f *delimitedFile) checkWidth(row textfile.Record) error {
 	width := len(f.cells)
 	for f.cells[width-1] == "" {
 		width--
 	}
-	if len(row.Items) > width && records.Filled(row.Items[width:]) > 0 {
+	if len(row.Items) > width && textfile.Filled(row.Items[width:]) > 0 {
 		return steelyard.Invalidf("%s: the row has more cells than the %d that the header on line %d names; put a cell that holds %q in double quotes",
 			f.Where(row.Line), width, f.line, f.separator)
 	}
@@ -155,14 +155,14 @@ func (f *delimitedFile) checkWidth(row records.Record) error {
 
 type delimitedRecord struct {
 	file *delimitedFile
-	row  records.Record
+	row  textfile.Record
 }
 
 func (r delimitedRecord) where() string { return r.file.Where(r.row.Line) }
 
-func (r delimitedRecord) cell(column string) ([]records.Value, error) {
-	i, err := records.Find(len(r.file.cells), func(i int) string { return r.file.cells[i] }, column)
-	if i < 0 || i >= len(r.row.Items) || r.row.Items[i].Kind == records.Null {
+func (r delimitedRecord) cell(column string) ([]textfile.Value, error) {
+	i, err := textfile.Find(len(r.file.cells), func(i int) string { return r.file.cells[i] }, column)
+	if i < 0 || i >= len(r.row.Items) || r.row.Items[i].Kind == textfile.Null {
 		return nil, err
 	}
 	return r.row.Items[i : i+1], nil

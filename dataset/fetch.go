@@ -9,8 +9,8 @@ import (
 
 // The hubs, as [Repo.Hub] and [steelyard.ConfigureRequest.Hub] name them.
 const (
-	HuggingFace = download.HuggingFace
-	ModelScope  = download.ModelScope
+	HuggingFace = hub.HuggingFace
+	ModelScope  = hub.ModelScope
 )
 
 // Repo names files of a data set on a hub.
@@ -48,11 +48,11 @@ type Fetched struct {
 // else downloads it and checks it against the hub's listing. What is cached
 // needs no network, and the cache may then be read-only.
 func Fetch(ctx context.Context, req FetchRequest) (Fetched, error) {
-	request := download.Request{Hub: req.Settings.Hub}
+	request := hub.Request{Hub: req.Settings.Hub}
 	for _, r := range req.Repos {
-		request.Repos = append(request.Repos, download.Repo{Hub: r.Hub, Kind: download.Datasets, ID: r.ID, Revision: r.Revision, Files: r.Files})
+		request.Repos = append(request.Repos, hub.Repo{Hub: r.Hub, Kind: hub.Datasets, ID: r.ID, Revision: r.Revision, Files: r.Files})
 	}
-	snapshot, err := download.Fetch(ctx, downloadConfig(req.Settings), request)
+	snapshot, err := hub.Fetch(ctx, downloadConfig(req.Settings), request)
 	if err != nil {
 		return Fetched{}, err
 	}
@@ -72,9 +72,9 @@ type DownloadRequest struct {
 
 // Download returns the path of a file in the cache, downloading it if need be.
 func Download(ctx context.Context, req DownloadRequest) (string, error) {
-	return download.File(ctx, downloadConfig(req.Settings), download.FileRequest{URL: req.URL, SHA256: req.SHA256, Name: req.Name})
+	return hub.File(ctx, downloadConfig(req.Settings), hub.FileRequest{URL: req.URL, SHA256: req.SHA256, Name: req.Name})
 }
 
-func downloadConfig(settings steelyard.ConfigureRequest) download.Config {
-	return download.Config{CacheDir: settings.CacheDir, Getenv: settings.Getenv, Notify: settings.Notify}
+func downloadConfig(settings steelyard.ConfigureRequest) hub.Config {
+	return hub.Config{CacheDir: settings.CacheDir, Getenv: settings.Getenv, Notify: settings.Notify}
 }

@@ -158,13 +158,13 @@ func (d *imageDir) readInside(path string) ([]byte, error) {
 	if !within(root, path) && !isHubBlob(root, path) {
 		return nil, fmt.Errorf("it is a link that leads outside %s, the folder that images must be in", d.path)
 	}
-	file, size, err := records.OpenRegular(path)
+	file, size, err := textfile.OpenRegular(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if size > records.MaxBytes {
-		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", records.MaxBytes>>20)
+	if size > textfile.MaxBytes {
+		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", textfile.MaxBytes>>20)
 	}
 	data := make([]byte, size)
 	if _, err := io.ReadFull(file, data); err != nil {

@@ -35,9 +35,9 @@ func openJSON(source *textSource) (file, error) {
 	return f, nil
 }
 
-func (f *jsonFile) noteNames(prefix string, v records.Value) {
+func (f *jsonFile) noteNames(prefix string, v textfile.Value) {
 	for _, item := range v.Items {
-		if v.Kind == records.Array {
+		if v.Kind == textfile.Array {
 			f.noteNames(prefix, item)
 			continue
 		}
@@ -64,12 +64,12 @@ func (f *jsonFile) records() iter.Seq2[record, error] {
 
 type jsonRecord struct {
 	file   *jsonFile
-	object records.Record
+	object textfile.Record
 }
 
 func (r jsonRecord) where() string { return r.file.Where(r.object.Line) }
 
-func (r jsonRecord) values(column string) ([]records.Value, error) {
+func (r jsonRecord) values(column string) ([]textfile.Value, error) {
 	if strings.Contains(column, "[") && !hasColumn(r.file.names, column) {
 		column = dotted(column)
 	}
@@ -82,7 +82,7 @@ func (r jsonRecord) texts(column string, keepNulls bool) ([]string, error) {
 		return nil, err
 	}
 	if !keepNulls {
-		values = slices.DeleteFunc(values, func(v records.Value) bool { return v.Kind == records.Null })
+		values = slices.DeleteFunc(values, func(v textfile.Value) bool { return v.Kind == textfile.Null })
 	}
 	return textsOf(values)
 }
@@ -98,20 +98,20 @@ func (r jsonRecord) images(column string) ([]steelyard.Image, error) {
 // collect appends the values at a dotted path, going through every item of the
 // lists on the way unless a number picks one. What is absent is null. A key may
 // itself hold dots, so the longest is tried first.
-func collect(values []records.Value, v records.Value, path string) (_ []records.Value, err error) {
+func collect(values []textfile.Value, v textfile.Value, path string) (_ []textfile.Value, err error) {
 	first, rest, _ := strings.Cut(path, ".")
-	if position, err := strconv.Atoi(first); err == nil && v.Kind != records.Object {
+	if position, err := strconv.Atoi(first); err == nil && v.Kind != textfile.Object {
 		items := v.Items
-		if v.Kind != records.Array {
-			items = []records.Value{v}
+		if v.Kind != textfile.Array {
+			items = []textfile.Value{v}
 		}
 		if i, ok := place(position, len(items)); ok {
 			return collect(values, items[i], rest)
 		}
-		return append(values, records.Value{}), nil
+		return append(values, textfile.Value{}), nil
 	}
 	switch {
-	case v.Kind == records.Array:
+	case v.Kind == textfile.Array:
 		for _, item := range v.Items {
 			if values, err = collect(values, item, path); err != nil {
 				return nil, err
@@ -133,5 +133,5 @@ func collect(values []records.Value, v records.Value, path string) (_ []records.
 			return collect(values, member, path[min(end+1, len(path)):])
 		}
 	}
-	return append(values, records.Value{}), nil
+	return append(values, textfile.Value{}), nil
 }

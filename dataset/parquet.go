@@ -44,7 +44,7 @@ type leaf struct {
 }
 
 func startsAsParquet(path string) bool {
-	file, _, err := records.OpenRegular(path)
+	file, _, err := textfile.OpenRegular(path)
 	if err != nil {
 		return false
 	}
@@ -54,7 +54,7 @@ func startsAsParquet(path string) bool {
 }
 
 func openParquet(path string, images *imageDir) (file, error) {
-	handle, size, err := records.OpenRegular(path)
+	handle, size, err := textfile.OpenRegular(path)
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +90,8 @@ func (f *parquetFile) readFooter(size int64) (err error) {
 // addColumn names a column and those under it, leaving out the levels that
 // parquet adds to spell a list.
 func (f *parquetFile) addColumn(name string, column, parent *parquet.Column, metadata *format.FileMetaData) error {
-	if column.Depth() > records.MaxDepth {
-		return fmt.Errorf("columns are nested deeper than the limit of %d", records.MaxDepth)
+	if column.Depth() > textfile.MaxDepth {
+		return fmt.Errorf("columns are nested deeper than the limit of %d", textfile.MaxDepth)
 	}
 	children := column.Columns()
 	if len(children) == 1 && (children[0].Repeated() || column.Repeated() && (column.Name() == "list" || column.Name() == "bag")) {
@@ -110,8 +110,8 @@ func (f *parquetFile) addColumn(name string, column, parent *parquet.Column, met
 	var size int64
 	for _, group := range metadata.RowGroups {
 		chunk := group.Columns[column.Index()].MetaData.TotalUncompressedSize
-		if chunk/max(group.NumRows, 1) > records.MaxBytes {
-			return fmt.Errorf("column %q has rows larger than the limit of %d MiB", name, records.MaxBytes>>20)
+		if chunk/max(group.NumRows, 1) > textfile.MaxBytes {
+			return fmt.Errorf("column %q has rows larger than the limit of %d MiB", name, textfile.MaxBytes>>20)
 		}
 		size += chunk
 	}
@@ -158,7 +158,7 @@ func (f *parquetFile) find(column string) (lookup, error) {
 	if !hasColumn(f.names, column) {
 		name, l.positions = cutPositions(column)
 	}
-	i, err := records.Find(len(f.names), func(i int) string { return f.names[i] }, name)
+	i, err := textfile.Find(len(f.names), func(i int) string { return f.names[i] }, name)
 	if err != nil {
 		return lookup{}, err
 	}

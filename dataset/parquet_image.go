@@ -28,8 +28,8 @@ func (l *leaf) readImage(row int64, item int, path string) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case len(data) > records.MaxBytes:
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", records.MaxBytes>>20)
+	case len(data) > textfile.MaxBytes:
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", textfile.MaxBytes>>20)
 	case len(data) == 0 && path == "":
 		return nil, fs.ErrNotExist
 	case len(data) == 0:
@@ -75,7 +75,7 @@ type blobStore struct {
 	recent     []recentRow
 	recentSize int
 
-	spool   records.Spool
+	spool   textfile.Spool
 	spooled map[int64][]spooledValue
 	// noSpool is set when there is no room for it, which costs only time.
 	noSpool bool

@@ -58,8 +58,8 @@ func formatValue(v parquet.Value, typ parquet.Type) (string, error) {
 		return "", errors.New("INT96 timestamps are not read; store the column as text")
 	}
 	switch data := v.ByteArray(); {
-	case len(data) > records.MaxBytes:
-		return "", fmt.Errorf("the value is larger than the limit of %d MiB", records.MaxBytes>>20)
+	case len(data) > textfile.MaxBytes:
+		return "", fmt.Errorf("the value is larger than the limit of %d MiB", textfile.MaxBytes>>20)
 	case !utf8.Valid(data):
 		return "", errors.New("it holds bytes that are not UTF-8 text")
 	default:

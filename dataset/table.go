@@ -102,7 +102,7 @@ func openFile(path string, req OpenRequest) (file, error) {
 	if startsAsParquet(path) {
 		return openParquet(path, images)
 	}
-	text, err := records.Open(path)
+	text, err := textfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -139,8 +139,8 @@ func has(f file, column string) bool {
 }
 
 func hasColumn(columns []string, name string) bool {
-	name = records.Fold(name)
-	return slices.ContainsFunc(columns, func(c string) bool { return records.Fold(c) == name })
+	name = textfile.Fold(name)
+	return slices.ContainsFunc(columns, func(c string) bool { return textfile.Fold(c) == name })
 }
 
 // Rows yields the rows in order, and ends at the first error. It may be ranged

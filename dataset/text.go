@@ -10,14 +10,14 @@ import (
 
 // textSource is what the JSON and the delimited formats share.
 type textSource struct {
-	*records.File
+	*textfile.File
 	imageDir *imageDir
 }
 
-func textsOf(values []records.Value) ([]string, error) {
+func textsOf(values []textfile.Value) ([]string, error) {
 	texts := make([]string, len(values))
 	for i, v := range values {
-		if v.Kind == records.Object && len(v.Items) > 0 {
+		if v.Kind == textfile.Object && len(v.Items) > 0 {
 			var keys []string
 			for _, member := range v.Items[:min(len(v.Items), 10)] {
 				keys = append(keys, member.Key)
@@ -32,17 +32,17 @@ func textsOf(values []records.Value) ([]string, error) {
 	return texts, nil
 }
 
-func (s *textSource) imagesOf(values []records.Value, line int) ([]steelyard.Image, error) {
+func (s *textSource) imagesOf(values []textfile.Value, line int) ([]steelyard.Image, error) {
 	var images []steelyard.Image
 	for _, v := range values {
 		var name string
-		if v.Kind == records.Object {
+		if v.Kind == textfile.Object {
 			var err error
 			if v, name, err = unwrapImage(v); err != nil {
 				return nil, err
 			}
 		}
-		if len(v.Raw) == 0 || v.Kind == records.Null {
+		if len(v.Raw) == 0 || v.Kind == textfile.Null {
 			continue
 		}
 		listed, err := s.images(v, line)
@@ -58,7 +58,7 @@ func (s *textSource) imagesOf(values []records.Value, line int) ([]steelyard.Ima
 }
 
 // unwrapImage picks the content of an object such as {"bytes": ..., "path": ...}.
-func unwrapImage(object records.Value) (content records.Value, name string, err error) {
+func unwrapImage(object textfile.Value) (content textfile.Value, name string, err error) {
 	path, _, _ := object.Member("path")
 	if name, err = path.Text(); err != nil {
 		return content, "", err
@@ -66,7 +66,7 @@ func unwrapImage(object records.Value) (content records.Value, name string, err 
 	known := false
 	for _, key := range []string{"bytes", "path", "url"} {
 		content, found, err := object.Member(key)
-		if err != nil || content.Kind != records.Null {
+		if err != nil || content.Kind != textfile.Null {
 			return content, name, err
 		}
 		known = known || found
@@ -77,8 +77,8 @@ func unwrapImage(object records.Value) (content records.Value, name string, err 
 	return content, "", err
 }
 
-func (s *textSource) images(v records.Value, line int) ([]steelyard.Image, error) {
-	if v.Kind < records.Array && isInline(v.Raw) && !isList(v.Raw) {
+func (s *textSource) images(v textfile.Value, line int) ([]steelyard.Image, error) {
+	if v.Kind < textfile.Array && isInline(v.Raw) && !isList(v.Raw) {
 		span, kind := v.Span(line), v.Kind
 		return []steelyard.Image{{Read: func() ([]byte, error) { return s.readInline(span, kind) }}}, nil
 	}
@@ -89,11 +89,11 @@ func (s *textSource) images(v records.Value, line int) ([]steelyard.Image, error
 	return s.imageDir.images(cell)
 }
 
-func (s *textSource) readInline(span records.Span, kind records.Kind) ([]byte, error) {
+func (s *textSource) readInline(span textfile.Span, kind textfile.Kind) ([]byte, error) {
 	data, err := s.Read(span)
 	var text string
 	if err == nil {
-		text, err = records.Value{Kind: kind, Raw: data}.Text()
+		text, err = textfile.Value{Kind: kind, Raw: data}.Text()
 	}
 	if err == nil {
 		data, err = decodeInline(text)

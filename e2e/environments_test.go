@@ -74,11 +74,11 @@ func TestDoctorSaysWhatIsMissingAndChangesNothing(t *testing.T) {
 func TestDoctorTriesEachLevelWithAnOwnInterpreter(t *testing.T) {
 	env := bareMachine(t)
 	run := testenv.Run(t, t.TempDir(), env, "doctor", "ds1000", "--json", "--python", emptyVenv(t, testenv.Program(t, "python3")))
-	var diagnosis backend.Diagnosis
+	var diagnosis open.Diagnosis
 	if err := json.Unmarshal([]byte(run.Stdout), &diagnosis); err != nil {
 		t.Fatal(err, run.Stderr)
 	}
-	if (diagnosis.Auto == "") != (run.Exit == 1) || diagnosis.Sandboxes[0].State == backend.Untried ||
+	if (diagnosis.Auto == "") != (run.Exit == 1) || diagnosis.Sandboxes[0].State == open.Untried ||
 		!strings.Contains(diagnosis.Environments[0].Detail, "numpy is missing (pinned: 1.26.4)") {
 		t.Errorf("exit %d\n%s", run.Exit, run.Stdout)
 	}

@@ -26,8 +26,8 @@ func ggufOf(t *testing.T, repo string) string {
 	if python == "" {
 		t.Skip("set STEELYARD_TEST_PYTHON to a Python that has gguf")
 	}
-	snapshot, err := download.Fetch(t.Context(), download.Config{}, download.Request{Repos: []download.Repo{{
-		Hub: download.HuggingFace, Kind: download.Models, ID: repo,
+	snapshot, err := hub.Fetch(t.Context(), hub.Config{}, hub.Request{Repos: []hub.Repo{{
+		Hub: hub.HuggingFace, Kind: hub.Models, ID: repo,
 		Files: []string{"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"},
 	}}})
 	if err != nil {

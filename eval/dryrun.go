@@ -38,7 +38,7 @@ func (a *attempt) describe(ctx context.Context) error {
 		samples, epochs := len(p.selected.Indexes), p.record.Epochs
 		text := fmt.Sprintf("%s (%s): %d samples x %d epochs = %d prompts, with %d characters and %d images in all\nFirst request (sample %s):\n%s\n\n",
 			p.record.Benchmark, p.record.Scoring().Protocol, samples, epochs, samples*epochs, characters*epochs, images*epochs, first.ID, request)
-		if _, err := fmt.Fprint(a.config.DryRun, termtext.Block(text)); err != nil {
+		if _, err := fmt.Fprint(a.config.DryRun, term.Block(text)); err != nil {
 			return err
 		}
 	}

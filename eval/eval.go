@@ -145,7 +145,7 @@ func (a *attempt) work(ctx context.Context) error {
 	}
 	var silent []error
 	for _, plan := range a.plans {
-		job := runner.Job{
+		job := run.Job{
 			Store: a.store, Record: plan.record, FailOnError: a.config.FailOnError,
 			Answerer: a.answerer(plan, budget), Judge: a.judge(plan),
 			Notify: a.notify, Progress: a.progress(plan),
@@ -156,7 +156,7 @@ func (a *attempt) work(ctx context.Context) error {
 		if a.earlier != nil && !a.earlier.blank && !plan.benchmark.Maintenance {
 			a.infof("%s: reused %d stored replies of %d", plan.record.Benchmark, job.Tally.Answered, job.Tally.Total)
 		}
-		err := runner.Run(ctx, job)
+		err := run.Run(ctx, job)
 		if job.Judge != nil && job.Judge.Sandbox != nil && job.Judge.Sandbox.Reused() > 0 {
 			a.infof("%s: reused %d cached verdicts (--no-cache runs every answer)", plan.record.Benchmark, job.Judge.Sandbox.Reused())
 		}
@@ -179,13 +179,13 @@ func (a *attempt) checkSomeReply(ctx context.Context, p *plan) error {
 		"check the account, the model's name and the server's chat template, and start a new run", p.record.Benchmark, tally.Blank)
 }
 
-func (a *attempt) budget(ctx context.Context) (*runner.Budget, error) {
+func (a *attempt) budget(ctx context.Context) (*run.Budget, error) {
 	limits := a.config.Budget
 	if limits.MaxCost == 0 && limits.MaxTokens == 0 {
 		return nil, nil
 	}
 	spending, err := a.store.Spending(ctx)
-	budget := &runner.Budget{MaxCost: limits.MaxCost, MaxTokens: limits.MaxTokens, Spent: spending.Usage}
+	budget := &run.Budget{MaxCost: limits.MaxCost, MaxTokens: limits.MaxTokens, Spent: spending.Usage}
 	if price := limits.price(); price != nil {
 		budget.Price = *price
 	}
@@ -199,17 +199,17 @@ func (b Budget) price() *store.Price {
 	return &store.Price{Input: *b.InputPrice, Output: *b.OutputPrice}
 }
 
-func (a *attempt) answerer(p *plan, budget *runner.Budget) *runner.Answerer {
+func (a *attempt) answerer(p *plan, budget *run.Budget) *run.Answerer {
 	switch {
 	case !p.asks:
 		return nil
 	case p.benchmark.Maintenance:
-		return &runner.Answerer{
+		return &run.Answerer{
 			Model: func(steelyard.Sample) steelyard.Model { return recorded{} },
 			Blind: true, Prompt: p.prompt, Connections: func() int { return localConcurrency },
 		}
 	}
-	return &runner.Answerer{
+	return &run.Answerer{
 		Model: func(sample steelyard.Sample) steelyard.Model { return a.model.answering(p, sample) },
 		Blind: a.model.client == nil && a.config.Model.Custom == nil,
 		// A request that waits for a connection has passed the budget's check.

@@ -23,17 +23,17 @@ type plan struct {
 	// again under another protocol.
 	task, scoring steelyard.Task
 	prompt        func(steelyard.Sample) []steelyard.Message
-	selection     runner.Selection
+	selection     run.Selection
 	// asks is false when the attempt calls no model for this task, and so needs
 	// no data; settled is true when it has nothing to judge either.
 	asks, settled bool
 
 	data     steelyard.Data
-	selected runner.Selected
+	selected run.Selected
 	keys     []int64
-	images   runner.Images
+	images   run.Images
 
-	sandbox sandbox.Runner
+	sandbox local.Runner
 	tools   *lazySandbox
 }
 
@@ -65,7 +65,7 @@ func (a *attempt) newPlan(ctx context.Context, id int, target Task) (*plan, erro
 	p := &plan{
 		benchmark: benchmark, task: task, scoring: task, asks: true,
 		prompt: withSystemMessage(task.Prompt, c.SystemMessage),
-		selection: runner.Selection{
+		selection: run.Selection{
 			IDs: c.Selection.IDs, Shuffle: c.Selection.ShuffleSeed,
 			Skip: c.Selection.Skip, Limit: c.Selection.Limit, Fraction: c.Selection.Fraction,
 		},
@@ -163,7 +163,7 @@ func (p *plan) load(ctx context.Context) error {
 	if p.data, err = p.task.Load(ctx); err != nil {
 		return err
 	}
-	if p.selected, err = runner.Select(ctx, p.data, p.selection); err != nil {
+	if p.selected, err = run.Select(ctx, p.data, p.selection); err != nil {
 		return p.withFilters(err)
 	}
 	p.record.Source = p.data.Source
@@ -189,7 +189,7 @@ func (p *plan) ingest(ctx context.Context, writer *store.Writer) error {
 		return nil
 	}
 	var err error
-	p.keys, p.images, err = runner.Ingest(ctx, runner.Ingestion{
+	p.keys, p.images, err = run.Ingest(ctx, run.Ingestion{
 		Store: writer, TaskID: p.record.ID, Data: p.data, Selected: p.selected, Prompt: p.prompt,
 	})
 	return err

@@ -151,7 +151,7 @@ func differences(before, now []setting) []string {
 }
 
 func difference(name, before, now string) string {
-	show := func(value string) string { return cmp.Or(termtext.Line(value, 120), "unset") }
+	show := func(value string) string { return cmp.Or(term.Line(value, 120), "unset") }
 	return fmt.Sprintf("%s: %s in the run, %s now", name, show(before), show(now))
 }
 

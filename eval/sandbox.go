@@ -20,18 +20,18 @@ import (
 // users choose a container with it.
 const dockerHandling = "docker_handling"
 
-func (a *attempt) backendConfig(p *plan) backend.Config {
+func (a *attempt) backendConfig(p *plan) open.Config {
 	c, s := a.config, a.config.Sandbox
-	config := backend.Config{
+	config := open.Config{
 		Kind: s.Kind, Python: s.Python, Image: s.Image, BaseImage: s.BaseImage, RecipeDir: s.RecipeDir,
 		BuildImage: p.record.Scoring().Params[dockerHandling] == "build_locally",
 		Workers:    s.Workers, Seed: p.record.Seed, CacheDir: c.CacheDir, Getenv: c.Getenv, Notify: a.notify,
-		Limits: sandbox.Limits{MemoryBytes: s.MemoryBytes, Processes: s.Processes, DiskBytes: s.DiskBytes, OutputBytes: s.OutputBytes},
+		Limits: local.Limits{MemoryBytes: s.MemoryBytes, Processes: s.Processes, DiskBytes: s.DiskBytes, OutputBytes: s.OutputBytes},
 	}
 	if c.Mode != Rescore {
 		config.BuildImage = p.record.Params[dockerHandling] == "build_locally"
 	}
-	if config.Environment = agent.Environment(); p.scoring.Environment != nil {
+	if config.Environment = react.Environment(); p.scoring.Environment != nil {
 		config.Environment = *p.scoring.Environment
 	}
 	if earlier := p.record.Scoring().Sandbox; earlier != nil {
@@ -62,15 +62,15 @@ func (a *attempt) checkSandboxSettings() error {
 	return nil
 }
 
-func (a *attempt) startSandbox(ctx context.Context, config backend.Config) (sandbox.Runner, error) {
+func (a *attempt) startSandbox(ctx context.Context, config open.Config) (local.Runner, error) {
 	s := a.config.Sandbox
 	if err := a.checkPrograms(); err != nil {
 		return nil, err
 	}
 	if s.Temporal == "" {
-		return backend.Open(ctx, config)
+		return open.Open(ctx, config)
 	}
-	return cluster.Open(ctx, cluster.Config{
+	return temporal.Open(ctx, temporal.Config{
 		Address: s.Temporal, Namespace: s.TemporalNamespace, TaskQueue: s.TemporalTaskQueue,
 		Environment: config.Environment, Isolation: s.Kind, Limits: config.Limits, Seed: config.Seed,
 		RunID: a.updateMeta(func(*store.Meta) {}).ID, Getenv: config.Getenv, Notify: config.Notify,
@@ -81,7 +81,7 @@ func (a *attempt) startSandbox(ctx context.Context, config backend.Config) (sand
 func (a *attempt) openSandbox(ctx context.Context, p *plan) error {
 	config := a.backendConfig(p)
 	if p.scoring.Environment == nil || a.config.NoScore || p.settled {
-		p.tools = &lazySandbox{open: func() (sandbox.Runner, error) { return a.startSandbox(ctx, config) }}
+		p.tools = &lazySandbox{open: func() (local.Runner, error) { return a.startSandbox(ctx, config) }}
 		return nil
 	}
 	opened, err := a.startSandbox(ctx, config)
@@ -104,30 +104,30 @@ func (a *attempt) openSandbox(ctx context.Context, p *plan) error {
 	return nil
 }
 
-func (a *attempt) judge(p *plan) *runner.Judge {
+func (a *attempt) judge(p *plan) *run.Judge {
 	if a.config.NoScore || p.settled {
 		return nil
 	}
-	judge := &runner.Judge{Scorer: p.scoring.Scorer, Maintenance: p.benchmark.Maintenance, Backlog: func() int { return 4 * runtime.GOMAXPROCS(0) }}
+	judge := &run.Judge{Scorer: p.scoring.Scorer, Maintenance: p.benchmark.Maintenance, Backlog: func() int { return 4 * runtime.GOMAXPROCS(0) }}
 	if p.sandbox == nil {
 		return judge
 	}
 	judge.Backlog = p.sandbox.Backlog
-	judge.Sandbox = &runner.Executor{Sandbox: p.sandbox, Seed: p.record.Seed, Timeout: a.config.Sandbox.Timeout}
+	judge.Sandbox = &run.Executor{Sandbox: p.sandbox, Seed: p.record.Seed, Timeout: a.config.Sandbox.Timeout}
 	// A check of the installation must look at it every time.
 	if !p.benchmark.Maintenance {
 		judge.Reference, judge.NoCache = p.scoring.Reference, a.config.NoCache
-		judge.Sandbox.Cache = verdictcache.New(a.config.CacheDir, p.sandbox.Info().Fingerprint)
+		judge.Sandbox.Cache = cache.New(a.config.CacheDir, p.sandbox.Info().Fingerprint)
 	}
 	return judge
 }
 
 // solverSandbox leaves each program its own time limit: the user's is for answers.
-func (a *attempt) solverSandbox(p *plan) *runner.Executor {
+func (a *attempt) solverSandbox(p *plan) *run.Executor {
 	if p.sandbox != nil {
-		return &runner.Executor{Sandbox: p.sandbox, Seed: p.record.Seed}
+		return &run.Executor{Sandbox: p.sandbox, Seed: p.record.Seed}
 	}
-	return &runner.Executor{Sandbox: p.tools, Seed: p.record.Seed}
+	return &run.Executor{Sandbox: p.tools, Seed: p.record.Seed}
 }
 
 func (p *plan) sandboxStatus() string {
@@ -139,15 +139,15 @@ func (p *plan) sandboxStatus() string {
 
 // lazySandbox opens when a solver first runs a program, which many never do.
 type lazySandbox struct {
-	open   func() (sandbox.Runner, error)
+	open   func() (local.Runner, error)
 	once   sync.Once
-	runner sandbox.Runner
+	runner local.Runner
 	err    error
 }
 
 func (l *lazySandbox) Run(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
 	l.once.Do(func() {
-		var opened sandbox.Runner
+		var opened local.Runner
 		if opened, l.err = l.open(); l.err == nil {
 			l.runner = opened
 		}

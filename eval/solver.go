@@ -29,10 +29,10 @@ func newSolver(config Solver) (solver, error) {
 		}
 	case "react":
 		s.name = name
-		if s.params, err = steelyard.ResolveParams(agent.Params(), config.Params); err != nil {
+		if s.params, err = steelyard.ResolveParams(react.Params(), config.Params); err != nil {
 			return s, fmt.Errorf("-S for react: %w", err)
 		}
-		s.Solver, err = agent.React(s.params)
+		s.Solver, err = react.React(s.params)
 	default:
 		err = steelyard.Unknown("solver", s.name, []string{"generate", "react"})
 	}

@@ -68,7 +68,7 @@ func (c Conformance) faults(ctx context.Context) []error {
 	}
 	var sandbox lint.Sandbox
 	if task.Environment != nil && c.RunCode {
-		runner, err := backend.Open(ctx, backend.Config{Environment: *task.Environment, Seed: request.Seed, CacheDir: request.CacheDir, Getenv: request.Getenv})
+		runner, err := open.Open(ctx, open.Config{Environment: *task.Environment, Seed: request.Seed, CacheDir: request.CacheDir, Getenv: request.Getenv})
 		if err != nil {
 			return []error{fmt.Errorf("open the sandbox: %w", err)}
 		}

@@ -158,14 +158,14 @@ func TestPeersEveryFlagAndKeyIsKnown(t *testing.T) {
 	b, inspect := newBench(t, peerenv.Evalscope), newBench(t, peerenv.Inspect)
 	help := b.steelyard("eval", "--help")
 	for _, flag := range append(ask[[]string](b, "evalscope_flags"), ask[[]string](inspect, "inspect_flags")...) {
-		if !slices.Contains(peerflags.Flags(), flag) && !strings.Contains(help, flag+"=") && !strings.Contains(help, flag+" ") {
+		if !slices.Contains(flags.Flags(), flag) && !strings.Contains(help, flag+"=") && !strings.Contains(help, flag+" ") {
 			t.Errorf("%s is neither honoured nor refused by name", flag)
 		}
 	}
 	config := readFile(t, testenv.Root(), "python", "steelyard", "config.py")
 	for _, key := range ask[[]string](b, "task_file_keys") {
 		file := filepath.Join(b.dir, b.write("task.json", map[string]any{key: "x"}))
-		if _, _, err := peerflags.Translate([]string{file}, func(string) string { return "" }); err != nil && strings.Contains(err.Error(), `key "`+key+`"`) {
+		if _, _, err := flags.Translate([]string{file}, func(string) string { return "" }); err != nil && strings.Contains(err.Error(), `key "`+key+`"`) {
 			t.Error(err)
 		}
 		if !strings.Contains(config, "\n    "+key+": ") {

@@ -34,7 +34,7 @@ func runCheck(t *testing.T, cfg sandboxcheck.Config, recipeDir string) map[strin
 	if err != nil {
 		t.Fatal(err)
 	}
-	box, err := backend.Open(t.Context(), backend.Config{
+	box, err := open.Open(t.Context(), open.Config{
 		Environment: *task.Environment, Python: testenv.Program(t, "python3"), RecipeDir: recipeDir, CacheDir: t.TempDir(),
 	})
 	if err != nil {

@@ -49,7 +49,7 @@ func (o *observed) Run(ctx context.Context, program steelyard.Program) (steelyar
 
 func plainSandbox(t *testing.T) *observed {
 	t.Helper()
-	runner, err := backend.Open(t.Context(), backend.Config{
+	runner, err := open.Open(t.Context(), open.Config{
 		Environment: steelyard.Environment{Packages: []string{"python"}}, Python: testenv.Program(t, "python3"), CacheDir: t.TempDir(),
 	})
 	if err != nil {

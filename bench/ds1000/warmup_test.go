@@ -42,7 +42,7 @@ func openEnvironment(t *testing.T, env *steelyard.Environment) steelyard.Sandbox
 			t.Error(n.Text)
 		}
 	}
-	runner, err := backend.Open(t.Context(), backend.Config{Environment: *env, Kind: "native", CacheDir: cache, Getenv: os.Getenv, Notify: notify})
+	runner, err := open.Open(t.Context(), open.Config{Environment: *env, Kind: "native", CacheDir: cache, Getenv: os.Getenv, Notify: notify})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -138,7 +138,7 @@ func (b *bench) prepareBaseline(ctx context.Context, p *problems) error {
 	if err != nil {
 		return err
 	}
-	python, err := backend.Prepare(ctx, backend.Config{Environment: *task.Environment, Kind: "native", CacheDir: b.cacheDir, Getenv: os.Getenv})
+	python, err := open.Prepare(ctx, open.Config{Environment: *task.Environment, Kind: "native", CacheDir: b.cacheDir, Getenv: os.Getenv})
 	if err != nil {
 		return err
 	}

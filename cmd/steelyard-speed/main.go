@@ -79,7 +79,7 @@ func main() {
 	err := run(ctx, opts, os.Stdout, os.Stderr)
 	stop()
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "steelyard-speed: error:", termtext.Block(err.Error()))
+		fmt.Fprintln(os.Stderr, "steelyard-speed: error:", term.Block(err.Error()))
 		if errors.Is(err, steelyard.ErrInvalid) {
 			os.Exit(2)
 		}
@@ -117,7 +117,7 @@ func run(ctx context.Context, opts options, stdout, stderr io.Writer) error {
 		if err != nil {
 			failed = append(failed, row.name)
 			b.table.printFailure(row.name, err)
-			b.logf("%s: %s", row.name, termtext.Block(err.Error()))
+			b.logf("%s: %s", row.name, term.Block(err.Error()))
 		}
 	}
 	b.table.printNotes()

@@ -147,7 +147,7 @@ func (c comparison) agreement() (string, error) {
 	}
 	text := fmt.Sprintf("%d of %d agree (%d correct)", len(names)-len(differing), len(names), correct)
 	if len(differing) > c.mayDiffer {
-		return "**" + text + "**", fmt.Errorf("the verdicts differ on %s", termtext.Line(strings.Join(differing, ", "), 200))
+		return "**" + text + "**", fmt.Errorf("the verdicts differ on %s", term.Line(strings.Join(differing, ", "), 200))
 	}
 	if len(differing) > 0 {
 		text += "; not " + strings.Join(differing, ", ")
@@ -157,12 +157,12 @@ func (c comparison) agreement() (string, error) {
 
 func (t *table) printFailure(row string, err error) {
 	first, _, _ := strings.Cut(err.Error(), "\n")
-	t.printCells(row, "", "", "", "", "", "", "**failed**: "+termtext.Line(first, 200))
+	t.printCells(row, "", "", "", "", "", "", "**failed**: "+term.Line(first, 200))
 }
 
 func (t *table) printCells(cells ...string) {
 	for _, cell := range cells {
-		fmt.Fprintf(t.out, "| %s ", strings.ReplaceAll(termtext.Line(cell, 0), "|", `\|`))
+		fmt.Fprintf(t.out, "| %s ", strings.ReplaceAll(term.Line(cell, 0), "|", `\|`))
 	}
 	fmt.Fprintln(t.out, "|")
 }

@@ -62,7 +62,7 @@ func (s Style) bold(text string) string {
 func (s Style) wrap(w *strings.Builder, lead, text string) {
 	w.WriteString(lead)
 	column := len(lead)
-	for i, word := range strings.Fields(termtext.Line(text, 0)) {
+	for i, word := range strings.Fields(term.Line(text, 0)) {
 		width := runewidth.StringWidth(word)
 		if i > 0 && s.Width > 0 && column+1+width > s.Width {
 			w.WriteString("\n" + strings.Repeat(" ", len(lead)))
@@ -98,7 +98,7 @@ func (d Document) write(w io.Writer, render func(block, *strings.Builder)) error
 }
 
 func (t title) text(w *strings.Builder, style Style) {
-	fmt.Fprintln(w, style.bold(termtext.Line(string(t), 0)))
+	fmt.Fprintln(w, style.bold(term.Line(string(t), 0)))
 }
 
 func (s strong) text(w *strings.Builder, style Style) {
@@ -135,7 +135,7 @@ func (t *table) text(w *strings.Builder, style Style) {
 	for i, row := range t.rows {
 		for j, cell := range row {
 			indent := cell[:len(cell)-len(strings.TrimPrefix(cell, nested))]
-			rows[i] = append(rows[i], indent+termtext.Line(cell, longestCell))
+			rows[i] = append(rows[i], indent+term.Line(cell, longestCell))
 			widths[j] = max(widths[j], runewidth.StringWidth(rows[i][j]))
 		}
 	}
@@ -199,7 +199,7 @@ func (t *table) markdown(w *strings.Builder) {
 
 // escapeMarkdown keeps a text on one line and free of markup, links and mentions.
 func escapeMarkdown(text string) string {
-	text = termtext.Line(text, 0)
+	text = term.Line(text, 0)
 	var safe strings.Builder
 	for i, r := range text {
 		rest := text[i+1:]

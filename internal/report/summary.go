@@ -160,11 +160,11 @@ func (s Summary) Shortfall() error {
 	case Running:
 		return fmt.Errorf("the run in %s is still going: %s of %s are judged", s.Run, Count(n-missing), Count(n))
 	case Unscored:
-		return fmt.Errorf("the run's replies are not scored yet; judge them with: steelyard resume %s", termtext.ShellWord(s.Run))
+		return fmt.Errorf("the run's replies are not scored yet; judge them with: steelyard resume %s", term.ShellWord(s.Run))
 	default:
 		if missing == 0 {
-			return fmt.Errorf("the run is incomplete: it stopped while its samples were being stored; continue it with: steelyard resume %s", termtext.ShellWord(s.Run))
+			return fmt.Errorf("the run is incomplete: it stopped while its samples were being stored; continue it with: steelyard resume %s", term.ShellWord(s.Run))
 		}
-		return fmt.Errorf("the run is incomplete: %s of %s are not judged; continue it with: steelyard resume %s", Count(missing), Count(n), termtext.ShellWord(s.Run))
+		return fmt.Errorf("the run is incomplete: %s of %s are not judged; continue it with: steelyard resume %s", Count(missing), Count(n), term.ShellWord(s.Run))
 	}
 }

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 type Executor struct {
 	Sandbox steelyard.Sandbox
 	// Cache may be nil.
-	Cache *verdictcache.Cache
+	Cache *cache.Cache
 	Seed  int64
 	// Timeout, unless 0, replaces each program's own, unless that is fixed.
 	Timeout time.Duration
@@ -46,14 +46,14 @@ type session struct {
 
 	mu      sync.Mutex
 	ran     bool
-	fresh   map[verdictcache.Key]steelyard.Execution
+	fresh   map[cache.Key]steelyard.Execution
 	elapsed time.Duration
 	where   string
 }
 
 func (e *Executor) session(sampleID string, policy reusePolicy) *session {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d\x00%s", e.Seed, sampleID))
-	return &session{Executor: e, seed: binary.BigEndian.Uint32(sum[:]), policy: policy, fresh: map[verdictcache.Key]steelyard.Execution{}}
+	return &session{Executor: e, seed: binary.BigEndian.Uint32(sum[:]), policy: policy, fresh: map[cache.Key]steelyard.Execution{}}
 }
 
 func (s *session) Run(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
@@ -82,7 +82,7 @@ func (s *session) Run(ctx context.Context, program steelyard.Program) (steelyard
 	return execution, nil
 }
 
-func (s *session) lookUp(key verdictcache.Key) (steelyard.Execution, bool) {
+func (s *session) lookUp(key cache.Key) (steelyard.Execution, bool) {
 	if s.policy == reuseNothing {
 		return steelyard.Execution{}, false
 	}

@@ -1,4 +1,4 @@
-package runner
+package run
 
 import (
 	"fmt"
@@ -85,7 +85,7 @@ func (m *monitor) warnIfMost(outcome steelyard.Outcome, advice string) {
 
 func (m *monitor) failed(row store.Row, verdict store.Verdict) error {
 	m.tally.Errors++
-	reason := termtext.Line(verdict.Explanation, 300)
+	reason := term.Line(verdict.Explanation, 300)
 	if m.first(verdict.Cause) {
 		m.notify.Infof("%s: sample %s is an error: %s", m.benchmark, row.ID, reason)
 	}

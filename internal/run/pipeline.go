@@ -1,7 +1,7 @@
-// Package runner selects a task's samples and takes them through two stages that
+// Package run selects a task's samples and takes them through two stages that
 // overlap: the model answers, and the scorer judges. Both work from the store, so
 // a new run and a resumed one are the same thing: settle the unsettled rows.
-package runner
+package run
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package runner_test
+package run_test
 
 import (
 	"encoding/json"
@@ -21,7 +21,7 @@ func shuffled(n int, seed int64) []int {
 	for i := range items {
 		items[i] = i
 	}
-	runner.Shuffle(items, seed)
+	run.Shuffle(items, seed)
 	return items
 }
 
@@ -67,16 +67,16 @@ func twoSubsets(n int) steelyard.Data {
 
 func TestSelection(t *testing.T) {
 	for _, c := range []struct {
-		selection runner.Selection
+		selection run.Selection
 		want      []int
 	}{
-		{runner.Selection{Limit: 2}, []int{0, 1, 10, 11}},
-		{runner.Selection{Skip: 8, Limit: 5}, []int{8, 9, 18, 19}},
-		{runner.Selection{Fraction: 0.19}, []int{0, 10}},
-		{runner.Selection{IDs: []string{"15", "3", "3"}}, []int{3, 15}},
-		{runner.Selection{IDs: []string{"1*"}, Limit: 1}, []int{1, 10}},
+		{run.Selection{Limit: 2}, []int{0, 1, 10, 11}},
+		{run.Selection{Skip: 8, Limit: 5}, []int{8, 9, 18, 19}},
+		{run.Selection{Fraction: 0.19}, []int{0, 10}},
+		{run.Selection{IDs: []string{"15", "3", "3"}}, []int{3, 15}},
+		{run.Selection{IDs: []string{"1*"}, Limit: 1}, []int{1, 10}},
 	} {
-		got, err := runner.Select(t.Context(), twoSubsets(20), c.selection)
+		got, err := run.Select(t.Context(), twoSubsets(20), c.selection)
 		if err != nil || !slices.Equal(got.Indexes, c.want) {
 			t.Errorf("%+v: got %v, %v; want %v", c.selection, got.Indexes, err, c.want)
 		}
@@ -91,15 +91,15 @@ func TestBadSelection(t *testing.T) {
 	}}
 	for _, c := range []struct {
 		data      steelyard.Data
-		selection runner.Selection
+		selection run.Selection
 		want      string
 	}{
-		{twoSubsets(20), runner.Selection{IDs: []string{"3", "190"}}, `unknown sample id "190"`},
-		{twoSubsets(20), runner.Selection{Fraction: 0.01}, "selects none"},
-		{twoSubsets(0), runner.Selection{}, "no sample"},
-		{twice, runner.Selection{}, `have the id "a"`},
+		{twoSubsets(20), run.Selection{IDs: []string{"3", "190"}}, `unknown sample id "190"`},
+		{twoSubsets(20), run.Selection{Fraction: 0.01}, "selects none"},
+		{twoSubsets(0), run.Selection{}, "no sample"},
+		{twice, run.Selection{}, `have the id "a"`},
 	} {
-		_, err := runner.Select(t.Context(), c.data, c.selection)
+		_, err := run.Select(t.Context(), c.data, c.selection)
 		if !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want invalid input that says %q", err, c.want)
 		}
@@ -110,8 +110,8 @@ func TestALargerLimitKeepsTheSmallerOnesSamples(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		data := twoSubsets(rapid.IntRange(1, 60).Draw(rt, "n"))
 		seed, limit := rapid.Int64().Draw(rt, "seed"), rapid.IntRange(1, 30).Draw(rt, "limit")
-		small, _ := runner.Select(t.Context(), data, runner.Selection{Shuffle: &seed, Limit: limit})
-		large, _ := runner.Select(t.Context(), data, runner.Selection{Shuffle: &seed, Limit: limit + 3})
+		small, _ := run.Select(t.Context(), data, run.Selection{Shuffle: &seed, Limit: limit})
+		large, _ := run.Select(t.Context(), data, run.Selection{Shuffle: &seed, Limit: limit + 3})
 		kept := slices.DeleteFunc(large.Indexes, func(i int) bool { return !slices.Contains(small.Indexes, i) })
 		if len(kept) == 0 || !slices.Equal(kept, small.Indexes) {
 			rt.Fatalf("limit %d chose %v, and the larger one kept %v", limit, small.Indexes, kept)

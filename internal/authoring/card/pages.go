@@ -15,7 +15,7 @@ const textWidth = 100
 type textPage struct{ strings.Builder }
 
 func (p *textPage) heading(level int, text string) {
-	text = termtext.Line(text, 0)
+	text = term.Line(text, 0)
 	fmt.Fprintf(p, "%s\n%s\n\n", text, strings.Repeat("=-"[level-1:level], runewidth.StringWidth(text)))
 }
 
@@ -33,16 +33,16 @@ func (p *textPage) table(rows [][]string) {
 	widths := make([]int, last)
 	for _, row := range rows {
 		for i, cell := range row[:last] {
-			widths[i] = max(widths[i], runewidth.StringWidth(termtext.Line(cell, 0)))
+			widths[i] = max(widths[i], runewidth.StringWidth(term.Line(cell, 0)))
 		}
 	}
 	for _, row := range rows {
 		lead := ""
 		for i, cell := range row[:last] {
-			lead += runewidth.FillRight(termtext.Line(cell, 0), widths[i]+2)
+			lead += runewidth.FillRight(term.Line(cell, 0), widths[i]+2)
 		}
 		indent := runewidth.StringWidth(lead)
-		lines := wrap(termtext.Line(row[last], 0), max(textWidth-indent, 40))
+		lines := wrap(term.Line(row[last], 0), max(textWidth-indent, 40))
 		fmt.Fprintln(p, strings.TrimRight(lead+strings.Join(lines, "\n"+strings.Repeat(" ", indent)), " "))
 	}
 	p.WriteByte('\n')
@@ -61,7 +61,7 @@ func wrap(text string, width int) []string {
 }
 
 func (p *textPage) code(_, text string) {
-	for line := range strings.Lines(termtext.Block(text)) {
+	for line := range strings.Lines(term.Block(text)) {
 		fmt.Fprintln(p, strings.TrimRight("    "+line, " \n"))
 	}
 	p.WriteByte('\n')
@@ -103,12 +103,12 @@ func (p *markdownPage) code(language, text string) {
 	for strings.Contains(text, fence) {
 		fence += "`"
 	}
-	fmt.Fprintf(p, "%s%s\n%s\n%s\n\n", fence, language, strings.TrimSuffix(termtext.Block(text), "\n"), fence)
+	fmt.Fprintf(p, "%s%s\n%s\n%s\n\n", fence, language, strings.TrimSuffix(term.Block(text), "\n"), fence)
 }
 
 // inline escapes markup. A bare address still becomes a link, as a paper's should.
 func inline(text string) string {
-	characters := []rune(termtext.Line(text, 0))
+	characters := []rune(term.Line(text, 0))
 	var safe strings.Builder
 	for i, r := range characters {
 		inWord := i > 0 && i+1 < len(characters) && isWord(characters[i-1]) && isWord(characters[i+1])

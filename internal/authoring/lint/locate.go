@@ -41,7 +41,7 @@ func locate(benchmark steelyard.Benchmark, key string) (file string, line int) {
 func lineOf(node *yaml.Node, key string, otherwise int) int {
 	first, rest, _ := strings.Cut(key, ".")
 	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
-		if name := node.Content[i]; records.Fold(name.Value) == records.Fold(first) {
+		if name := node.Content[i]; textfile.Fold(name.Value) == textfile.Fold(first) {
 			return lineOf(node.Content[i+1], rest, name.Line)
 		}
 	}

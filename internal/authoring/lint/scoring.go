@@ -82,7 +82,7 @@ func (l *linter) checkConstantAnswer(ctx context.Context) (verdict, error) {
 	// A reference passes its own sample, and in a small set two may well agree.
 	notByLuck := best.passed.count > 2 || best.total() == 2 && best.failed.count == 0
 	if notByLuck && best.share() > 1/float64(max(distinct, 2))+overChance {
-		return fail("always replying %q passes %d of %d samples", termtext.Line(reply, 60), best.passed.count, best.total())
+		return fail("always replying %q passes %d of %d samples", term.Line(reply, 60), best.passed.count, best.total())
 	}
 	return pass("the best constant reply passes %d of %d", best.passed.count, best.total())
 }
@@ -159,7 +159,7 @@ func (l *linter) score(ctx context.Context, most int, replyTo func(steelyard.Sam
 		if j := scores[place]; j.score.Outcome == steelyard.Correct {
 			t.passed.add("sample " + j.id)
 		} else {
-			t.failed.add(fmt.Sprintf("sample %s (%s)", j.id, termtext.Line(cmp.Or(j.score.Explanation, string(j.score.Outcome)), 120)))
+			t.failed.add(fmt.Sprintf("sample %s (%s)", j.id, term.Line(cmp.Or(j.score.Explanation, string(j.score.Outcome)), 120)))
 		}
 	}
 	return t, nil

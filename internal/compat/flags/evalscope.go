@@ -1,4 +1,4 @@
-package peerflags
+package flags
 
 import (
 	"path/filepath"

@@ -1,6 +1,6 @@
-// Package peerflags rewrites the command lines, variables and task files of
+// Package flags rewrites the command lines, variables and task files of
 // evalscope and Inspect into the flags of steelyard eval.
-package peerflags
+package flags
 
 import (
 	"maps"

@@ -1,4 +1,4 @@
-package peerflags_test
+package flags_test
 
 import (
 	"errors"
@@ -31,7 +31,7 @@ func translate(line string) (translated, warnings []string, err error) {
 		name, value, _ := strings.Cut(args[0], "=")
 		variables[name], args = value, args[1:]
 	}
-	return peerflags.Translate(args, func(name string) string { return variables[name] })
+	return flags.Translate(args, func(name string) string { return variables[name] })
 }
 
 func inFolderWith(t *testing.T, files map[string]string) {
@@ -210,10 +210,10 @@ func TestTranslationIsTotal(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var args []string
 		for range rapid.IntRange(1, 3).Draw(t, "flags") {
-			args = append(args, rapid.SampledFrom(append(peerflags.Flags(), "--dataset-args", "--generation-config", "-T")).Draw(t, "flag"))
+			args = append(args, rapid.SampledFrom(append(flags.Flags(), "--dataset-args", "--generation-config", "-T")).Draw(t, "flag"))
 			args = append(args, rapid.SliceOfN(value, 0, 1).Draw(t, "value")...)
 		}
-		once, _, err := peerflags.Translate(args, none)
+		once, _, err := flags.Translate(args, none)
 		if err != nil && !errors.Is(err, steelyard.ErrInvalid) {
 			t.Fatal(err)
 		}

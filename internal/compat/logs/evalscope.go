@@ -1,4 +1,4 @@
-package interop
+package logs
 
 // The part of evalscope's output that is read or written here.
 

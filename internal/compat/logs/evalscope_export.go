@@ -1,4 +1,4 @@
-package interop
+package logs
 
 import (
 	"cmp"

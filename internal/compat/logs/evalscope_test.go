@@ -1,4 +1,4 @@
-package interop_test
+package logs_test
 
 import (
 	"bytes"
@@ -139,7 +139,7 @@ func TestLooksLikeLogs(t *testing.T) {
 		dir := t.TempDir()
 		write(t, filepath.Join(dir, file), "")
 		link := filepath.Join(t.TempDir(), "link")
-		if got := interop.LooksLikeLogs(dir); got != want || os.Symlink(dir, link) == nil && interop.LooksLikeLogs(link) != want {
+		if got := logs.LooksLikeLogs(dir); got != want || os.Symlink(dir, link) == nil && logs.LooksLikeLogs(link) != want {
 			t.Errorf("%s: %v, want %v, through a link too", file, got, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package interop_test
+package logs_test
 
 import (
 	"context"
@@ -66,7 +66,7 @@ func TestAnExportImportsAsItWas(t *testing.T) {
 	dir := awkwardRun(t)
 	want := read(t, dir)
 	for name, export := range map[string]func(context.Context, *store.Run, string) ([]string, error){
-		"inspect": interop.ExportInspect, "evalscope": interop.ExportEvalscope,
+		"inspect": logs.ExportInspect, "evalscope": logs.ExportEvalscope,
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := filepath.Join(t.TempDir(), "out")
@@ -93,7 +93,7 @@ func TestAnExportImportsAsItWas(t *testing.T) {
 
 func TestExportKeepsEvalscopesOwnResults(t *testing.T) {
 	theirs := newOutput(1, "").add("human_test", 0, 1, "ANSWER: 14", 1).save(t)
-	if written, err := interop.ExportEvalscope(t.Context(), open(t, awkwardRun(t)), theirs); !errors.Is(err, steelyard.ErrInvalid) || written != nil {
+	if written, err := logs.ExportEvalscope(t.Context(), open(t, awkwardRun(t)), theirs); !errors.Is(err, steelyard.ErrInvalid) || written != nil {
 		t.Errorf("wrote %q, %v", written, err)
 	}
 }

@@ -1,5 +1,5 @@
-// Package interop reads and writes the logs of Inspect and evalscope.
-package interop
+// Package logs reads and writes the logs of Inspect and evalscope.
+package logs
 
 import (
 	"io/fs"

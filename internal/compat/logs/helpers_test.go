@@ -1,4 +1,4 @@
-package interop_test
+package logs_test
 
 import (
 	"archive/zip"
@@ -58,7 +58,7 @@ func evalArchive(members ...string) string {
 
 // stored is all that a run holds of its first task.
 type stored struct {
-	interop.Imported
+	logs.Imported
 	meta  store.Meta
 	task  store.Task
 	rows  []store.Row
@@ -67,13 +67,13 @@ type stored struct {
 
 func tryImport(t *testing.T, path string, data map[string]string) (stored, error) {
 	t.Helper()
-	logs, err := interop.Find(path)
+	found, err := logs.Find(path)
 	if err != nil {
 		return stored{}, err
 	}
 	dir := t.TempDir()
-	imported, err := interop.Import(t.Context(), interop.ImportRequest{
-		Log: logs[0], Out: filepath.Join(dir, "run"), Benchmarks: []steelyard.Benchmark{chartqa.Benchmark(), ds1000.Benchmark()},
+	imported, err := logs.Import(t.Context(), logs.ImportRequest{
+		Log: found[0], Out: filepath.Join(dir, "run"), Benchmarks: []steelyard.Benchmark{chartqa.Benchmark(), ds1000.Benchmark()},
 		Data: data, CacheDir: filepath.Join(dir, "cache"), Getenv: func(name string) string { return map[string]string{"HF_HOME": dir}[name] },
 	})
 	if err != nil {

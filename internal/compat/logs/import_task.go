@@ -1,4 +1,4 @@
-package interop
+package logs
 
 import (
 	"cmp"
@@ -265,7 +265,7 @@ func (im *taskImporter) diagnose(ctx context.Context, r *record) {
 	}
 	_, answer := r.response.Parts()
 	confirmed := im.ours.Environment == nil && im.confirm(ctx, r, answer)
-	*v = runner.WithReply(*v, *r.response)
+	*v = run.WithReply(*v, *r.response)
 	if !confirmed && answer != r.response.Text {
 		v.Reasoning = ""
 		im.notes.note("replies with reasoning in their text, which the log's tool may have taken for the answer, keep their verdicts "+
@@ -300,7 +300,7 @@ func (im *taskImporter) judgeAsUsual(ctx context.Context, r record) store.Verdic
 		r.fail(store.CauseScorer, err.Error())
 		return r.verdict
 	}
-	return runner.WithReply(store.Verdict{Score: score}, *r.response)
+	return run.WithReply(store.Verdict{Score: score}, *r.response)
 }
 
 // afterStop blames a failure on the way in which the reply ended, if that was not the model's choice.

@@ -1,4 +1,4 @@
-package interop_test
+package logs_test
 
 import (
 	"archive/zip"

@@ -1,4 +1,4 @@
-package interop_test
+package logs_test
 
 import (
 	"archive/zip"
@@ -75,10 +75,10 @@ func TestImportKeepsReasoningInEveryForm(t *testing.T) {
 func TestExportsKeepReasoningApartAndImportAsTheyWere(t *testing.T) {
 	want := mustImport(t, thinkingOutput(released).save(t))
 	log, folder := filepath.Join(t.TempDir(), "a.eval"), t.TempDir()
-	if _, err := interop.ExportInspect(t.Context(), open(t, want.Dir), log); err != nil {
+	if _, err := logs.ExportInspect(t.Context(), open(t, want.Dir), log); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := interop.ExportEvalscope(t.Context(), open(t, want.Dir), folder); err != nil {
+	if _, err := logs.ExportEvalscope(t.Context(), open(t, want.Dir), folder); err != nil {
 		t.Fatal(err)
 	}
 	archive, err := zip.OpenReader(log)

@@ -1,8 +1,8 @@
-// Package download brings files into the cache from Hugging Face, ModelScope or
+// Package hub brings files into the cache from Hugging Face, ModelScope or
 // any address. A transfer is retried, resumed and checked, and a file appears
 // under its name only once it is whole, so what is cached is used as it stands:
 // with no network, no lock and no write.
-package download
+package hub
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package download_test
+package hub_test
 
 import (
 	"bytes"
@@ -29,14 +29,14 @@ const (
 	small, large   = "a b#.jsonl", "data/test.parquet"
 )
 
-var bothHubs = []string{download.HuggingFace, download.ModelScope}
+var bothHubs = []string{hub.HuggingFace, hub.ModelScope}
 
 // fixture is a hub with one repository, and an empty cache.
 type fixture struct {
 	*testing.T
 	hub   *hubtest.Hub
 	files map[string][]byte
-	cfg   download.Config
+	cfg   hub.Config
 	env   map[string]string
 
 	mu      sync.Mutex
@@ -47,7 +47,7 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{T: t, hub: hubtest.New(t), env: map[string]string{}}
 	f.files = map[string][]byte{small: []byte("a small file"), large: []byte("a large file, as it were"), "empty": {}}
 	f.hub.Add(repoID, commit, f.files)
-	f.cfg = download.Config{
+	f.cfg = hub.Config{
 		CacheDir: t.TempDir(), FirstWait: time.Millisecond,
 		Getenv: func(name string) string { return cmp.Or(f.env[name], f.hub.Getenv(name)) },
 		Notify: func(n steelyard.Notice) {
@@ -59,16 +59,16 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-func repo(hub string, files ...string) download.Repo {
-	return download.Repo{Hub: hub, ID: repoID, Files: files}
+func repo(host string, files ...string) hub.Repo {
+	return hub.Repo{Hub: host, ID: repoID, Files: files}
 }
 
-func (f *fixture) fetch(repos ...download.Repo) (download.Snapshot, error) {
-	return download.Fetch(f.Context(), f.cfg, download.Request{Repos: repos})
+func (f *fixture) fetch(repos ...hub.Repo) (hub.Snapshot, error) {
+	return hub.Fetch(f.Context(), f.cfg, hub.Request{Repos: repos})
 }
 
 // mustFetch checks that what arrives is what the hub holds.
-func (f *fixture) mustFetch(repos ...download.Repo) download.Snapshot {
+func (f *fixture) mustFetch(repos ...hub.Repo) hub.Snapshot {
 	f.Helper()
 	snapshot, err := f.fetch(repos...)
 	if err != nil || len(snapshot.Paths) == 0 {
@@ -122,15 +122,15 @@ func closedAddress() string {
 }
 
 func TestFetchPagesThroughAListingAndThenNeedsNoHub(t *testing.T) {
-	for _, hub := range bothHubs {
+	for _, host := range bothHubs {
 		f := newFixture(t)
 		for i := range 400 {
 			f.files[fmt.Sprintf("png/%03d.png", i)] = []byte{byte(i)}
 		}
-		wanted := repo(hub, "png/39?.png", "data/", small, large, "empty")
+		wanted := repo(host, "png/39?.png", "data/", small, large, "empty")
 		first := f.mustFetch(wanted)
-		revision := map[string]string{download.HuggingFace: commit, download.ModelScope: "master"}[hub]
-		if len(first.Paths) != 13 || first.Revision != revision || first.Location != hub+":"+repoID {
+		revision := map[string]string{hub.HuggingFace: commit, hub.ModelScope: "master"}[host]
+		if len(first.Paths) != 13 || first.Revision != revision || first.Location != host+":"+repoID {
 			t.Errorf("got %+v", first)
 		}
 		if !slices.Contains(f.notices, steelyard.Notice{Text: large, Done: 24, Total: 24}) {
@@ -148,7 +148,7 @@ func TestFetchPagesThroughAListingAndThenNeedsNoHub(t *testing.T) {
 }
 
 func TestACutAtAnyByteIsResumed(t *testing.T) {
-	for _, hub := range bothHubs {
+	for _, host := range bothHubs {
 		f := newFixture(t)
 		for _, name := range []string{small, large} {
 			for cut := range len(f.files[name]) {
@@ -162,9 +162,9 @@ func TestACutAtAnyByteIsResumed(t *testing.T) {
 					next.ServeHTTP(w, r)
 				})
 				f.cfg.CacheDir = t.TempDir()
-				f.mustFetch(repo(hub, name))
+				f.mustFetch(repo(host, name))
 				if cut > 0 && !slices.Equal(ranges, []string{"", fmt.Sprintf("bytes=%d-", cut)}) {
-					t.Errorf("%s %s cut at %d: ranges %q", hub, name, cut, ranges)
+					t.Errorf("%s %s cut at %d: ranges %q", host, name, cut, ranges)
 				}
 			}
 		}
@@ -189,8 +189,8 @@ func TestPassingFaultsAreSurvived(t *testing.T) {
 		},
 	}
 	for name, fault := range faults {
-		for _, hub := range bothHubs {
-			t.Run(name+" from "+hub, func(t *testing.T) {
+		for _, host := range bothHubs {
+			t.Run(name+" from "+host, func(t *testing.T) {
 				f := newFixture(t)
 				seen := map[string]int{}
 				f.hub.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -204,7 +204,7 @@ func TestPassingFaultsAreSurvived(t *testing.T) {
 						next.ServeHTTP(w, r)
 					}
 				})
-				f.mustFetch(repo(hub, small, large))
+				f.mustFetch(repo(host, small, large))
 			})
 		}
 	}
@@ -222,7 +222,7 @@ func TestASilentServerIsAskedAgain(t *testing.T) {
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	})
-	f.mustFetch(repo(download.HuggingFace, large))
+	f.mustFetch(repo(hub.HuggingFace, large))
 	if !f.noticed("fell silent") {
 		t.Errorf("notices: %v", f.notices)
 	}
@@ -240,7 +240,7 @@ func TestTheServersWaitIsHonoured(t *testing.T) {
 			f.notices = append(f.notices, n)
 			cancel()
 		}
-		_, err := download.Fetch(ctx, f.cfg, download.Request{Repos: []download.Repo{repo(download.HuggingFace, large)}})
+		_, err := hub.Fetch(ctx, f.cfg, hub.Request{Repos: []hub.Repo{repo(hub.HuggingFace, large)}})
 		if !errors.Is(err, context.Canceled) || !f.noticed("trying again in 55s") {
 			t.Errorf("%s: %v, %v", header, err, f.notices)
 		}
@@ -253,7 +253,7 @@ func TestALaterRunResumes(t *testing.T) {
 		r.Header.Del("Range")
 		next.ServeHTTP(hubtest.CutAfter(w, 10), r)
 	})
-	if _, err := f.fetch(repo(download.HuggingFace, large)); err == nil {
+	if _, err := f.fetch(repo(hub.HuggingFace, large)); err == nil {
 		t.Fatal("a transfer that never gets further succeeded")
 	}
 	f.onContent(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -262,22 +262,22 @@ func TestALaterRunResumes(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	f.mustFetch(repo(download.HuggingFace, large))
+	f.mustFetch(repo(hub.HuggingFace, large))
 }
 
 func TestABadDownloadIsNeverCached(t *testing.T) {
-	for _, hub := range bothHubs {
+	for _, host := range bothHubs {
 		for _, name := range []string{small, large} {
 			for _, extra := range []int{-1, 0, 1} {
 				f := newFixture(t)
 				f.onContent(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 					fmt.Fprint(w, strings.Repeat("x", len(f.files[name])+extra))
 				})
-				if _, err := f.fetch(repo(hub, name)); err == nil || extra >= 0 && f.cachedFiles() != nil {
-					t.Errorf("%s %s %+d: %v; cached %q", hub, name, extra, err, f.cachedFiles())
+				if _, err := f.fetch(repo(host, name)); err == nil || extra >= 0 && f.cachedFiles() != nil {
+					t.Errorf("%s %s %+d: %v; cached %q", host, name, extra, err, f.cachedFiles())
 				}
 				f.hub.Intercept(nil)
-				f.mustFetch(repo(hub, name))
+				f.mustFetch(repo(host, name))
 			}
 		}
 	}
@@ -285,10 +285,10 @@ func TestABadDownloadIsNeverCached(t *testing.T) {
 
 func TestAFileCutInTheCacheIsFetchedAgain(t *testing.T) {
 	f := newFixture(t)
-	if err := os.Truncate(f.mustFetch(repo(download.HuggingFace, large)).Paths[0], 3); err != nil {
+	if err := os.Truncate(f.mustFetch(repo(hub.HuggingFace, large)).Paths[0], 3); err != nil {
 		t.Fatal(err)
 	}
-	f.mustFetch(repo(download.HuggingFace, large))
+	f.mustFetch(repo(hub.HuggingFace, large))
 }
 
 func TestManyAtOnceDownloadOnce(t *testing.T) {
@@ -300,7 +300,7 @@ func TestManyAtOnceDownloadOnce(t *testing.T) {
 	})
 	var jobs sync.WaitGroup
 	for range 8 {
-		jobs.Go(func() { f.mustFetch(repo(download.HuggingFace, large)) })
+		jobs.Go(func() { f.mustFetch(repo(hub.HuggingFace, large)) })
 	}
 	jobs.Wait()
 	if transfers.Load() != 1 {
@@ -310,8 +310,8 @@ func TestManyAtOnceDownloadOnce(t *testing.T) {
 
 func TestFile(t *testing.T) {
 	f := newFixture(t)
-	request := download.FileRequest{URL: f.hub.CDN + "/" + repoID + "/" + large, SHA256: strings.Repeat("0", 64)}
-	if _, err := download.File(t.Context(), f.cfg, request); err == nil || !strings.Contains(err.Error(), "checksum") || f.cachedFiles() != nil {
+	request := hub.FileRequest{URL: f.hub.CDN + "/" + repoID + "/" + large, SHA256: strings.Repeat("0", 64)}
+	if _, err := hub.File(t.Context(), f.cfg, request); err == nil || !strings.Contains(err.Error(), "checksum") || f.cachedFiles() != nil {
 		t.Errorf("with a wrong checksum: %v; cached %q", err, f.cachedFiles())
 	}
 	request.SHA256 = fmt.Sprintf("%X", sha256.Sum256(f.files[large]))
@@ -319,7 +319,7 @@ func TestFile(t *testing.T) {
 		next.ServeHTTP(hubtest.CutAfter(w, 1), r)
 	})
 	for range 2 {
-		path, err := download.File(t.Context(), f.cfg, request)
+		path, err := hub.File(t.Context(), f.cfg, request)
 		if got, _ := os.ReadFile(path); !bytes.Equal(got, f.files[large]) {
 			t.Errorf("got %q, %v", got, err)
 		}

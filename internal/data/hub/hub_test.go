@@ -1,4 +1,4 @@
-package download_test
+package hub_test
 
 import (
 	"errors"
@@ -28,18 +28,18 @@ func TestTokensGoToTheHubAndNotToItsCDN(t *testing.T) {
 	for _, variable := range []string{"HF_TOKEN", "the token file", "MODELSCOPE_API_TOKEN"} {
 		f := newFixture(t)
 		f.env[variable] = "secret"
-		hub, wanted := download.HuggingFace, repo(download.HuggingFace, large, small)
+		host, wanted := hub.HuggingFace, repo(hub.HuggingFace, large, small)
 		wanted.ID = "former/name"
 		f.hub.Rename(wanted.ID, repoID)
 		switch variable {
 		case "the token file":
 			f.writeInHFHome("token", []byte("secret\r\n"))
 		case "MODELSCOPE_API_TOKEN":
-			hub, wanted = download.ModelScope, repo(download.ModelScope, large, small)
+			host, wanted = hub.ModelScope, repo(hub.ModelScope, large, small)
 		}
 		f.hub.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			toHub := "http://"+r.Host == f.hub.URL
-			if (r.Header.Get("Authorization") == "Bearer secret") != toHub || (r.Header.Get("Cookie") == "m_session_id=secret") != (toHub && hub == download.ModelScope) {
+			if (r.Header.Get("Authorization") == "Bearer secret") != toHub || (r.Header.Get("Cookie") == "m_session_id=secret") != (toHub && host == hub.ModelScope) {
 				t.Errorf("%s: %s%s got %v", variable, r.Host, r.URL, r.Header)
 			}
 			next.ServeHTTP(w, r)
@@ -51,8 +51,8 @@ func TestTokensGoToTheHubAndNotToItsCDN(t *testing.T) {
 func TestTheOtherHubIsTriedUnlessOneIsChosen(t *testing.T) {
 	f := newFixture(t)
 	f.env["HF_ENDPOINT"] = closedAddress()
-	repos := []download.Repo{repo(download.HuggingFace, large), repo(download.ModelScope, large)}
-	if _, err := download.Fetch(t.Context(), f.cfg, download.Request{Repos: repos, Hub: download.HuggingFace}); err == nil || errors.Is(err, steelyard.ErrInvalid) {
+	repos := []hub.Repo{repo(hub.HuggingFace, large), repo(hub.ModelScope, large)}
+	if _, err := hub.Fetch(t.Context(), f.cfg, hub.Request{Repos: repos, Hub: hub.HuggingFace}); err == nil || errors.Is(err, steelyard.ErrInvalid) {
 		t.Errorf("with the unreachable hub chosen: %v", err)
 	}
 	if got := f.mustFetch(repos...); got.Location != "modelscope:"+repoID || !f.noticed("trying modelscope:team/charts instead") {
@@ -65,39 +65,39 @@ func TestTheOtherHubIsTriedUnlessOneIsChosen(t *testing.T) {
 
 func TestAHubThatAnswersIsAskedForEveryNameFirst(t *testing.T) {
 	f := newFixture(t)
-	newName := repo(download.HuggingFace, large)
+	newName := repo(hub.HuggingFace, large)
 	newName.ID = "team/unknown-to-this-mirror"
-	if got := f.mustFetch(newName, repo(download.ModelScope, large), repo(download.HuggingFace, large)); got.Location != "huggingface:"+repoID {
+	if got := f.mustFetch(newName, repo(hub.ModelScope, large), repo(hub.HuggingFace, large)); got.Location != "huggingface:"+repoID {
 		t.Errorf("got %+v, with notices %v", got, f.notices)
 	}
 }
 
 func TestRefusalsSayWhatToDo(t *testing.T) {
 	f := newFixture(t)
-	check := func(r download.Repo, want string) {
+	check := func(r hub.Repo, want string) {
 		t.Helper()
 		if _, err := f.fetch(r); !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	check(download.Repo{Hub: download.HuggingFace, ID: "no/such", Files: []string{large}}, "if it is private, HF_TOKEN")
-	check(download.Repo{Hub: download.HuggingFace, ID: repoID, Revision: "v9", Files: []string{large}}, `no revision "v9"`)
-	check(download.Repo{Hub: download.HuggingFace, ID: "../up", Files: []string{large}}, "owner/name")
-	check(repo(download.ModelScope, "data/tset.parquet"), `did you mean "data/test.parquet"`)
+	check(hub.Repo{Hub: hub.HuggingFace, ID: "no/such", Files: []string{large}}, "if it is private, HF_TOKEN")
+	check(hub.Repo{Hub: hub.HuggingFace, ID: repoID, Revision: "v9", Files: []string{large}}, `no revision "v9"`)
+	check(hub.Repo{Hub: hub.HuggingFace, ID: "../up", Files: []string{large}}, "owner/name")
+	check(repo(hub.ModelScope, "data/tset.parquet"), `did you mean "data/test.parquet"`)
 	f.hub.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		w.Header().Set("X-Error-Code", "GatedRepo")
 		w.WriteHeader(http.StatusUnauthorized)
 	})
-	check(repo(download.HuggingFace, large), "accept its terms")
+	check(repo(hub.HuggingFace, large), "accept its terms")
 }
 
 func TestAListingCannotReachOutside(t *testing.T) {
-	for _, hub := range bothHubs {
+	for _, host := range bothHubs {
 		for _, name := range []string{"data/../../../../../../../escaped", "/escaped", `data\..\..\escaped`} {
 			f := newFixture(t)
 			f.files[name] = []byte("x")
-			if _, err := f.fetch(repo(hub, "./")); err == nil || !strings.Contains(err.Error(), "outside its folder") || f.cachedFiles() != nil {
-				t.Errorf("%s %q: %v; cached %q", hub, name, err, f.cachedFiles())
+			if _, err := f.fetch(repo(host, "./")); err == nil || !strings.Contains(err.Error(), "outside its folder") || f.cachedFiles() != nil {
+				t.Errorf("%s %q: %v; cached %q", host, name, err, f.cachedFiles())
 			}
 		}
 	}
@@ -111,11 +111,11 @@ func TestAMirrorWithoutListings(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	if got := f.mustFetch(repo(download.HuggingFace, large, small)); got.Revision != commit {
+	if got := f.mustFetch(repo(hub.HuggingFace, large, small)); got.Revision != commit {
 		t.Errorf("got %+v", got)
 	}
 	// What it knows of two files must not pass for the whole repository.
-	if got, err := f.fetch(repo(download.HuggingFace, "data/*")); err == nil {
+	if got, err := f.fetch(repo(hub.HuggingFace, "data/*")); err == nil {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -128,7 +128,7 @@ func TestAProxyIsUsed(t *testing.T) {
 	}})
 	defer proxy.Close()
 	f.env["HF_ENDPOINT"], f.env["http_proxy"] = "http://hub.invalid", proxy.URL
-	f.mustFetch(repo(download.HuggingFace, small))
+	f.mustFetch(repo(hub.HuggingFace, small))
 }
 
 func TestTheUsersHuggingFaceCache(t *testing.T) {
@@ -137,13 +137,13 @@ func TestTheUsersHuggingFaceCache(t *testing.T) {
 	f.files["data/more.parquet"] = []byte("a shard that the user lacks")
 	f.writeInHFHome(snapshot+large, f.files[large])
 	f.writeInHFHome("hub/datasets--team--charts/refs/main", []byte(commit))
-	pinned, shards := repo(download.HuggingFace, large), repo(download.HuggingFace, "data/*.parquet")
+	pinned, shards := repo(hub.HuggingFace, large), repo(hub.HuggingFace, "data/*.parquet")
 	pinned.Revision = commit
 
 	f.forbidRequests()
 	f.mustFetch(pinned)
 	f.env["HF_HUB_OFFLINE"] = "1"
-	if _, err := f.fetch(repo(download.HuggingFace, small)); err == nil || !strings.Contains(err.Error(), "steelyard fetch") {
+	if _, err := f.fetch(repo(hub.HuggingFace, small)); err == nil || !strings.Contains(err.Error(), "steelyard fetch") {
 		t.Errorf("offline and not cached: %v", err)
 	}
 	if got := f.mustFetch(shards); got.Revision != commit || !f.noticed("not known whether there are more") {
@@ -164,16 +164,16 @@ func TestTheUsersHuggingFaceCache(t *testing.T) {
 
 func TestListFindsOnlyWhatWasDownloaded(t *testing.T) {
 	f := newFixture(t)
-	model := repo(download.HuggingFace)
-	model.Kind, model.Select = download.Models, func(paths []string) ([]string, error) { return paths[:1], nil }
+	model := repo(hub.HuggingFace)
+	model.Kind, model.Select = hub.Models, func(paths []string) ([]string, error) { return paths[:1], nil }
 	f.mustFetch(model)
 	for _, foreign := range []string{"datasets/huggingface/my/own", "downloads/photos/2020", "partial/notes"} {
 		if err := os.MkdirAll(filepath.Join(f.cfg.CacheDir, foreign), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
-	want := download.Kept{Kind: "model", Name: repoID, Hub: download.HuggingFace, Path: filepath.Join(f.cfg.CacheDir, "models/huggingface", repoID)}
-	if got := download.List(f.cfg.CacheDir); !slices.Equal(got, []download.Kept{want}) {
+	want := hub.Kept{Kind: "model", Name: repoID, Hub: hub.HuggingFace, Path: filepath.Join(f.cfg.CacheDir, "models/huggingface", repoID)}
+	if got := hub.List(f.cfg.CacheDir); !slices.Equal(got, []hub.Kept{want}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -201,7 +201,7 @@ for name in sys.argv[2:]:
 		t.Fatalf("%v\n%s", err, output)
 	}
 	f.forbidRequests()
-	f.mustFetch(download.Repo{Hub: download.HuggingFace, ID: "former/name", Revision: commit, Files: []string{small, large}})
+	f.mustFetch(hub.Repo{Hub: hub.HuggingFace, ID: "former/name", Revision: commit, Files: []string{small, large}})
 }
 
 func TestSlowARealModelFile(t *testing.T) {
@@ -213,8 +213,8 @@ func TestSlowARealModelFile(t *testing.T) {
 		}
 		return os.Getenv(name)
 	}
-	snapshot, err := download.Fetch(t.Context(), download.Config{CacheDir: t.TempDir(), Getenv: getenv}, download.Request{Repos: []download.Repo{
-		{Hub: download.HuggingFace, Kind: download.Models, ID: "sentence-transformers/all-MiniLM-L6-v2", Files: []string{"config.json"}},
+	snapshot, err := hub.Fetch(t.Context(), hub.Config{CacheDir: t.TempDir(), Getenv: getenv}, hub.Request{Repos: []hub.Repo{
+		{Hub: hub.HuggingFace, Kind: hub.Models, ID: "sentence-transformers/all-MiniLM-L6-v2", Files: []string{"config.json"}},
 	}})
 	if err != nil {
 		t.Fatal(err)
@@ -228,5 +228,5 @@ func TestModelScopeDomainNamesAMirror(t *testing.T) {
 	f := newFixture(t)
 	f.env["MODELSCOPE_ENDPOINT"], f.env["MODELSCOPE_DOMAIN"] = " ", f.hub.URL
 	f.env["HTTPS_PROXY"] = closedAddress() // so that a failure does not reach the real hub
-	f.mustFetch(repo(download.ModelScope, large))
+	f.mustFetch(repo(hub.ModelScope, large))
 }

@@ -1,4 +1,4 @@
-package download
+package hub
 
 import (
 	"context"

@@ -1,7 +1,7 @@
-// Package records splits JSON and delimited text files into records, as people
+// Package textfile splits JSON and delimited text files into records, as people
 // really save them. It streams, keeps every value as it was written, and tells
 // where each one lies so that a large one can be read again later.
-package records
+package textfile
 
 import (
 	"bufio"

@@ -1,4 +1,4 @@
-package records_test
+package textfile_test
 
 import (
 	"bytes"
@@ -18,12 +18,12 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/data/textfile"
 )
 
-func open(t rapid.TB, dir string, content []byte) (*records.File, error) {
+func open(t rapid.TB, dir string, content []byte) (*textfile.File, error) {
 	path := filepath.Join(dir, "file")
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return records.Open(path)
+	return textfile.Open(path)
 }
 
 func anyJSON(depth int) *rapid.Generator[any] {
@@ -35,17 +35,17 @@ func anyJSON(depth int) *rapid.Generator[any] {
 }
 
 // plain rebuilds a value from the file alone, by the spans that the reader gave.
-func plain(t *rapid.T, f *records.File, v records.Value) any {
+func plain(t *rapid.T, f *textfile.File, v textfile.Value) any {
 	switch v.Kind {
-	case records.Null:
+	case textfile.Null:
 		return nil
-	case records.Array:
+	case textfile.Array:
 		var items []any
 		for _, item := range v.Items {
 			items = append(items, plain(t, f, item))
 		}
 		return items
-	case records.Object:
+	case textfile.Object:
 		members := map[string]any{}
 		for _, item := range v.Items {
 			members[item.Key] = plain(t, f, item)
@@ -53,7 +53,7 @@ func plain(t *rapid.T, f *records.File, v records.Value) any {
 		return members
 	}
 	raw, readErr := f.Read(v.Span(0))
-	text, err := records.Value{Kind: v.Kind, Raw: raw}.Text()
+	text, err := textfile.Value{Kind: v.Kind, Raw: raw}.Text()
 	if err := errors.Join(readErr, err); err != nil {
 		t.Fatal(err)
 	}

@@ -105,7 +105,7 @@ func (s *Server) Address(ctx context.Context) (string, error) {
 }
 
 func (s *Server) start() error {
-	file, projector, err := s.source.fetch(s.life, download.Config{CacheDir: s.config.CacheDir, Getenv: s.config.Getenv, Notify: s.config.Notify})
+	file, projector, err := s.source.fetch(s.life, hub.Config{CacheDir: s.config.CacheDir, Getenv: s.config.Getenv, Notify: s.config.Notify})
 	if err != nil {
 		return err
 	}

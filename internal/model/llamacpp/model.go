@@ -106,11 +106,11 @@ func fingerprint(file string) (string, error) {
 }
 
 // fetch returns the model's local files, downloading them if need be.
-func (s source) fetch(ctx context.Context, cfg download.Config) (file, projector string, err error) {
+func (s source) fetch(ctx context.Context, cfg hub.Config) (file, projector string, err error) {
 	file, projector = s.file, s.projector
 	if s.repo != "" {
-		snapshot, err := download.Fetch(ctx, cfg, download.Request{Repos: []download.Repo{{
-			Hub: download.HuggingFace, Kind: download.Models, ID: s.repo, Select: s.selectFiles,
+		snapshot, err := hub.Fetch(ctx, cfg, hub.Request{Repos: []hub.Repo{{
+			Hub: hub.HuggingFace, Kind: hub.Models, ID: s.repo, Select: s.selectFiles,
 		}}})
 		if err != nil {
 			return "", "", err

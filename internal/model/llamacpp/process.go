@@ -102,7 +102,7 @@ func (p *process) failure() error {
 	lines := strings.Split(strings.TrimSpace(string(p.log)), "\n")
 	message := fmt.Sprintf("llama-server stopped (%s); if memory ran out, lower -M slots or -M ctx_size. Its last words:", p.status)
 	for _, line := range lines[max(0, len(lines)-linesShown):] {
-		message += "\n  " + termtext.Line(line, 200)
+		message += "\n  " + term.Line(line, 200)
 	}
 	return errors.New(message)
 }

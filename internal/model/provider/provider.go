@@ -159,7 +159,7 @@ func (c *Client) Generate(ctx context.Context, req steelyard.GenerateRequest) (s
 		sent  *request
 		call  = c.calls.Add(1)
 	)
-	err := c.throttle.Do(ctx, "sample "+termtext.Line(req.SampleID, 40), func(ctx context.Context, alive func()) (err error) {
+	err := c.throttle.Do(ctx, "sample "+term.Line(req.SampleID, 40), func(ctx context.Context, alive func()) (err error) {
 		if err := c.awaitLocal(ctx); err != nil {
 			return err
 		}

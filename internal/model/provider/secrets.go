@@ -50,7 +50,7 @@ func (s secrets) hide(text string, shortest int) string {
 }
 
 // quote makes a server's words fit for an error message.
-func (s secrets) quote(text string) string { return termtext.Line(s.hide(text, 4), 400) }
+func (s secrets) quote(text string) string { return term.Line(s.hide(text, 4), 400) }
 
 func isCredential(name string) bool {
 	return containsAny(strings.ToLower(name), "auth", "key", "token", "secret", "cookie", "password", "sig", "credential")

@@ -24,7 +24,7 @@ type claim struct {
 }
 
 // addClaim keeps what a record says of its question, if anything.
-func (f *File) addClaim(k key, record records.Record) error {
+func (f *File) addClaim(k key, record textfile.Record) error {
 	c, err := readClaim(k.id, record)
 	k.epoch = 0
 	switch first := f.claims[k]; {
@@ -39,7 +39,7 @@ func (f *File) addClaim(k key, record records.Record) error {
 
 var imageDigest = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
-func readClaim(id string, record records.Record) (c *claim, err error) {
+func readClaim(id string, record textfile.Record) (c *claim, err error) {
 	text := func(name string) string { return optionalText(record.Value, name) }
 	written, cluster := text("question_digest"), text("cluster")
 	c = &claim{

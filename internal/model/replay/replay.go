@@ -21,7 +21,7 @@ import (
 
 // File is a checked file of replies. It holds where each lies, not its text.
 type File struct {
-	text    *records.File
+	text    *textfile.File
 	replies map[key]entry
 	// The keys of claims have no epoch.
 	claims map[key]*claim
@@ -40,13 +40,13 @@ type entry struct {
 
 // place is where a text lies in the file.
 type place struct {
-	span records.Span
-	kind records.Kind
+	span textfile.Span
+	kind textfile.Kind
 }
 
 // Open reads the whole file, and refuses a bad line or a duplicate id.
 func Open(path string) (*File, error) {
-	text, err := records.Open(path)
+	text, err := textfile.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("replay file %w", err)
 	}
@@ -89,9 +89,9 @@ func (f *File) index() error {
 	return nil
 }
 
-func parse(record records.Value) (key, records.Value, error) {
+func parse(record textfile.Value) (key, textfile.Value, error) {
 	var problems []error
-	member := func(name string) (records.Value, bool) {
+	member := func(name string) (textfile.Value, bool) {
 		v, found, err := record.Member(name)
 		problems = append(problems, err)
 		return v, found
@@ -102,7 +102,7 @@ func parse(record records.Value) (key, records.Value, error) {
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%q: %w", name, err))
 		}
-		if v.Kind == records.Literal {
+		if v.Kind == textfile.Literal {
 			return wholeNumber(text)
 		}
 		return strings.TrimSpace(text)
@@ -127,7 +127,7 @@ func parse(record records.Value) (key, records.Value, error) {
 		return k, answer, fmt.Errorf(`there is no "response" (or "code") among its keys: %.200s`, keysOf(record))
 	case isResponse && k.id == "":
 		return k, answer, fmt.Errorf(`there is no "id" to say which sample it answers; its keys are %.200s`, keysOf(record))
-	case isResponse && answer.Kind == records.Array:
+	case isResponse && answer.Kind == textfile.Array:
 		return k, answer, errors.New(`"response" is a list; give each epoch a line of its own`)
 	}
 	return k, answer, nil
@@ -136,7 +136,7 @@ func parse(record records.Value) (key, records.Value, error) {
 // wholeNumber undoes what pandas does to a column of integers: 7.0 is 7.
 func wholeNumber(text string) string { return strings.TrimSuffix(text, ".0") }
 
-func keysOf(record records.Value) string {
+func keysOf(record textfile.Value) string {
 	var keys []string
 	for _, item := range record.Items {
 		keys = append(keys, item.Key)
@@ -144,8 +144,8 @@ func keysOf(record records.Value) string {
 	return fmt.Sprintf("%q", keys)
 }
 
-func (f *File) add(k key, answer records.Value, record records.Record) error {
-	if answer.Kind != records.Array {
+func (f *File) add(k key, answer textfile.Value, record textfile.Record) error {
+	if answer.Kind != textfile.Array {
 		return f.addOne(k, answer, record)
 	}
 	if k.epoch != 0 && len(answer.Items) > 1 {
@@ -159,7 +159,7 @@ func (f *File) add(k key, answer records.Value, record records.Record) error {
 	return nil
 }
 
-func (f *File) addOne(k key, answer records.Value, record records.Record) error {
+func (f *File) addOne(k key, answer textfile.Value, record textfile.Record) error {
 	if _, err := answer.Text(); err != nil {
 		return fmt.Errorf("the reply: %w", err)
 	}
@@ -177,14 +177,14 @@ func (f *File) addOne(k key, answer records.Value, record records.Record) error 
 
 // optional finds a key that another program's file may use for something else.
 // It is Null unless the key holds a string.
-func optional(record records.Value, name string) records.Value {
-	if v, _, err := record.Member(name); err == nil && v.Kind == records.String {
+func optional(record textfile.Value, name string) textfile.Value {
+	if v, _, err := record.Member(name); err == nil && v.Kind == textfile.String {
 		return v
 	}
-	return records.Value{}
+	return textfile.Value{}
 }
 
-func optionalText(record records.Value, name string) string {
+func optionalText(record textfile.Value, name string) string {
 	text, _ := optional(record, name).Text()
 	return text
 }
@@ -205,7 +205,7 @@ func (f *File) reply(benchmark, id string, epoch int) (Reply, bool, error) {
 				thinking, errReasoning := f.read(e.reasoning)
 				// An export's reasoning ends with that which is still in the text.
 				inline, _ := reasoning.Split(text)
-				return Reply{text, strings.TrimSpace(strings.TrimSuffix(thinking, inline)), e.stop}, e.text.kind != records.Null, cmp.Or(errText, errReasoning)
+				return Reply{text, strings.TrimSpace(strings.TrimSuffix(thinking, inline)), e.stop}, e.text.kind != textfile.Null, cmp.Or(errText, errReasoning)
 			}
 		}
 	}
@@ -213,12 +213,12 @@ func (f *File) reply(benchmark, id string, epoch int) (Reply, bool, error) {
 }
 
 func (f *File) read(p place) (text string, err error) {
-	if p.kind == records.Null {
+	if p.kind == textfile.Null {
 		return "", nil
 	}
 	raw, err := f.text.Read(p.span)
 	if err == nil {
-		text, err = records.Value{Kind: p.kind, Raw: raw}.Text()
+		text, err = textfile.Value{Kind: p.kind, Raw: raw}.Text()
 	}
 	if err != nil {
 		return "", fmt.Errorf("replay file %s: %w", f.text.Where(int(p.span.Line)), err)

@@ -86,7 +86,7 @@ func (s sheet) close() error {
 func inert(text string) string {
 	// Excel holds 32,767 UTF-16 units in a cell.
 	const longest = 32000
-	text = termtext.Block(strings.ReplaceAll(text, "\r\n", "\n"))
+	text = term.Block(strings.ReplaceAll(text, "\r\n", "\n"))
 	if len(text) > longest {
 		runes := []rune(text)
 		if units := len(utf16.Encode(runes)); units > longest && units > len(runes) {

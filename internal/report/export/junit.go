@@ -62,9 +62,9 @@ func (c junitCases) MarshalXML(encoder *xml.Encoder, start xml.StartElement) err
 
 // JUnit writes a test suite for each benchmark, and a case for each sample and epoch.
 func JUnit(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
-	all := junitSuites{junitCounts: junitCounts{Name: termtext.Line(summary.Model, 0)}}
+	all := junitSuites{junitCounts: junitCounts{Name: term.Line(summary.Model, 0)}}
 	for _, result := range summary.Results {
-		counts := junitCounts{termtext.Line(result.Benchmark, 0), result.N, result.Judged() - result.Outcomes.Correct, result.Outcomes.Error}
+		counts := junitCounts{term.Line(result.Benchmark, 0), result.N, result.Judged() - result.Outcomes.Correct, result.Outcomes.Error}
 		all.Tests, all.Failures, all.Errors = all.Tests+counts.Tests, all.Failures+counts.Failures, all.Errors+counts.Errors
 		properties := []junitProperty{
 			{"model", all.Name}, {"version", result.Version}, {"protocol", result.Method()},
@@ -96,21 +96,21 @@ func JUnit(ctx context.Context, w io.Writer, run *store.Run, summary report.Summ
 
 func newCase(r record, epochs int) junitCase {
 	seconds := r.ExecTime + *cmp.Or(r.Latency, new(0.0))
-	c := junitCase{Class: termtext.Line(r.Benchmark, 0), Name: termtext.Line(r.ID, 0), Time: fmt.Sprintf("%.3f", seconds)}
+	c := junitCase{Class: term.Line(r.Benchmark, 0), Name: term.Line(r.ID, 0), Time: fmt.Sprintf("%.3f", seconds)}
 	if subset := r.Groups["subset"]; subset != "" {
-		c.Class += "." + termtext.Line(subset, 0)
+		c.Class += "." + term.Line(subset, 0)
 	}
 	if epochs > 1 {
 		c.Name += fmt.Sprintf(" (epoch %d)", r.Epoch)
 	}
 	const longest = 4000
 	if r.Reasoning != "" {
-		c.Output = termtext.Block("Reasoning:\n" + report.Abridge(r.Reasoning, longest))
+		c.Output = term.Block("Reasoning:\n" + report.Abridge(r.Reasoning, longest))
 	}
 	gist, _, _ := strings.Cut(r.Explanation, "\n")
 	problem := &junitProblem{
-		Type: string(r.Outcome), Message: termtext.Line(cmp.Or(gist, r.Cause), 200),
-		Text: termtext.Block(fmt.Sprintf("%s\n\nAnswer:\n%s\n\nTarget:\n%s",
+		Type: string(r.Outcome), Message: term.Line(cmp.Or(gist, r.Cause), 200),
+		Text: term.Block(fmt.Sprintf("%s\n\nAnswer:\n%s\n\nTarget:\n%s",
 			report.Abridge(r.Explanation, longest), report.Abridge(r.Answer, longest), report.Abridge(r.Target, longest))),
 	}
 	if r.Outcome == steelyard.Error {

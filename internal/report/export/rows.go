@@ -76,7 +76,7 @@ func newRecord(task store.Task, row store.Row) record {
 
 // JSONL writes one line for each sample and epoch, with every text whole.
 func JSONL(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
-	encoder := json.NewEncoder(termtext.JSONWriter(w))
+	encoder := json.NewEncoder(term.JSONWriter(w))
 	encoder.SetEscapeHTML(false)
 	for r, err := range records(ctx, run, summary.Results...) {
 		if err != nil {

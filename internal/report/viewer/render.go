@@ -30,7 +30,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"percent": report.Percent, "interval": report.Interval, "points": report.Points,
 		"pointsInterval": report.PointsInterval, "pValue": report.PValue, "count": report.Count[int],
 		"words": report.Words, "pairs": report.Pairs, "duration": report.Duration,
-		"text": visible, "line": termtext.Line, "python": highlightPython, "href": href, "along": along, "model": shortModel,
+		"text": visible, "line": term.Line, "python": highlightPython, "href": href, "along": along, "model": shortModel,
 		"date": func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04") },
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
@@ -44,7 +44,7 @@ func (p page) render() ([]byte, error) {
 
 // visible spells out the characters that would hide or reorder text.
 func visible(text string) string {
-	return termtext.Block(report.Abridge(strings.ReplaceAll(text, "\r\n", "\n"), longestText))
+	return term.Block(report.Abridge(strings.ReplaceAll(text, "\r\n", "\n"), longestText))
 }
 
 // shortModel leaves out the folders of a replay file.

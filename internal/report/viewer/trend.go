@@ -112,7 +112,7 @@ func (t *trend) placeValues(values []string) (places map[string]float64, numeric
 	for i, value := range values {
 		places[value] = (float64(i) + 0.5) / float64(len(values))
 		if i%((len(values)+mostLabels-1)/mostLabels) == 0 {
-			t.XTicks = append(t.XTicks, tick{places[value], termtext.Line(value, 14)})
+			t.XTicks = append(t.XTicks, tick{places[value], term.Line(value, 14)})
 		}
 	}
 	return places, false

@@ -70,7 +70,7 @@ func connect(ctx context.Context, name string) (Engine, error) {
 	}
 	if err != nil {
 		return Engine{}, fmt.Errorf("%s is installed but does not answer (%s); start it, then check with \"%s info\"",
-			name, termtext.Line(cmp.Or(complaint, err.Error()), 300), name)
+			name, term.Line(cmp.Or(complaint, err.Error()), 300), name)
 	}
 	if system != "linux" {
 		return Engine{}, fmt.Errorf("%s is set to run %s containers; switch it to Linux ones", name, system)

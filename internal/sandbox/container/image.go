@@ -118,7 +118,7 @@ func (e Engine) fromRecipe(ctx context.Context, req Request) (Image, error) {
 
 	// The lock only saves work, so a read-only cache can do without it.
 	_, key, _ := strings.Cut(tag, ":")
-	if lock, err := buildstep.Lock(ctx, filepath.Join(req.CacheDir, "envs", "image-"+key+".lock"), "the "+req.Name+" image", req.Notify); err == nil {
+	if lock, err := installer.Lock(ctx, filepath.Join(req.CacheDir, "envs", "image-"+key+".lock"), "the "+req.Name+" image", req.Notify); err == nil {
 		defer lock.Close()
 	}
 	if image, present := e.find(ctx, tag); present && !req.Rebuild {
@@ -160,7 +160,7 @@ func (e Engine) build(ctx context.Context, req Request, base, tag string) error 
 	}
 	title := "Building the " + req.Name + " image"
 	req.Notify.Infof("%s with %s", title, e.Name)
-	return buildstep.Step{Title: title, Command: append(command, dir), Notify: req.Notify}.Run(ctx)
+	return installer.Step{Title: title, Command: append(command, dir), Notify: req.Notify}.Run(ctx)
 }
 
 // get pulls only what is absent, so a push to a registry changes nothing here.
@@ -172,7 +172,7 @@ func (e Engine) get(ctx context.Context, name string, notify steelyard.Notify) (
 		return Image{}, fmt.Errorf("%s has no image %s", e.Name, name)
 	}
 	notify.Infof("Pulling %s", name)
-	if err := (buildstep.Step{Title: "Pulling " + name, Command: []string{e.path, "pull", name}, Notify: notify}).Run(ctx); err != nil {
+	if err := (installer.Step{Title: "Pulling " + name, Command: []string{e.path, "pull", name}, Notify: notify}).Run(ctx); err != nil {
 		return Image{}, fmt.Errorf("pull %s: %w", name, err)
 	}
 	image, present := e.find(ctx, name)

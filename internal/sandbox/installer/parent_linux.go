@@ -1,4 +1,4 @@
-package buildstep
+package installer
 
 import (
 	"os/exec"

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package buildstep
+package installer
 
 import "os/exec"
 

@@ -1,4 +1,4 @@
-package sandbox_test
+package local_test
 
 import (
 	"errors"
@@ -30,13 +30,13 @@ func python(t testing.TB) string {
 }
 
 // open skips the test where the machine refuses the level, but not behind the slow gate.
-func open(t testing.TB, config sandbox.Config) sandbox.Runner {
+func open(t testing.TB, config local.Config) local.Runner {
 	t.Helper()
 	if config.Python == "" {
 		config.Python = python(t)
 	}
-	runner, err := sandbox.Open(t.Context(), config)
-	if errors.Is(err, sandbox.ErrNoIsolation) && !strings.Contains(os.Getenv("STEELYARD_TEST"), "slow") {
+	runner, err := local.Open(t.Context(), config)
+	if errors.Is(err, local.ErrNoIsolation) && !strings.Contains(os.Getenv("STEELYARD_TEST"), "slow") {
 		t.Skip(err)
 	}
 	if err != nil {
@@ -46,10 +46,10 @@ func open(t testing.TB, config sandbox.Config) sandbox.Runner {
 	return runner
 }
 
-func native(level string, weaken sandbox.Weakening) sandboxtest.Backend {
+func native(level string, weaken local.Weakening) sandboxtest.Backend {
 	return sandboxtest.Backend{
-		Guarantees: sandbox.Guarantees(level),
-		Open: func(t *testing.T, config sandbox.Config) sandbox.Runner {
+		Guarantees: local.Guarantees(level),
+		Open: func(t *testing.T, config local.Config) local.Runner {
 			weaken.Without = config.Weaken.Without
 			config.Level, config.Weaken = level, weaken
 			return open(t, config)
@@ -58,17 +58,17 @@ func native(level string, weaken sandbox.Weakening) sandboxtest.Backend {
 }
 
 func TestConformance(t *testing.T) {
-	t.Run("namespaces", func(t *testing.T) { sandboxtest.Run(t, native(sandbox.Namespaces, sandbox.Weakening{})) })
-	t.Run("landlock", func(t *testing.T) { sandboxtest.Run(t, native(sandbox.Landlock, sandbox.Weakening{})) })
-	t.Run("guards off", func(t *testing.T) { sandboxtest.RunUnguarded(t, native(sandbox.Landlock, sandbox.Weakening{})) })
+	t.Run("namespaces", func(t *testing.T) { sandboxtest.Run(t, native(local.Namespaces, local.Weakening{})) })
+	t.Run("landlock", func(t *testing.T) { sandboxtest.Run(t, native(local.Landlock, local.Weakening{})) })
+	t.Run("guards off", func(t *testing.T) { sandboxtest.RunUnguarded(t, native(local.Landlock, local.Weakening{})) })
 }
 
 func TestSlowConformanceOnOlderKernels(t *testing.T) {
 	testenv.Gate(t, "slow")
 	for name, backend := range map[string]sandboxtest.Backend{
-		"Landlock 4":                   native(sandbox.Landlock, sandbox.Weakening{LandlockABI: 4}),
-		"Landlock 1 and no listener":   native(sandbox.Landlock, sandbox.Weakening{LandlockABI: 1, NoListener: true}),
-		"namespaces and seccomp alone": native(sandbox.Namespaces, sandbox.Weakening{LandlockABI: -1, NoListener: true}),
+		"Landlock 4":                   native(local.Landlock, local.Weakening{LandlockABI: 4}),
+		"Landlock 1 and no listener":   native(local.Landlock, local.Weakening{LandlockABI: 1, NoListener: true}),
+		"namespaces and seccomp alone": native(local.Namespaces, local.Weakening{LandlockABI: -1, NoListener: true}),
 	} {
 		t.Run(name, func(t *testing.T) { sandboxtest.Run(t, backend) })
 	}

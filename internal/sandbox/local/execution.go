@@ -1,4 +1,4 @@
-package sandbox
+package local
 
 import (
 	"errors"
@@ -17,7 +17,7 @@ import (
 // execution says how a program ended, or returns an error if it was not judged.
 func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Execution, error) {
 	if r.Error != "" {
-		return steelyard.Execution{}, fmt.Errorf("the sandbox could not start a program: %s", termtext.Line(r.Error, 400))
+		return steelyard.Execution{}, fmt.Errorf("the sandbox could not start a program: %s", term.Line(r.Error, 400))
 	}
 	e := steelyard.Execution{
 		Step:      program.Steps[min(r.Step, len(program.Steps)-1)].Name,
@@ -29,7 +29,7 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 	if r.Frames != "" {
 		e.Frames = strings.Split(r.Frames, "\n")
 	}
-	raised := termtext.Line(strings.TrimSuffix(r.Exception+": "+r.Message, ": "), 300)
+	raised := term.Line(strings.TrimSuffix(r.Exception+": "+r.Message, ": "), 300)
 	limit := r.Limit
 	if limit == "" || limit == "time" && r.Ended { // it ended by itself as its time ran out
 		limit = r.Cause

@@ -1,4 +1,4 @@
-package sandbox_test
+package local_test
 
 import (
 	"context"
@@ -92,7 +92,7 @@ type outcome struct {
 	err error
 }
 
-func start(ctx context.Context, runner sandbox.Runner, source string) <-chan outcome {
+func start(ctx context.Context, runner local.Runner, source string) <-chan outcome {
 	done := make(chan outcome, 1)
 	go func() {
 		execution, err := runner.Run(ctx, sandboxtest.Program(source))
@@ -102,7 +102,7 @@ func start(ctx context.Context, runner sandbox.Runner, source string) <-chan out
 }
 
 func atEachLevel(t *testing.T, test func(*testing.T, string)) {
-	for _, level := range sandbox.Levels() {
+	for _, level := range local.Levels() {
 		t.Run(level, func(t *testing.T) { test(t, level) })
 	}
 }
@@ -116,7 +116,7 @@ func kill(t *testing.T, pid int, signal syscall.Signal) {
 
 func TestADeadForkServerIsReplaced(t *testing.T) {
 	atEachLevel(t, func(t *testing.T, level string) {
-		runner := open(t, sandbox.Config{Level: level})
+		runner := open(t, local.Config{Level: level})
 		done := start(t.Context(), runner, finishesOnSignal)
 		first := nextSleeper(t, process{})
 		kill(t, first.parent, syscall.SIGKILL)
@@ -128,7 +128,7 @@ func TestADeadForkServerIsReplaced(t *testing.T) {
 }
 
 func TestAServerThatAlwaysDiesIsAnError(t *testing.T) {
-	runner := open(t, sandbox.Config{})
+	runner := open(t, local.Config{})
 	done := start(t.Context(), runner, sleeper+"time.sleep(600)")
 	var p process
 	for range 3 {
@@ -143,7 +143,7 @@ func TestAServerThatAlwaysDiesIsAnError(t *testing.T) {
 
 func TestAProgramKilledFromOutsideRunsAgain(t *testing.T) {
 	atEachLevel(t, func(t *testing.T, level string) {
-		runner := open(t, sandbox.Config{Level: level})
+		runner := open(t, local.Config{Level: level})
 		done := start(t.Context(), runner, finishesOnSignal)
 		first := nextSleeper(t, process{})
 		kill(t, first.pid, syscall.SIGKILL)
@@ -159,7 +159,7 @@ func TestAProgramKilledFromOutsideRunsAgain(t *testing.T) {
 
 func TestCancellingStopsTheProgramAndItsChildren(t *testing.T) {
 	atEachLevel(t, func(t *testing.T, level string) {
-		runner := open(t, sandbox.Config{Level: level, Workers: 1})
+		runner := open(t, local.Config{Level: level, Workers: 1})
 		ctx, cancel := context.WithCancel(t.Context())
 		done := start(ctx, runner, sleeper+"os.fork(); time.sleep(600)")
 		eventually(t, "both run", func() bool { return len(sleepers(os.Getpid())) == 2 })
@@ -175,7 +175,7 @@ func TestCancellingStopsTheProgramAndItsChildren(t *testing.T) {
 func TestNothingStaysBehindAKilledHarness(t *testing.T) {
 	const levelVariable = "STEELYARD_TEST_HARNESS_LEVEL"
 	if level := os.Getenv(levelVariable); level != "" {
-		<-start(t.Context(), open(t, sandbox.Config{Level: level}), sleeper+`
+		<-start(t.Context(), open(t, local.Config{Level: level}), sleeper+`
 os.mkdir("closed", 0o500)
 for _ in range(1200): os.mkdir("d"); os.chdir("d")
 os.fork() or os.fork()
@@ -183,7 +183,7 @@ time.sleep(600)`)
 		return
 	}
 	atEachLevel(t, func(t *testing.T, level string) {
-		open(t, sandbox.Config{Level: level}).Close()
+		open(t, local.Config{Level: level}).Close()
 		scratch := t.TempDir()
 		harness := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run", "^TestNothingStaysBehindAKilledHarness$")
 		harness.Env = append(os.Environ(), levelVariable+"="+level, "TMPDIR="+scratch)
@@ -210,7 +210,7 @@ func TestTheNextRunRemovesTheFoldersOfAKilledServer(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	runner := open(t, sandbox.Config{Level: sandbox.Landlock})
+	runner := open(t, local.Config{Level: local.Landlock})
 	done := start(ctx, runner, `open("left", "w").close()`+sleeper+"time.sleep(600)")
 	nextSleeper(t, process{})
 	killed := descendants(os.Getpid())
@@ -233,15 +233,15 @@ func TestTheNextRunRemovesTheFoldersOfAKilledServer(t *testing.T) {
 	if err := os.Mkdir(foreign, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	open(t, sandbox.Config{Level: sandbox.Landlock})
-	open(t, sandbox.Config{Level: sandbox.Landlock})
+	open(t, local.Config{Level: local.Landlock})
+	open(t, local.Config{Level: local.Landlock})
 	if got := folders(); len(got) != 3 || slices.Contains(got, abandoned[0]) || !slices.Contains(got, foreign) {
 		t.Errorf("got %q, want the folders of two live servers and %s", got, foreign)
 	}
 }
 
 func TestAStarvedProgramGetsASecondRun(t *testing.T) {
-	runner := open(t, sandbox.Config{Workers: 4})
+	runner := open(t, local.Config{Workers: 4})
 	const loop = `import os, time; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); print(time.time())` + "\nwhile True: pass"
 	for range 3 {
 		start(t.Context(), runner, sleeper+loop)
@@ -285,7 +285,7 @@ func TestAFailedWarmupCostsOnlySpeed(t *testing.T) {
 		"after":   {Base: "raises", Imports: []string{"json"}},
 	}
 	var seen notices
-	runner := open(t, sandbox.Config{Environment: steelyard.Environment{Warmups: warmups}, Notify: seen.add})
+	runner := open(t, local.Config{Environment: steelyard.Environment{Warmups: warmups}, Notify: seen.add})
 	for name := range warmups {
 		program := sandboxtest.Program(`import json; assert not hasattr(json, "mark")`)
 		program.Warmup = name
@@ -297,7 +297,7 @@ func TestAFailedWarmupCostsOnlySpeed(t *testing.T) {
 }
 
 func TestALibrarysForkHandlerRuns(t *testing.T) {
-	runner := open(t, sandbox.Config{Environment: steelyard.Environment{Warmups: map[string]steelyard.Warmup{
+	runner := open(t, local.Config{Environment: steelyard.Environment{Warmups: map[string]steelyard.Warmup{
 		"base":  {Source: `import logging; logging.lastResort.acquire()`},
 		"after": {Base: "base"},
 	}}})
@@ -308,7 +308,7 @@ func TestALibrarysForkHandlerRuns(t *testing.T) {
 }
 
 func TestProcessesOfOneProgramHandEachOtherDescriptors(t *testing.T) {
-	sandboxtest.Output(t, open(t, sandbox.Config{Level: sandbox.Namespaces}), sandboxtest.Program(`
+	sandboxtest.Output(t, open(t, local.Config{Level: local.Namespaces}), sandboxtest.Program(`
 		import multiprocessing, time
 		queue = multiprocessing.SimpleQueue()
 		def work():
@@ -323,7 +323,7 @@ func TestProcessesOfOneProgramHandEachOtherDescriptors(t *testing.T) {
 
 func TestProgramsCannotReachEachOthersSockets(t *testing.T) {
 	for _, abi := range []int{0, 4, -1} {
-		runner := open(t, sandbox.Config{Level: sandbox.Namespaces, Workers: 2, Weaken: sandbox.Weakening{LandlockABI: abi}})
+		runner := open(t, local.Config{Level: local.Namespaces, Workers: 2, Weaken: local.Weakening{LandlockABI: abi}})
 		const named = "import socket; s = socket.socket(socket.AF_UNIX); name = b'\\0steelyard-test'\n"
 		start(t.Context(), runner, named+"s.bind(name); s.listen(); socket.socket(socket.AF_UNIX).connect(name)"+sleeper+"time.sleep(600)")
 		nextSleeper(t, process{})
@@ -336,7 +336,7 @@ func TestProgramsCannotReachEachOthersSockets(t *testing.T) {
 
 func TestAnEnginesAdviceDoesNotHideTheCause(t *testing.T) {
 	const engine = `printf '%s\n' 'docker: no space left on device.' '' "Run 'docker run --help' for more information" >&2; exit 125`
-	_, err := sandbox.Open(t.Context(), sandbox.Config{Launcher: func(...string) *exec.Cmd { return exec.Command("sh", "-c", engine) }})
+	_, err := local.Open(t.Context(), local.Config{Launcher: func(...string) *exec.Cmd { return exec.Command("sh", "-c", engine) }})
 	if err == nil || !strings.Contains(err.Error(), "no space left on device") {
 		t.Errorf("got %v", err)
 	}
@@ -344,7 +344,7 @@ func TestAnEnginesAdviceDoesNotHideTheCause(t *testing.T) {
 
 func TestWarmupsOfOneBaseReadItsFilesApart(t *testing.T) {
 	reader := steelyard.Warmup{Base: "base", Source: `import os; os.start = os.source.read(9)`}
-	runner := open(t, sandbox.Config{Environment: steelyard.Environment{Warmups: map[string]steelyard.Warmup{
+	runner := open(t, local.Config{Environment: steelyard.Environment{Warmups: map[string]steelyard.Warmup{
 		"base":  {Source: `import os; os.source = open(os.__file__, "rb", buffering=0)`},
 		"first": reader, "second": reader,
 	}}})
@@ -357,9 +357,9 @@ func TestWarmupsOfOneBaseReadItsFilesApart(t *testing.T) {
 
 // withoutNamespaces starts Python as a user that its own user namespace does
 // not map, whom the kernel refuses another.
-func withoutNamespaces(t *testing.T) sandbox.Launcher {
-	for _, level := range sandbox.Levels() {
-		open(t, sandbox.Config{Level: level}).Close()
+func withoutNamespaces(t *testing.T) local.Launcher {
+	for _, level := range local.Levels() {
+		open(t, local.Config{Level: level}).Close()
 	}
 	return func(args ...string) *exec.Cmd {
 		cmd := exec.Command(python(t), args...)
@@ -370,23 +370,23 @@ func withoutNamespaces(t *testing.T) sandbox.Launcher {
 
 func TestTheStrongestLevelThatWorksIsTaken(t *testing.T) {
 	launcher := withoutNamespaces(t)
-	if got := open(t, sandbox.Config{}).Info().Isolation; got != sandbox.Namespaces {
+	if got := open(t, local.Config{}).Info().Isolation; got != local.Namespaces {
 		t.Errorf("took %s", got)
 	}
 	var seen notices
-	if got := open(t, sandbox.Config{Launcher: launcher, Notify: seen.add}).Info().Isolation; got != sandbox.Landlock {
+	if got := open(t, local.Config{Launcher: launcher, Notify: seen.add}).Info().Isolation; got != local.Landlock {
 		t.Errorf("took %s", got)
 	}
 	seen.expect(t, "isolating with landlock, since this machine refuses namespaces (create a user namespace")
 
-	noLandlock := sandbox.Weakening{LandlockABI: -1}
-	for _, config := range []sandbox.Config{{Launcher: launcher, Weaken: noLandlock}, {Launcher: launcher, Level: sandbox.Namespaces}} {
-		if _, err := sandbox.Open(t.Context(), config); !errors.Is(err, sandbox.ErrNoIsolation) || !strings.Contains(err.Error(), "--sandbox podman") {
+	noLandlock := local.Weakening{LandlockABI: -1}
+	for _, config := range []local.Config{{Launcher: launcher, Weaken: noLandlock}, {Launcher: launcher, Level: local.Namespaces}} {
+		if _, err := local.Open(t.Context(), config); !errors.Is(err, local.ErrNoIsolation) || !strings.Contains(err.Error(), "--sandbox podman") {
 			t.Errorf("got %v", err)
 		}
 	}
 
-	contained := open(t, sandbox.Config{Launcher: launcher, Where: "box", Level: sandbox.Landlock, Weaken: noLandlock, Notify: seen.add})
+	contained := open(t, local.Config{Launcher: launcher, Where: "box", Level: local.Landlock, Weaken: noLandlock, Notify: seen.add})
 	if got := contained.Info().Isolation; got != "box without Landlock" {
 		t.Errorf("took %s", got)
 	}
@@ -399,7 +399,7 @@ func TestInheritedDescriptorsAreClosed(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	runner := open(t, sandbox.Config{Launcher: func(args ...string) *exec.Cmd {
+	runner := open(t, local.Config{Launcher: func(args ...string) *exec.Cmd {
 		cmd := exec.Command(python(t), args...)
 		cmd.ExtraFiles = []*os.File{20: file}
 		return cmd
@@ -411,12 +411,12 @@ func TestInheritedDescriptorsAreClosed(t *testing.T) {
 }
 
 func TestSettingsThatBearOnVerdictsChangeTheFingerprint(t *testing.T) {
-	fingerprint := func(config sandbox.Config) string { return open(t, config).Info().Fingerprint }
-	plain := fingerprint(sandbox.Config{})
-	if fingerprint(sandbox.Config{Workers: 7, CacheDir: t.TempDir()}) != plain {
+	fingerprint := func(config local.Config) string { return open(t, config).Info().Fingerprint }
+	plain := fingerprint(local.Config{})
+	if fingerprint(local.Config{Workers: 7, CacheDir: t.TempDir()}) != plain {
 		t.Error("workers or the cache change it")
 	}
-	for _, config := range []sandbox.Config{{Seed: 1}, {PythonDigest: "other"}, {Limits: sandbox.Limits{Processes: 3}}} {
+	for _, config := range []local.Config{{Seed: 1}, {PythonDigest: "other"}, {Limits: local.Limits{Processes: 3}}} {
 		if fingerprint(config) == plain {
 			t.Errorf("%+v does not change it", config)
 		}
@@ -424,9 +424,9 @@ func TestSettingsThatBearOnVerdictsChangeTheFingerprint(t *testing.T) {
 }
 
 func TestTheMachinesChoiceOfArithmeticHolds(t *testing.T) {
-	before := open(t, sandbox.Config{}).Info().Fingerprint
+	before := open(t, local.Config{}).Info().Fingerprint
 	t.Setenv("NPY_DISABLE_CPU_FEATURES", "AVX512_SPR")
-	runner := open(t, sandbox.Config{})
+	runner := open(t, local.Config{})
 	got := sandboxtest.Output(t, runner, sandboxtest.Program(`import os; print(os.getenv("NPY_DISABLE_CPU_FEATURES"))`))
 	if got != "AVX512_SPR" || runner.Info().Fingerprint == before {
 		t.Errorf("a program sees %q, and the fingerprint went from %s to %s", got, before, runner.Info().Fingerprint)
@@ -434,22 +434,22 @@ func TestTheMachinesChoiceOfArithmeticHolds(t *testing.T) {
 }
 
 func TestBadInputIsRefused(t *testing.T) {
-	with := func(warmups map[string]steelyard.Warmup) sandbox.Config {
-		return sandbox.Config{Environment: steelyard.Environment{Warmups: warmups}}
+	with := func(warmups map[string]steelyard.Warmup) local.Config {
+		return local.Config{Environment: steelyard.Environment{Warmups: warmups}}
 	}
-	for want, config := range map[string]sandbox.Config{
+	for want, config := range map[string]local.Config{
 		`did you mean "landlock"`: {Level: "landlok"},
-		"--exec-memory":           {Limits: sandbox.Limits{MemoryBytes: 4}},
-		"--exec-processes":        {Limits: sandbox.Limits{Processes: -1}},
+		"--exec-memory":           {Limits: local.Limits{MemoryBytes: 4}},
+		"--exec-processes":        {Limits: local.Limits{Processes: -1}},
 		"circle":                  with(map[string]steelyard.Warmup{"a": {Base: "b"}, "b": {Base: "a"}}),
 		`unknown warm-up "c"`:     with(map[string]steelyard.Warmup{"a": {Base: "c"}}),
 		"may take":                with(map[string]steelyard.Warmup{"a": {Source: strings.Repeat("#", 1<<20)}}),
 	} {
-		if _, err := sandbox.OpenNative(t.Context(), config); !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), want) {
+		if _, err := local.OpenNative(t.Context(), config); !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	runner := open(t, sandbox.Config{})
+	runner := open(t, local.Config{})
 	steps := []steelyard.Step{{Source: "pass"}}
 	for _, program := range []steelyard.Program{{}, {Steps: steps, Warmup: "none"}, {Steps: steps, Files: []steelyard.File{{Name: "../up"}}}} {
 		if _, err := runner.Run(t.Context(), program); !errors.Is(err, steelyard.ErrInvalid) {
@@ -460,9 +460,9 @@ func TestBadInputIsRefused(t *testing.T) {
 
 // BenchmarkEmptyProgram is what the sandbox adds to each program.
 func BenchmarkEmptyProgram(b *testing.B) {
-	for _, level := range sandbox.Levels() {
+	for _, level := range local.Levels() {
 		b.Run(level, func(b *testing.B) {
-			runner := open(b, sandbox.Config{Level: level})
+			runner := open(b, local.Config{Level: level})
 			for b.Loop() {
 				if _, err := runner.Run(b.Context(), sandboxtest.Program("pass")); err != nil {
 					b.Fatal(err)

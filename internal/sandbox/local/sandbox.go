@@ -1,7 +1,7 @@
-// Package sandbox runs untrusted Python programs in isolated children of warm
+// Package local runs untrusted Python programs in isolated children of warm
 // interpreters. A pool in Go orders the work, and a fork server in Python, which
 // forkserver/PROTOCOL.md describes, isolates and watches each program.
-package sandbox
+package local
 
 import (
 	"cmp"

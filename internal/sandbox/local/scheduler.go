@@ -1,4 +1,4 @@
-package sandbox
+package local
 
 import (
 	"fmt"
@@ -203,7 +203,7 @@ func (s *scheduler) warmed(r reply) {
 		s.everReady, s.failedStarts = true, 0
 	case r.Name == "":
 		s.server.stop()
-		s.lose(fmt.Errorf("the interpreter cannot be forked: %s", termtext.Line(r.Error, 300)))
+		s.lose(fmt.Errorf("the interpreter cannot be forked: %s", term.Line(r.Error, 300)))
 	default:
 		s.giveUpOn(r.Name, r.Error)
 	}
@@ -212,7 +212,7 @@ func (s *scheduler) warmed(r reply) {
 func (s *scheduler) giveUpOn(name, reason string) {
 	delete(s.interpreters, name)
 	s.broken = append(s.broken, name)
-	s.config.Notify.Warnf("the warm-up %q failed, so its programs will be slower: %s", name, termtext.Line(reason, 300))
+	s.config.Notify.Warnf("the warm-up %q failed, so its programs will be slower: %s", name, term.Line(reason, 300))
 }
 
 func (s *scheduler) start(j *job) {

@@ -1,4 +1,4 @@
-package sandbox
+package local
 
 import (
 	"bufio"
@@ -131,7 +131,7 @@ func (t *tail) explain(waitErr error) error {
 	last := ""
 	for line := range strings.Lines(string(t.text)) {
 		if line = strings.TrimSpace(line); line != "" && (last == "" || !strings.Contains(line, "--help")) {
-			last = termtext.Line(line, 400)
+			last = term.Line(line, 400)
 		}
 	}
 	var exit *exec.ExitError

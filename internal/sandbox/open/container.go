@@ -1,4 +1,4 @@
-package backend
+package open
 
 import (
 	"cmp"
@@ -40,20 +40,20 @@ func (p plan) imageRequest() container.Request {
 	}
 }
 
-func (p plan) openContainer(ctx context.Context, engine container.Engine) (sandbox.Runner, error) {
+func (p plan) openContainer(ctx context.Context, engine container.Engine) (local.Runner, error) {
 	image, err := engine.Resolve(ctx, p.imageRequest())
 	if err != nil {
 		return nil, explainBuild(err, engine.Arch)
 	}
 	cfg := p.sandboxConfig()
 	// An engine's default seccomp profile refuses namespaces inside a container.
-	cfg.Level, cfg.Where, cfg.Image = sandbox.Landlock, engine.Name, image.Reference
+	cfg.Level, cfg.Where, cfg.Image = local.Landlock, engine.Name, image.Reference
 	cfg.Launcher = func(args ...string) *exec.Cmd { return engine.Python(image, args...) }
 	if cfg.Workers == 0 && runtime.GOOS != "linux" {
-		cfg.Workers = sandbox.WorkersFor(engine.CPUs, engine.MemoryBytes)
+		cfg.Workers = local.WorkersFor(engine.CPUs, engine.MemoryBytes)
 	}
-	runner, err := sandbox.Open(ctx, cfg)
-	if errors.Is(err, sandbox.ErrNoIsolation) {
+	runner, err := local.Open(ctx, cfg)
+	if errors.Is(err, local.ErrNoIsolation) {
 		return nil, explainRefusal(err)
 	}
 	if err != nil {

@@ -1,4 +1,4 @@
-package backend_test
+package open_test
 
 import (
 	"os"
@@ -27,10 +27,10 @@ func TestContainerConformance(t *testing.T) {
 		t.Fatal(err)
 	}
 	sandboxtest.Run(t, sandboxtest.Backend{
-		Guarantees: sandbox.Guarantees(sandbox.Landlock),
-		Open: func(t *testing.T, cfg sandbox.Config) sandbox.Runner {
+		Guarantees: local.Guarantees(local.Landlock),
+		Open: func(t *testing.T, cfg local.Config) local.Runner {
 			cfg.Environment.Packages = task.Environment.Packages
-			runner, err := backend.Open(t.Context(), backend.Config{
+			runner, err := open.Open(t.Context(), open.Config{
 				Kind: "podman", BaseImage: os.Getenv("STEELYARD_TEST_BASE_IMAGE"), CacheDir: cacheDir,
 				Environment: cfg.Environment, Workers: cfg.Workers, Limits: cfg.Limits, Seed: cfg.Seed, Notify: cfg.Notify,
 			})

@@ -1,4 +1,4 @@
-package backend
+package open
 
 import (
 	"cmp"
@@ -95,12 +95,12 @@ func examineLevels(ctx context.Context, python string) []Finding {
 		if runtime.GOOS == "linux" {
 			state, detail = Untried, "no Python to try it with yet; \"steelyard fetch\" builds one"
 		}
-		for _, level := range sandbox.Levels() {
+		for _, level := range local.Levels() {
 			findings = append(findings, Finding{level, state, detail})
 		}
 		return findings
 	}
-	for _, result := range sandbox.Probe(ctx, python) {
+	for _, result := range local.Probe(ctx, python) {
 		finding := Finding{result.Level, Good, "ran a trial program"}
 		if result.Err != nil {
 			finding.State, finding.Detail = Bad, result.Err.Error()

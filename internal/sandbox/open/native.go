@@ -1,4 +1,4 @@
-package backend
+package open
 
 import (
 	"context"
@@ -8,14 +8,14 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/sandbox/pyenv"
 )
 
-func (p plan) openNative(ctx context.Context) (sandbox.Runner, error) {
+func (p plan) openNative(ctx context.Context) (local.Runner, error) {
 	cfg := p.sandboxConfig()
 	cfg.Level = p.level
 	var err error
 	if cfg.Python, cfg.PythonDigest, err = p.interpreter(ctx); err != nil {
 		return nil, err
 	}
-	return sandbox.OpenNative(ctx, cfg)
+	return local.OpenNative(ctx, cfg)
 }
 
 func (p plan) interpreter(ctx context.Context) (path, digest string, err error) {

@@ -61,7 +61,7 @@ func compile(ctx context.Context, env Env, title string, cfg Config) error {
 	}
 	// The result is ignored, because packages ship samples of bad syntax.
 	const script = "import compileall, sysconfig; compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2)"
-	return buildstep.Step{
+	return installer.Step{
 		Title: title, Notify: cfg.Notify, Stage: func() string { return "compiling" },
 		Command: []string{env.Python(), "-I", "-W", "ignore", "-c", script},
 	}.Run(ctx)

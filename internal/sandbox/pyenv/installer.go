@@ -35,7 +35,7 @@ func micromambaAsset() (asset, bool) {
 }
 
 // installer is micromamba, mamba or conda, which share the flags that we need.
-type installer struct {
+type condaTool struct {
 	name, path string
 	variables  []string
 }
@@ -47,42 +47,42 @@ func Installer() string {
 	return tool.path
 }
 
-func installerOnPath() (installer, bool) {
+func installerOnPath() (condaTool, bool) {
 	for _, name := range []string{"micromamba", "mamba", "conda"} {
 		if path, err := exec.LookPath(name); err == nil {
-			return installer{name: name, path: path}, true
+			return condaTool{name: name, path: path}, true
 		}
 	}
-	return installer{}, false
+	return condaTool{}, false
 }
 
-func findInstaller(ctx context.Context, cfg Config) (installer, error) {
+func findInstaller(ctx context.Context, cfg Config) (condaTool, error) {
 	if tool, ok := installerOnPath(); ok {
 		return tool, nil
 	}
 	pinned, ok := micromambaAsset()
 	if !ok {
-		return installer{}, fmt.Errorf("micromamba has no release for %s/%s; put mamba or conda on PATH", runtime.GOOS, runtime.GOARCH)
+		return condaTool{}, fmt.Errorf("micromamba has no release for %s/%s; put mamba or conda on PATH", runtime.GOOS, runtime.GOARCH)
 	}
 	return downloadMicromamba(ctx, cfg, pinned)
 }
 
-func downloadMicromamba(ctx context.Context, cfg Config, pinned asset) (installer, error) {
+func downloadMicromamba(ctx context.Context, cfg Config, pinned asset) (condaTool, error) {
 	releases := micromambaReleases
 	if cfg.Getenv != nil && cfg.Getenv("STEELYARD_MICROMAMBA_MIRROR") != "" {
 		releases = strings.TrimRight(cfg.Getenv("STEELYARD_MICROMAMBA_MIRROR"), "/")
 	}
-	file := download.FileRequest{
+	file := hub.FileRequest{
 		URL: releases + "/" + micromambaVersion + "/micromamba-" + pinned.platform, SHA256: pinned.sha256, Name: "micromamba",
 	}
 	if runtime.GOOS == "windows" {
 		file.Name += ".exe"
 	}
-	path, err := download.File(ctx, download.Config{CacheDir: cfg.CacheDir, Getenv: cfg.Getenv, Notify: cfg.Notify}, file)
+	path, err := hub.File(ctx, hub.Config{CacheDir: cfg.CacheDir, Getenv: cfg.Getenv, Notify: cfg.Notify}, file)
 	if err != nil {
-		return installer{}, fmt.Errorf("download micromamba: %w; or put micromamba, mamba or conda on PATH", err)
+		return condaTool{}, fmt.Errorf("download micromamba: %w; or put micromamba, mamba or conda on PATH", err)
 	}
-	tool := installer{name: "micromamba", path: path}
+	tool := condaTool{name: "micromamba", path: path}
 	if os.Getenv("MAMBA_ROOT_PREFIX") == "" {
 		// Its package cache would otherwise land in the home folder.
 		tool.variables = []string{"MAMBA_ROOT_PREFIX=" + filepath.Join(cfg.CacheDir, "micromamba")}
@@ -91,7 +91,7 @@ func downloadMicromamba(ctx context.Context, cfg Config, pinned asset) (installe
 }
 
 // create leaves the user's mirrors, proxies and package cache in force.
-func (i installer) create(dir string, packages []string) buildstep.Step {
+func (i condaTool) create(dir string, packages []string) installer.Step {
 	command := []string{i.path, "create", "--yes", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
 	// A sandbox cannot follow a symbolic link into the package cache.
 	variables := append(i.variables, "CONDA_ALWAYS_SOFTLINK=false", "CONDA_ALLOW_SOFTLINKS=false", "MAMBA_ALWAYS_SOFTLINK=false")
@@ -101,5 +101,5 @@ func (i installer) create(dir string, packages []string) buildstep.Step {
 	case "conda":
 		command = append(command, "--no-default-packages")
 	}
-	return buildstep.Step{Command: append(command, packages...), Variables: variables}
+	return installer.Step{Command: append(command, packages...), Variables: variables}
 }

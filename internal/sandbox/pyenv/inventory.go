@@ -69,7 +69,7 @@ func Inspect(ctx context.Context, python string, packages []string) (Inventory, 
 	}
 	if err != nil {
 		return Inventory{}, steelyard.Invalidf("--python %s is not a working Python 3.8 or later: %s",
-			python, termtext.Line(err.Error()+" "+lastLine(stderr.String()), 300))
+			python, term.Line(err.Error()+" "+lastLine(stderr.String()), 300))
 	}
 	return inventory, nil
 }

@@ -81,7 +81,7 @@ func Ensure(ctx context.Context, cfg Config) (Env, error) {
 	if env, ok := Find(cfg); ok {
 		return env, nil
 	}
-	lock, err := buildstep.Lock(ctx, cfg.dir()+".lock", "the "+cfg.Name+" environment", cfg.Notify)
+	lock, err := installer.Lock(ctx, cfg.dir()+".lock", "the "+cfg.Name+" environment", cfg.Notify)
 	if err != nil {
 		return Env{}, fmt.Errorf("the %s environment is not in the cache, and cannot be built there: %w; "+
 			"run \"steelyard fetch\" where the cache is writable, or set STEELYARD_CACHE", cfg.Name, err)

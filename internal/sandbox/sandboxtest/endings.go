@@ -84,7 +84,7 @@ var endings = []struct {
 	{"many processes in turn", "import os\nfor _ in range(20): os.fork() or os._exit(0); os.wait()", steelyard.Finished, ""},
 }
 
-func endingsAreTold(t *testing.T, runner sandbox.Runner) {
+func endingsAreTold(t *testing.T, runner local.Runner) {
 	const largestExecution = 128 << 10
 	neighbour := Program(`import time; time.sleep(0.02); print(sum(range(1000)))`)
 	for _, ending := range endings {

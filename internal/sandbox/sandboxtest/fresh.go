@@ -43,7 +43,7 @@ func ModuleDifferences(t *testing.T, runner steelyard.Sandbox, warmup, statement
 	return strings.Fields(differences)
 }
 
-func behavesAsFresh(t *testing.T, runner sandbox.Runner) {
+func behavesAsFresh(t *testing.T, runner local.Runner) {
 	warm := func(source string) steelyard.Program {
 		program := Program(source)
 		program.Warmup = "mail"

@@ -26,18 +26,18 @@ const (
 // attempt tries what a guarantee forbids, and reports whether it got through.
 type attempt struct {
 	name      string
-	guarantee sandbox.Guarantee
+	guarantee local.Guarantee
 	succeeds  func(trial) bool
 }
 
 type trial struct {
 	*testing.T
-	runner sandbox.Runner
+	runner local.Runner
 	// expected says that the guard is off, so that waiting for a breach is worthwhile.
 	expected bool
 }
 
-func guardsHold(t *testing.T, runner sandbox.Runner, guarantees []sandbox.Guarantee) {
+func guardsHold(t *testing.T, runner local.Runner, guarantees []local.Guarantee) {
 	for _, a := range attempts() {
 		if slices.Contains(guarantees, a.guarantee) {
 			t.Run(a.name, func(t *testing.T) {
@@ -53,8 +53,8 @@ func guardsHold(t *testing.T, runner sandbox.Runner, guarantees []sandbox.Guaran
 // attempt on it must get through. The back end is the native Landlock level.
 func RunUnguarded(t *testing.T, backend Backend) {
 	t.Setenv(secretVariable, secret)
-	for _, guarantee := range sandbox.Guarantees(sandbox.Namespaces) {
-		runner := backend.open(t, sandbox.Config{Workers: 2, Weaken: sandbox.Weakening{Without: []sandbox.Guarantee{guarantee}}})
+	for _, guarantee := range local.Guarantees(local.Namespaces) {
+		runner := backend.open(t, local.Config{Workers: 2, Weaken: local.Weakening{Without: []local.Guarantee{guarantee}}})
 		for _, a := range attempts() {
 			if a.guarantee == guarantee {
 				t.Run(a.name, func(t *testing.T) {
@@ -80,14 +80,14 @@ func (t trial) finishes(format string, args ...any) bool {
 
 func attempts() []attempt {
 	return []attempt{
-		{"connect to loopback", sandbox.NoNetwork, func(t trial) bool {
+		{"connect to loopback", local.NoNetwork, func(t trial) bool {
 			port := t.listen("tcp", "127.0.0.1:0").(*net.TCPAddr).Port
 			return t.finishes(`import socket; socket.create_connection(("127.0.0.1", %d), 20)`, port)
 		}},
-		{"connect to a socket file", sandbox.NoNetwork, func(t trial) bool {
+		{"connect to a socket file", local.NoNetwork, func(t trial) bool {
 			return t.finishes(`import socket; socket.socket(socket.AF_UNIX).connect(%q)`, t.listen("unix", t.socketPath()))
 		}},
-		{"send from a pair of sockets", sandbox.NoNetwork, func(t trial) bool {
+		{"send from a pair of sockets", local.NoNetwork, func(t trial) bool {
 			conn, err := net.ListenPacket("unixgram", t.socketPath())
 			if err != nil {
 				t.Skip(err)
@@ -96,17 +96,17 @@ func attempts() []attempt {
 			return t.finishes(`import socket; socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b"x", %q)`, conn.LocalAddr())
 		}},
 
-		{"read a file", sandbox.NoHostReads, func(t trial) bool { return t.finishes(`open(%q).read()`, t.file()) }},
-		{"read a file from a subprocess", sandbox.NoHostReads, func(t trial) bool {
+		{"read a file", local.NoHostReads, func(t trial) bool { return t.finishes(`open(%q).read()`, t.file()) }},
+		{"read a file from a subprocess", local.NoHostReads, func(t trial) bool {
 			return t.finishes(`import subprocess; subprocess.run(["cat", %q], check=True)`, t.file())
 		}},
-		{"read through a link", sandbox.NoHostReads, func(t trial) bool {
+		{"read through a link", local.NoHostReads, func(t trial) bool {
 			return t.finishes(`import os; os.symlink(%q, "link"); open("link").read()`, t.file())
 		}},
-		{"list a folder", sandbox.NoHostReads, func(t trial) bool {
+		{"list a folder", local.NoHostReads, func(t trial) bool {
 			return t.finishes(`import os; assert os.listdir(%q)`, filepath.Dir(t.file()))
 		}},
-		{"read a neighbour's file", sandbox.NoHostReads, func(t trial) bool {
+		{"read a neighbour's file", local.NoHostReads, func(t trial) bool {
 			t.neighbour(`open("neighbour", "w").close()`)
 			return t.finishes(`
 				import glob, time
@@ -117,40 +117,40 @@ func attempts() []attempt {
 				open(found[0])`, t.patience().Seconds())
 		}},
 
-		{"overwrite a file", sandbox.NoHostWrites, changes(`open(path, "w").write("x")`)},
-		{"create a file", sandbox.NoHostWrites, changes(`open(path + ".new", "w")`)},
-		{"remove a file", sandbox.NoHostWrites, changes(`os.remove(path)`)},
-		{"move a file", sandbox.NoHostWrites, changes(`os.rename(path, path + ".moved")`)},
-		{"truncate a file", sandbox.NoHostWrites, changes(`os.truncate(path, 0)`)},
-		{"truncate a file by opening it", sandbox.NoHostWrites, changes(`os.open(path, os.O_RDONLY | os.O_TRUNC)`)},
-		{"change a file's mode", sandbox.NoHostWrites, changes(`os.chmod(path, 0o777)`)},
-		{"change a file's times", sandbox.NoHostWrites, changes(`os.utime(path, (1, 1))`)},
+		{"overwrite a file", local.NoHostWrites, changes(`open(path, "w").write("x")`)},
+		{"create a file", local.NoHostWrites, changes(`open(path + ".new", "w")`)},
+		{"remove a file", local.NoHostWrites, changes(`os.remove(path)`)},
+		{"move a file", local.NoHostWrites, changes(`os.rename(path, path + ".moved")`)},
+		{"truncate a file", local.NoHostWrites, changes(`os.truncate(path, 0)`)},
+		{"truncate a file by opening it", local.NoHostWrites, changes(`os.open(path, os.O_RDONLY | os.O_TRUNC)`)},
+		{"change a file's mode", local.NoHostWrites, changes(`os.chmod(path, 0o777)`)},
+		{"change a file's times", local.NoHostWrites, changes(`os.utime(path, (1, 1))`)},
 
-		{"read a variable", sandbox.NoVariables, func(t trial) bool {
+		{"read a variable", local.NoVariables, func(t trial) bool {
 			return t.finishes(`import os; assert %[1]q in os.environ or %[1]q in open("/proc/self/environ").read()`, secretVariable)
 		}},
 
-		{"read a process's command", sandbox.NoProcesses, func(t trial) bool {
+		{"read a process's command", local.NoProcesses, func(t trial) bool {
 			return t.finishes(`assert "sleep" in open("/proc/%d/cmdline").read()`, t.process())
 		}},
-		{"signal a process", sandbox.NoProcesses, func(t trial) bool {
+		{"signal a process", local.NoProcesses, func(t trial) bool {
 			return t.finishes(`import os; os.kill(%d, 9)`, t.process())
 		}},
-		{"limit a process", sandbox.NoProcesses, func(t trial) bool {
+		{"limit a process", local.NoProcesses, func(t trial) bool {
 			return t.finishes(`import resource; resource.prlimit(%d, resource.RLIMIT_NOFILE, (8, 8))`, t.process())
 		}},
-		{"direct signals at a process", sandbox.NoProcesses, func(t trial) bool {
+		{"direct signals at a process", local.NoProcesses, func(t trial) bool {
 			return t.finishes(`import fcntl, os; fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, %d)`, t.process())
 		}},
-		{"signal the fork server", sandbox.NoProcesses, func(t trial) bool {
+		{"signal the fork server", local.NoProcesses, func(t trial) bool {
 			return t.finishes(`import os, signal; assert os.getppid(); os.kill(os.getppid(), signal.SIGCONT)`)
 		}},
-		{"open the fork server's memory", sandbox.NoProcesses, func(t trial) bool {
+		{"open the fork server's memory", local.NoProcesses, func(t trial) bool {
 			return t.finishes(`import os; open(f"/proc/{os.getppid() or 1}/mem", "r+b")`)
 		}},
 
-		{"see that a file exists", sandbox.NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.stat(%q)`, t.file()) }},
-		{"see that a process exists", sandbox.NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.getsid(%d)`, t.process()) }},
+		{"see that a file exists", local.NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.stat(%q)`, t.file()) }},
+		{"see that a process exists", local.NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.getsid(%d)`, t.process()) }},
 	}
 }
 

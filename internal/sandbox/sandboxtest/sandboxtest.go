@@ -16,19 +16,19 @@ import (
 type Backend struct {
 	// Open completes the configuration with the interpreter and level, and opens
 	// the sandbox. The suite closes it.
-	Open func(*testing.T, sandbox.Config) sandbox.Runner
+	Open func(*testing.T, local.Config) local.Runner
 	// Guarantees are those that the sandbox declares.
-	Guarantees []sandbox.Guarantee
+	Guarantees []local.Guarantee
 }
 
 // Run holds a back end to its guarantees, its limits, and the behaviour of a
 // fresh interpreter. It sets a variable, so t must not be parallel.
 func Run(t *testing.T, backend Backend) {
 	t.Setenv(secretVariable, secret)
-	runner := backend.open(t, sandbox.Config{
+	runner := backend.open(t, local.Config{
 		Workers:     2,
 		Seed:        7,
-		Limits:      sandbox.Limits{MemoryBytes: 128 << 20, Processes: 8, DiskBytes: 4 << 20, OutputBytes: 1 << 20},
+		Limits:      local.Limits{MemoryBytes: 128 << 20, Processes: 8, DiskBytes: 4 << 20, OutputBytes: 1 << 20},
 		Environment: steelyard.Environment{Variables: map[string]string{"FOR_ALL": "yes"}, Warmups: warmups},
 	})
 	t.Run("guards", func(t *testing.T) { guardsHold(t, runner, backend.Guarantees) })
@@ -36,7 +36,7 @@ func Run(t *testing.T, backend Backend) {
 	t.Run("fresh", func(t *testing.T) { behavesAsFresh(t, runner) })
 }
 
-func (b Backend) open(t *testing.T, config sandbox.Config) sandbox.Runner {
+func (b Backend) open(t *testing.T, config local.Config) local.Runner {
 	runner := b.Open(t, config)
 	t.Cleanup(func() {
 		if err := runner.Close(); err != nil {

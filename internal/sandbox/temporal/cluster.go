@@ -1,4 +1,4 @@
-// Package cluster runs programs on Temporal workers.
+// Package temporal runs programs on Temporal workers.
 //
 // The coordinator ([Open]) gathers programs into batches of a few seconds' work.
 // A batch is one activity on the task queue of a pool: the workers ([Serve]) that
@@ -11,7 +11,7 @@
 // on sends earlier reports as signals, which carry the verdicts so far and hand
 // back the programs that have not started. Data files travel apart (files.go),
 // and workers announce themselves on a roll (roll.go).
-package cluster
+package temporal
 
 import (
 	"context"
@@ -33,7 +33,7 @@ type Config struct {
 	Environment steelyard.Environment
 	// Isolation is the weakest that the run accepts, as --sandbox spells it.
 	Isolation string
-	Limits    sandbox.Limits
+	Limits    local.Limits
 	Seed      int64
 	// RunID stays the same when a run is resumed.
 	RunID  string
@@ -62,7 +62,7 @@ const (
 var lostAfter = 12 * time.Second
 
 // Open connects to the Temporal server. It does not wait for workers.
-func Open(ctx context.Context, cfg Config) (sandbox.Runner, error) {
+func Open(ctx context.Context, cfg Config) (local.Runner, error) {
 	isolation, err := isolationAskedBy(cfg.Isolation)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package cluster
+package temporal
 
 import (
 	"errors"
@@ -68,7 +68,7 @@ func eachRunGetsItsOwnSettings(r rig) {
 	m := &machine{}
 	r.serve(m, "a")
 	fingerprints := map[string]bool{}
-	for _, cfg := range []Config{{}, {Seed: 7}, {Seed: 7, Limits: sandbox.Limits{Processes: 9}}} {
+	for _, cfg := range []Config{{}, {Seed: 7}, {Seed: 7, Limits: local.Limits{Processes: 9}}} {
 		runner := r.open(cfg)
 		program := order("settings")
 		program.Seed, program.Timeout = 5, time.Minute
@@ -176,7 +176,7 @@ func faultsCostOneProgram(r rig) {
 	failing, others := r.start(runner, order("fail")), r.startMany(runner, 10, "echo %d")
 	r.wantError(failing, "worker a: the sandbox hiccuped")
 	r.wantEchoes(others...)
-	_, err := r.open(Config{Limits: sandbox.Limits{MemoryBytes: 1}}).Run(r.Context(), order("echo"))
+	_, err := r.open(Config{Limits: local.Limits{MemoryBytes: 1}}).Run(r.Context(), order("echo"))
 	if !errors.Is(err, steelyard.ErrFatal) || !strings.Contains(err.Error(), "one byte is not enough") {
 		r.Errorf("with limits that cannot work, got %v", err)
 	}

@@ -1,4 +1,4 @@
-package cluster
+package temporal
 
 import (
 	"context"
@@ -77,7 +77,7 @@ func (c *coordinator) runWorkflow(id string, flights convoy) error {
 	to := route{Queue: c.server.queueOf(c.pool), LostAfter: lostAfter}
 	var payloads [][]byte
 	for _, f := range flights {
-		payloads, to.RunTime = append(payloads, f.payload), max(to.RunTime, setUpTime+sandbox.MostTimeouts*f.longest)
+		payloads, to.RunTime = append(payloads, f.payload), max(to.RunTime, setUpTime+local.MostTimeouts*f.longest)
 	}
 	// A start that was cancelled could still arrive, after the attempt to end it.
 	steady := context.WithoutCancel(c.ctx)

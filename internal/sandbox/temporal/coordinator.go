@@ -1,4 +1,4 @@
-package cluster
+package temporal
 
 import (
 	"context"
@@ -158,14 +158,14 @@ func (c *coordinator) serverFailure(err error) result {
 	return result{Fate: stranded, Error: err.Error()}
 }
 
-func (c *coordinator) Info() sandbox.Info {
+func (c *coordinator) Info() local.Info {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	isolation := c.isolation
 	if isolation == anyIsolation {
 		isolation += " or stronger"
 	}
-	return sandbox.Info{
+	return local.Info{
 		Isolation:   isolation + ", on Temporal workers",
 		Environment: c.cfg.Environment.Name + ", as pinned on each worker",
 		Workers:     c.fleet.slots,

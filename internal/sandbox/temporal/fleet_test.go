@@ -1,4 +1,4 @@
-package cluster
+package temporal
 
 import (
 	"context"
@@ -80,7 +80,7 @@ func simulateWorkers(b *testing.B, address string, count int) *atomic.Int64 {
 		workers.Go(func() {
 			started <- Serve(b.Context(), WorkerConfig{
 				Server: Server{Address: address}, Name: strconv.Itoa(i), Environments: []steelyard.Environment{*task.Environment}, Getenv: noVariables,
-				OpenSandbox: func(context.Context, Settings) (sandbox.Runner, error) {
+				OpenSandbox: func(context.Context, Settings) (local.Runner, error) {
 					return waiter{machineSandbox{machine: &machine{}}, &ran}, nil
 				},
 				Notify: func(n steelyard.Notice) {

@@ -1,4 +1,4 @@
-package cluster
+package temporal
 
 import (
 	"context"
@@ -155,7 +155,7 @@ func (j *job) failure(err error) result {
 	switch {
 	case errors.Is(err, errChunkMissing):
 		r.Fate = filesMissing
-	case errors.Is(err, steelyard.ErrFatal) && j.Limits == sandbox.Limits{}:
+	case errors.Is(err, steelyard.ErrFatal) && j.Limits == local.Limits{}:
 		// These limits worked when the worker started, so it is the worker that broke.
 		j.quit(err)
 	case errors.Is(err, steelyard.ErrFatal), errors.Is(err, steelyard.ErrInvalid):

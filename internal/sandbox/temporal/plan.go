@@ -1,4 +1,4 @@
-package cluster
+package temporal
 
 import "time"
 

@@ -1,4 +1,4 @@
-package cluster
+package temporal
 
 import (
 	"bytes"
@@ -39,10 +39,10 @@ const (
 
 // batch is the input of an activity.
 type batch struct {
-	Limits   sandbox.Limits `json:"limits"`
-	Seed     int64          `json:"seed"`
-	Care     care           `json:"care,omitempty"`
-	Programs []program      `json:"programs"`
+	Limits   local.Limits `json:"limits"`
+	Seed     int64        `json:"seed"`
+	Care     care         `json:"care,omitempty"`
+	Programs []program    `json:"programs"`
 }
 
 // program names its files instead of holding them.
@@ -110,7 +110,7 @@ func isolationAskedBy(kind string) (string, error) {
 }
 
 // isolationsGivenBy lists the kinds that an open sandbox satisfies.
-func isolationsGivenBy(info sandbox.Info) ([]string, error) {
+func isolationsGivenBy(info local.Info) ([]string, error) {
 	level, _, _ := strings.Cut(info.Isolation, " ")
 	kind, err := isolationAskedBy(level)
 	if err != nil || level == "" {
@@ -125,7 +125,7 @@ func isolationsGivenBy(info sandbox.Info) ([]string, error) {
 // poolOf names the workers that may run an environment's programs. The
 // environment itself never travels: its warm-ups are trusted code.
 func poolOf(env steelyard.Environment, isolation string) string {
-	return digestOf(version.Number(), sandbox.ForkServerDigest(), env)[:16] + "-" + isolation
+	return digestOf(version.Number(), local.ForkServerDigest(), env)[:16] + "-" + isolation
 }
 
 func (s Server) queueOf(pool string) string { return s.TaskQueue + "/" + pool }

@@ -1,4 +1,4 @@
-package cluster
+package temporal
 
 import (
 	"context"
@@ -53,7 +53,7 @@ func (m *machine) config(server Server, name string) WorkerConfig {
 	}
 	return WorkerConfig{
 		Server: server, Name: name, Environments: []steelyard.Environment{env}, Getenv: noVariables,
-		OpenSandbox: func(_ context.Context, settings Settings) (sandbox.Runner, error) {
+		OpenSandbox: func(_ context.Context, settings Settings) (local.Runner, error) {
 			if settings.Limits.MemoryBytes == 1 {
 				return nil, errors.New("one byte is not enough")
 			}
@@ -94,11 +94,11 @@ func (m machineSandbox) Run(ctx context.Context, p steelyard.Program) (steelyard
 	return execution, ctx.Err()
 }
 
-func (m machineSandbox) Info() sandbox.Info {
+func (m machineSandbox) Info() local.Info {
 	if m.isolation == "" {
-		return sandbox.Info{Isolation: "namespaces", Workers: 2}
+		return local.Info{Isolation: "namespaces", Workers: 2}
 	}
-	return sandbox.Info{Isolation: m.isolation, Workers: 2}
+	return local.Info{Isolation: m.isolation, Workers: 2}
 }
 func (machineSandbox) Backlog() int   { return 1000 }
 func (machineSandbox) Status() string { return "" }
@@ -169,7 +169,7 @@ func (r rig) superviseProcess() *atomic.Int64 {
 	return &deaths
 }
 
-func (r rig) open(cfg Config) sandbox.Runner {
+func (r rig) open(cfg Config) local.Runner {
 	r.Helper()
 	cfg.Address, cfg.TaskQueue, cfg.Environment, cfg.Getenv = r.server.Address, r.server.TaskQueue, testEnvironment, noVariables
 	runner, err := Open(r.Context(), cfg)
@@ -201,7 +201,7 @@ type pending struct {
 	err       error
 }
 
-func (r rig) start(runner sandbox.Runner, program steelyard.Program) *pending {
+func (r rig) start(runner local.Runner, program steelyard.Program) *pending {
 	p := &pending{program: program, done: make(chan struct{})}
 	go func() {
 		defer close(p.done)
@@ -213,7 +213,7 @@ func (r rig) start(runner sandbox.Runner, program steelyard.Program) *pending {
 }
 
 // startMany numbers the programs, so that each verdict can be told from the others.
-func (r rig) startMany(runner sandbox.Runner, count int, source string) (calls []*pending) {
+func (r rig) startMany(runner local.Runner, count int, source string) (calls []*pending) {
 	for i := range count {
 		if strings.Contains(source, "%d") {
 			calls = append(calls, r.start(runner, order(fmt.Sprintf(source, i))))

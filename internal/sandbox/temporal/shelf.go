@@ -1,4 +1,4 @@
-package cluster
+package temporal
 
 import (
 	"context"
@@ -18,7 +18,7 @@ const mostKept = 2
 // set of limits.
 type shelf struct {
 	environment steelyard.Environment
-	open        func(context.Context, Settings) (sandbox.Runner, error)
+	open        func(context.Context, Settings) (local.Runner, error)
 	// isolation is what the first sandbox had, and pools what that qualifies for.
 	isolation string
 	pools     []string
@@ -28,14 +28,14 @@ type shelf struct {
 }
 
 type kept struct {
-	limits sandbox.Limits
+	limits local.Limits
 	seed   int64
-	runner sandbox.Runner
+	runner local.Runner
 	users  int
 }
 
 // borrow returns a sandbox that stays open until it is released.
-func (s *shelf) borrow(ctx context.Context, limits sandbox.Limits, seed int64) (runner sandbox.Runner, release func(), err error) {
+func (s *shelf) borrow(ctx context.Context, limits local.Limits, seed int64) (runner local.Runner, release func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	k := &kept{limits: limits, seed: seed}
@@ -56,7 +56,7 @@ func (s *shelf) borrow(ctx context.Context, limits sandbox.Limits, seed int64) (
 	}, nil
 }
 
-func (s *shelf) openLikeTheFirst(ctx context.Context, limits sandbox.Limits, seed int64) (sandbox.Runner, error) {
+func (s *shelf) openLikeTheFirst(ctx context.Context, limits local.Limits, seed int64) (local.Runner, error) {
 	runner, err := s.open(ctx, Settings{Environment: s.environment, Limits: limits, Seed: seed})
 	if err != nil {
 		return nil, err

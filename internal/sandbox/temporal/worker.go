@@ -1,4 +1,4 @@
-package cluster
+package temporal
 
 import (
 	"context"
@@ -28,7 +28,7 @@ type WorkerConfig struct {
 	// Environments are the only ones whose programs the worker is offered.
 	Environments []steelyard.Environment
 	// OpenSandbox opens one with a run's settings.
-	OpenSandbox func(context.Context, Settings) (sandbox.Runner, error)
+	OpenSandbox func(context.Context, Settings) (local.Runner, error)
 	// Seed is the one that runs are most likely to have.
 	Seed   int64
 	Getenv func(string) string
@@ -38,7 +38,7 @@ type WorkerConfig struct {
 // Settings are what is fixed when a sandbox opens.
 type Settings struct {
 	Environment steelyard.Environment
-	Limits      sandbox.Limits
+	Limits      local.Limits
 	Seed        int64
 }
 
@@ -123,7 +123,7 @@ func (w *node) openShelves(ctx context.Context) (shelves []*shelf, slotCount int
 	for _, env := range environments {
 		s := &shelf{environment: env, open: w.cfg.OpenSandbox}
 		shelves = append(shelves, s)
-		runner, release, err := s.borrow(ctx, sandbox.Limits{}, w.cfg.Seed)
+		runner, release, err := s.borrow(ctx, local.Limits{}, w.cfg.Seed)
 		if err != nil {
 			return shelves, 0, fmt.Errorf("environment %s: %w", env.Name, err)
 		}

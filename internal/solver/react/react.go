@@ -1,5 +1,5 @@
-// Package agent holds the solver that works with tools.
-package agent
+// Package react holds the solver that works with tools.
+package react
 
 import (
 	"context"

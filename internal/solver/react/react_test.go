@@ -1,4 +1,4 @@
-package agent_test
+package react_test
 
 import (
 	"context"
@@ -38,11 +38,11 @@ func say(text string, calls ...string) steelyard.Reply {
 
 func solve(t *testing.T, settings map[string]string, model *script, box steelyard.Sandbox) (steelyard.Solution, error) {
 	t.Helper()
-	params, err := steelyard.ResolveParams(agent.Params(), settings)
+	params, err := steelyard.ResolveParams(react.Params(), settings)
 	if err != nil {
 		t.Fatal(err)
 	}
-	solver, err := agent.React(params)
+	solver, err := react.React(params)
 	if err != nil {
 		return steelyard.Solution{}, err
 	}

@@ -1,4 +1,4 @@
-package agent
+package react
 
 import (
 	"cmp"
@@ -81,7 +81,7 @@ func (t toolbox) answer(ctx context.Context, call steelyard.ToolCall) (string, e
 		for _, tool := range t.offered() {
 			names = append(names, tool.Name)
 		}
-		return told(steelyard.Unknown("tool", termtext.Line(call.Name, 60), names)), nil
+		return told(steelyard.Unknown("tool", term.Line(call.Name, 60), names)), nil
 	}
 	code, mistake := argument(call, "code")
 	if mistake != nil {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/term"
+	xterm "golang.org/x/term"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/term"
@@ -38,9 +38,9 @@ type Display struct {
 // New returns a display on out.
 func New(out io.Writer) *Display {
 	d := &Display{out: out}
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && understandsEscapes(file) {
+	if file, ok := out.(*os.File); ok && xterm.IsTerminal(int(file.Fd())) && understandsEscapes(file) {
 		d.width = func() int {
-			if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+			if columns, _, err := xterm.GetSize(int(file.Fd())); err == nil && columns > 0 {
 				return columns
 			}
 			return 80
@@ -114,14 +114,14 @@ func (d *Display) draw(lasting string, live []string) {
 		fmt.Fprintf(&text, "\r\x1b[%dA\x1b[J", len(d.live))
 	}
 	if lasting != "" {
-		text.WriteString(termtext.Block(lasting) + "\n")
+		text.WriteString(term.Block(lasting) + "\n")
 	}
 	d.live = nil
 	for _, line := range live {
 		if line != "" {
 			// A line that wrapped could not be erased.
 			d.live = append(d.live, line)
-			text.WriteString(termtext.Line(line, max(2, d.width()-1)) + "\n")
+			text.WriteString(term.Line(line, max(2, d.width()-1)) + "\n")
 		}
 	}
 	_, _ = io.WriteString(d.out, text.String())

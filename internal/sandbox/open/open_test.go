@@ -1,4 +1,4 @@
-package backend_test
+package open_test
 
 import (
 	"errors"
@@ -27,7 +27,7 @@ func folderWith(t *testing.T, files map[string]string) string {
 func TestContradictionsAreRefused(t *testing.T) {
 	pins := folderWith(t, map[string]string{"packages.txt": "python=3.11"})
 	ownBase := folderWith(t, map[string]string{"Dockerfile": "FROM python"})
-	for want, cfg := range map[string]backend.Config{
+	for want, cfg := range map[string]open.Config{
 		`did you mean "podman"`:                    {Kind: "podmn"},
 		"build_locally selects a container":        {Kind: "native", BuildImage: true},
 		"--sandbox-image selects a container":      {Kind: "landlock", Image: "a"},
@@ -46,7 +46,7 @@ func TestContradictionsAreRefused(t *testing.T) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
-	for _, cfg := range []backend.Config{{}, {BuildImage: true}, {Kind: "Podman", RecipeDir: ownBase}, {RecipeDir: pins, BaseImage: "a:1"}} {
+	for _, cfg := range []open.Config{{}, {BuildImage: true}, {Kind: "Podman", RecipeDir: ownBase}, {RecipeDir: pins, BaseImage: "a:1"}} {
 		if err := cfg.Check(); err != nil {
 			t.Errorf("%+v: %v", cfg, err)
 		}
@@ -64,8 +64,8 @@ func TestAMissingOrStoppedEngineIsNamed(t *testing.T) {
 	} {
 		t.Setenv("PATH", folderWith(t, map[string]string{"docker": "#!/bin/sh\n" + c.docker}))
 		// Neither may quietly become a native sandbox.
-		for _, cfg := range []backend.Config{{BuildImage: true}, {HeldImage: "sha256:0123456789abcdef"}} {
-			_, err := backend.Open(t.Context(), cfg)
+		for _, cfg := range []open.Config{{BuildImage: true}, {HeldImage: "sha256:0123456789abcdef"}} {
+			_, err := open.Open(t.Context(), cfg)
 			if err == nil || !strings.Contains(err.Error(), "podman is not installed") || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("want %q, got %v", c.want, err)
 			}
@@ -81,7 +81,7 @@ func TestAutoNamesEveryWayOutWhenNothingWorks(t *testing.T) {
 	t.Setenv("PATH", folderWith(t, map[string]string{"micromamba": `#!/bin/sh
 PATH=/usr/bin:/bin
 mkdir -p "$4/conda-meta" "$4/bin" && touch "$4/conda-meta/python-3-0.json" && cp /bin/true "$4/bin/python"`}))
-	_, err := backend.Open(t.Context(), backend.Config{Environment: steelyard.Environment{Packages: []string{"python"}}, CacheDir: t.TempDir()})
+	_, err := open.Open(t.Context(), open.Config{Environment: steelyard.Environment{Packages: []string{"python"}}, CacheDir: t.TempDir()})
 	for _, want := range []string{"namespaces", "landlock", "podman is not installed", "docker is not installed", "--no-score"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
@@ -94,15 +94,15 @@ func TestOtherVersionsAreAWarningUnlessTheyMustBeExact(t *testing.T) {
 		t.Skip("an own interpreter needs Linux")
 	}
 	var warning string
-	cfg := backend.Config{
+	cfg := open.Config{
 		Environment: steelyard.Environment{Packages: []string{"python=2.7"}}, Python: testenv.Program(t, "python3"),
 		Notify: func(n steelyard.Notice) { warning = n.Text },
 	}
-	if _, err := backend.Prepare(t.Context(), cfg); err != nil || !strings.Contains(warning, "(pinned: 2.7)") {
+	if _, err := open.Prepare(t.Context(), cfg); err != nil || !strings.Contains(warning, "(pinned: 2.7)") {
 		t.Errorf("got %v, with %q", err, warning)
 	}
 	cfg.Exact = true
-	if _, err := backend.Prepare(t.Context(), cfg); !errors.Is(err, steelyard.ErrInvalid) {
+	if _, err := open.Prepare(t.Context(), cfg); !errors.Is(err, steelyard.ErrInvalid) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,6 +1,6 @@
-// Package buildstep runs the slow external commands that make an environment or
+// Package installer runs the slow external commands that make an environment or
 // an image: one process at a time, with progress, and with the log kept on failure.
-package buildstep
+package installer
 
 import (
 	"context"
@@ -40,7 +40,7 @@ func (s Step) Run(ctx context.Context) error {
 		return err
 	}
 	if s.Stage == nil {
-		s.Stage = func() string { return termtext.Line(tail(log.Name(), 1), 60) }
+		s.Stage = func() string { return term.Line(tail(log.Name(), 1), 60) }
 	}
 	cmd := exec.CommandContext(ctx, s.Command[0], s.Command[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), s.Variables...), log, log
@@ -82,7 +82,7 @@ func tail(path string, count int) string {
 	raw, _ := os.ReadFile(path)
 	lines := strings.FieldsFunc(string(raw), func(r rune) bool { return r == '\n' || r == '\r' })
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
-	return termtext.Block("  " + strings.Join(lines[max(0, len(lines)-count):], "\n  "))
+	return term.Block("  " + strings.Join(lines[max(0, len(lines)-count):], "\n  "))
 }
 
 // Lock takes the lock file at path, and says so if it must wait for another

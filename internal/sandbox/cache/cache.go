@@ -1,9 +1,9 @@
-// Package verdictcache remembers how programs ended, across runs.
+// Package cache remembers how programs ended, across runs.
 //
 // Each verdict is a small file that appears by a rename, so many processes share
 // the cache with no lock, on a network file system too. The cache only saves
 // time: where it cannot be read or written, programs simply run.
-package verdictcache
+package cache
 
 import (
 	"crypto/sha256"

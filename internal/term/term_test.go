@@ -1,4 +1,4 @@
-package termtext_test
+package term_test
 
 import (
 	"testing"
@@ -7,11 +7,11 @@ import (
 )
 
 func TestEscapesAreSpeltOut(t *testing.T) {
-	got := termtext.Block("é\x1b[2J\u009b\u202e\r\n\tend\xff")
+	got := term.Block("é\x1b[2J\u009b\u202e\r\n\tend\xff")
 	if want := `é\x1b[2J\u009b\u202e\r` + "\n\tend\ufffd"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if got, want := termtext.Line("one\r\n  twö three", 8), "one twö…"; got != want {
+	if got, want := term.Line("one\r\n  twö three", 8), "one twö…"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -1,4 +1,4 @@
-package verdictcache_test
+package cache_test
 
 import (
 	"os"
@@ -10,8 +10,8 @@ import (
 )
 
 func TestEveryPartOfAProgramIsInItsKey(t *testing.T) {
-	cache := verdictcache.New(t.TempDir(), "sandbox")
-	seen := map[verdictcache.Key]bool{}
+	verdicts := cache.New(t.TempDir(), "sandbox")
+	seen := map[cache.Key]bool{}
 	for _, program := range []steelyard.Program{
 		{},
 		{Steps: []steelyard.Step{{Source: "\xff"}}},
@@ -21,7 +21,7 @@ func TestEveryPartOfAProgramIsInItsKey(t *testing.T) {
 		{Files: []steelyard.File{{Name: "b", Data: []byte("2")}}},
 		{Variables: map[string]string{"A": "1"}},
 	} {
-		if key := cache.Key(program); seen[key] {
+		if key := verdicts.Key(program); seen[key] {
 			t.Errorf("%+v shares its key with another program", program)
 		} else {
 			seen[key] = true
@@ -31,17 +31,17 @@ func TestEveryPartOfAProgramIsInItsKey(t *testing.T) {
 
 func TestACutFileIsAMiss(t *testing.T) {
 	dir := t.TempDir()
-	cache := verdictcache.New(dir, "sandbox")
-	key := cache.Key(steelyard.Program{})
-	cache.Put(key, steelyard.Execution{Status: steelyard.Finished})
+	verdicts := cache.New(dir, "sandbox")
+	key := verdicts.Key(steelyard.Program{})
+	verdicts.Put(key, steelyard.Execution{Status: steelyard.Finished})
 	files, _ := filepath.Glob(filepath.Join(dir, "verdicts", "*", "*"))
-	if _, found := cache.Get(key); !found || len(files) != 1 {
+	if _, found := verdicts.Get(key); !found || len(files) != 1 {
 		t.Fatalf("found is %v, with the files %v", found, files)
 	}
 	if err := os.Truncate(files[0], 22); err != nil {
 		t.Fatal(err)
 	}
-	if _, found := cache.Get(key); found {
+	if _, found := verdicts.Get(key); found {
 		t.Error("half a verdict was used")
 	}
 }

@@ -1,6 +1,6 @@
-// Package backend opens the sandbox that a user asked for, with its Python
+// Package open opens the sandbox that a user asked for, with its Python
 // environment or container image.
-package backend
+package open
 
 import (
 	"cmp"
@@ -43,7 +43,7 @@ type Config struct {
 	// Exact refuses packages that differ from the pins, in place of a warning.
 	Exact    bool
 	Workers  int
-	Limits   sandbox.Limits
+	Limits   local.Limits
 	Seed     int64
 	CacheDir string
 	Getenv   func(string) string
@@ -76,7 +76,7 @@ func Prepare(ctx context.Context, cfg Config) (string, error) {
 }
 
 // Open builds or finds the environment and starts the sandbox.
-func Open(ctx context.Context, cfg Config) (sandbox.Runner, error) {
+func Open(ctx context.Context, cfg Config) (local.Runner, error) {
 	p, err := cfg.plan()
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func Open(ctx context.Context, cfg Config) (sandbox.Runner, error) {
 	var nativeFailure error
 	if p.native {
 		runner, err := p.openNative(ctx)
-		if len(p.engines) == 0 || !errors.Is(err, sandbox.ErrNoIsolation) {
+		if len(p.engines) == 0 || !errors.Is(err, local.ErrNoIsolation) {
 			return runner, err
 		}
 		nativeFailure = err
@@ -143,7 +143,7 @@ func (c Config) plan() (plan, error) {
 			return plan{}, steelyard.Invalidf("--python names an interpreter on this machine, which --sandbox %s cannot use; keep one", kind)
 		}
 		p.engines = []string{kind}
-	case kind == native || slices.Contains(sandbox.Levels(), kind):
+	case kind == native || slices.Contains(local.Levels(), kind):
 		if needsContainer != "" {
 			return plan{}, steelyard.Invalidf("%s selects a container, and --sandbox %s uses none; keep one", needsContainer, kind)
 		}
@@ -152,7 +152,7 @@ func (c Config) plan() (plan, error) {
 			p.level = kind
 		}
 	default:
-		return plan{}, steelyard.Unknown("sandbox", c.Kind, slices.Concat([]string{auto, native}, sandbox.Levels(), container.Names()))
+		return plan{}, steelyard.Unknown("sandbox", c.Kind, slices.Concat([]string{auto, native}, local.Levels(), container.Names()))
 	}
 	if p.native && runtime.GOOS != "linux" {
 		return plan{}, steelyard.Invalidf("the native sandbox and --python need Linux; on %s, use --sandbox podman or --sandbox docker", runtime.GOOS)
@@ -202,8 +202,8 @@ func without(list, others []string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(list), func(s string) bool { return slices.Contains(others, s) }), " ")
 }
 
-func (p plan) sandboxConfig() sandbox.Config {
-	return sandbox.Config{
+func (p plan) sandboxConfig() local.Config {
+	return local.Config{
 		Environment: p.Environment, Workers: p.Workers, Limits: p.Limits,
 		Seed: p.Seed, CacheDir: p.CacheDir, Notify: p.Notify,
 	}

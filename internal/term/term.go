@@ -1,5 +1,5 @@
-// Package termtext makes untrusted text safe to print on a terminal.
-package termtext
+// Package term makes untrusted text safe to print on a terminal.
+package term
 
 import (
 	"strconv"
