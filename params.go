@@ -21,6 +21,9 @@ type Param struct {
 	// Free marks a parameter that changes neither prompts nor verdicts, such as
 	// a filter, so a run may continue under another value.
 	Free bool
+	// BuildsImage is the value, if any, by which a user asks for answers to run in
+	// a container whose image is built anew.
+	BuildsImage string
 }
 
 // ParamKind is the type of a parameter's value.

@@ -76,7 +76,7 @@ type Execution struct {
 	// Step names the step that did not finish.
 	Step string `json:"step,omitempty"`
 	// Reason is one line for a person: the exception, the signal, or the limit
-	// and the flag that raises it.
+	// and the setting that raises it.
 	Reason string `json:"reason,omitempty"`
 	// Exception is the class name of what was raised, Traceback the end of its
 	// text, and Frames the files of its stack, outermost first.

@@ -43,7 +43,10 @@ func newApp(config Config) (*app, error) {
 }
 
 // notify is the [steelyard.Notify] of every command.
-func (a *app) notify(notice steelyard.Notice) { a.display.Notify(notice) }
+func (a *app) notify(notice steelyard.Notice) {
+	notice.Text = spell(notice.Text)
+	a.display.Notify(notice)
+}
 
 func (a *app) printJSON(value any) error {
 	encoder := json.NewEncoder(term.JSONWriter(a.stdout))

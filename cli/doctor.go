@@ -41,6 +41,11 @@ func (c *doctorCmd) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
+	for _, findings := range [][]open.Finding{diagnosis.Sandboxes, diagnosis.Environments} {
+		for i := range findings {
+			findings[i].Detail = spell(findings[i].Detail)
+		}
+	}
 	if c.JSON {
 		err = app.printJSON(diagnosis)
 	} else {

@@ -6,13 +6,18 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
-	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/term"
 	"github.com/steelyard-eval/steelyard/internal/term/progress"
 )
 
 type progressFlag struct {
 	Progress string `enum:"auto,plain,none" default:"auto" placeholder:"STYLE" help:"auto (live on a terminal), plain or none."`
+}
+
+// withSurroundings gives a Config this process's variables, cache and terminal.
+func (a *app) withSurroundings(config eval.Config) eval.Config {
+	config.Getenv, config.CacheDir, config.Notify, config.Spell = a.getenv, a.cacheDir, a.notify, spell
+	return config
 }
 
 // evaluate carries out a run and prints its summary, for eval, resume and score.
@@ -23,26 +28,20 @@ func (a *app) evaluate(ctx context.Context, config eval.Config, summary summaryF
 	if config.DryRun != nil && summary.FailUnder.set {
 		steelyard.Notify(a.notify).Warnf("a dry run makes no score, so --fail-under checks nothing")
 	}
-	config.Getenv, config.CacheDir, config.Notify = a.getenv, a.cacheDir, a.notify
+	config = a.withSurroundings(config)
 	if style.Progress == "plain" {
 		a.display.UsePlainLines()
 	}
 	if style.Progress != "none" {
 		config.Progress = func(p eval.Progress) { a.display.Update(progress.State(p)) }
 	}
-	var receipt report.Receipt
-	result, stopped := eval.Run(report.WithReceipt(ctx, &receipt), config)
+	result, stopped := eval.Run(ctx, config)
 	if result.Dir == "" {
 		return stopped
 	}
 
 	summary.allowUnscored = config.NoScore
-	var err error
-	if receipt.Summary != nil {
-		err = a.showSummary(*receipt.Summary, summary)
-	} else {
-		err = a.showRun(context.WithoutCancel(ctx), result.Dir, summary)
-	}
+	err := a.showRun(context.WithoutCancel(ctx), result.Dir, summary)
 	if stopped != nil || err == nil && !result.Complete {
 		a.display.Printf("To continue: steelyard resume %s", term.ShellWord(result.Dir))
 	}

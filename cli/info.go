@@ -50,6 +50,7 @@ func (c *infoCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	described, err := card.New(ctx, subject)
+	described.Checks = spellChecks(described.Checks)
 	switch {
 	case err != nil:
 	case c.JSON || c.Format == "json":

@@ -116,7 +116,7 @@ func (c *lintCmd) lintAll(ctx context.Context, a *app) ([]linted, error) {
 func (c *lintCmd) lint(ctx context.Context, a *app, typed string, target addressed) ([]lint.Result, error) {
 	subject, err := c.open(ctx, a, typed, target)
 	if errors.Is(err, steelyard.ErrInvalid) && target.Benchmark.Path != "" && len(target.Params) == 0 && target.DataPath == "" && c.Hub == "" {
-		return []lint.Result{lint.Unloadable(target.Benchmark.Path, err)}, nil // no flag can be the cause
+		return spellChecks([]lint.Result{lint.Unloadable(target.Benchmark.Path, err)}), nil // no flag can be the cause
 	} else if err != nil {
 		return nil, err
 	}
@@ -152,7 +152,14 @@ func (c *lintCmd) lint(ctx context.Context, a *app, typed string, target address
 	if runner != nil {
 		err = errors.Join(err, runner.Close())
 	}
-	return results, err
+	return spellChecks(results), err
+}
+
+func spellChecks(results []lint.Result) []lint.Result {
+	for i := range results {
+		results[i].Message = spell(results[i].Message)
+	}
+	return results
 }
 
 func (l linted) print(a *app) {

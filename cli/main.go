@@ -71,7 +71,7 @@ func Main(ctx context.Context, config Config) int {
 	if status == exitInterrupted {
 		fmt.Fprintln(config.Stderr, "steelyard: interrupted")
 	} else if err != nil {
-		fmt.Fprintln(config.Stderr, "steelyard: error:", term.Block(err.Error()))
+		fmt.Fprintln(config.Stderr, "steelyard: error:", term.Block(spell(err.Error())))
 	}
 	return status
 }

@@ -32,7 +32,8 @@ func (r *rejudger) judgeCopy(ctx context.Context, run report.Side, rules report.
 	if err != nil {
 		return "", err
 	}
-	config.Mode, config.Getenv, config.CacheDir, config.Notify = eval.Rescore, r.app.getenv, r.app.cacheDir, r.app.notify
+	config = r.app.withSurroundings(config)
+	config.Mode = eval.Rescore
 	for i, task := range config.Tasks {
 		if rule := rules[task.Benchmark.Name]; rule != "" {
 			config.Tasks[i].Params = map[string]string{}

@@ -113,7 +113,7 @@ func TestRowsThatAStopLeftUnaskedAreNotTheModelsErrors(t *testing.T) {
 	run := openRun(t, config)
 	tasks, _ := run.Tasks(t.Context())
 	for row, err := range run.Rows(t.Context(), store.Query{Task: tasks[0], Full: true}) {
-		if err != nil || strings.Contains(row.Verdict.Explanation, "--fail-on-error") {
+		if err != nil || strings.Contains(row.Verdict.Explanation, "eval.Config.FailOnError") {
 			t.Errorf("sample %s: %+v, %v", row.ID, row.Verdict, err)
 		}
 	}
@@ -123,7 +123,7 @@ func TestAFilteredOutSampleIsNotCalledUnknownAlone(t *testing.T) {
 	config, _ := against(t, parrot)
 	config.Tasks[0].Benchmark.Params = append(config.Tasks[0].Benchmark.Params, steelyard.Param{Name: "library", Kind: steelyard.ListParam, Free: true})
 	config.Tasks[0].Params, config.Selection.IDs = map[string]string{"library": "a"}, []string{"99"}
-	mustRefuse(t, config, "-T library=a applies first")
+	mustRefuse(t, config, "eval.Task.Params library=a applies first")
 }
 
 func TestRescoringNamesTheSettingsThatItCannotUse(t *testing.T) {

@@ -31,6 +31,9 @@ func (c Config) withDefaults() (Config, error) {
 			return c, err
 		}
 	}
+	if c.Spell == nil {
+		c.Spell = func(text string) string { return text }
+	}
 	c.Seed = cmp.Or(c.Seed, new(int64(defaultSeed)))
 	c.Epochs = cmp.Or(c.Epochs, 1)
 	c.RunsDir = cmp.Or(c.RunsDir, "runs")
@@ -64,15 +67,15 @@ func (c Config) check() error {
 		problem string
 	}{
 		{len(c.Tasks) == 0, "no benchmark was named"},
-		{c.Mode != Start && c.Out == "", "resuming or scoring again needs the run's folder (--out)"},
-		{c.Mode == Rescore && (c.NoScore || c.DryRun != nil), "scoring again cannot be combined with --no-score or --dry-run"},
-		{c.Epochs < 1 || c.Epochs > maxEpochs, "--epochs must be from 1 to 10000"},
-		{s.Fraction >= 1, "a fractional --limit must be below 1"},
-		{s.Fraction > 0 && s.Limit > 0, "--limit is either a count or a fraction, not both"},
-		{g.TopP != nil && *g.TopP > 1, "--top-p must be from 0 to 1"},
-		{(b.InputPrice == nil) != (b.OutputPrice == nil), "give both --price-input and --price-output, in dollars for a million tokens"},
-		{b.MaxCost > 0 && b.InputPrice == nil, "--max-cost needs the model's price: add --price-input and --price-output"},
-		{c.Model.APIURL != "" && c.Model.BaseURL != "", "give --api-url (an OpenAI-compatible server) or --base-url (a prefixed provider's), not both"},
+		{c.Mode != Start && c.Out == "", "resuming or scoring again needs the run's folder (eval.Config.Out)"},
+		{c.Mode == Rescore && (c.NoScore || c.DryRun != nil), "scoring again cannot be combined with eval.Config.NoScore or eval.Config.DryRun"},
+		{c.Epochs < 1 || c.Epochs > maxEpochs, "eval.Config.Epochs must be from 1 to 10000"},
+		{s.Fraction >= 1, "a fractional eval.Selection.Limit must be below 1"},
+		{s.Fraction > 0 && s.Limit > 0, "eval.Selection.Limit is either a count or a fraction, not both"},
+		{g.TopP != nil && *g.TopP > 1, "eval.Config.Generation.TopP must be from 0 to 1"},
+		{(b.InputPrice == nil) != (b.OutputPrice == nil), "give both eval.Budget.InputPrice and eval.Budget.OutputPrice, in dollars for a million tokens"},
+		{b.MaxCost > 0 && b.InputPrice == nil, "eval.Budget.MaxCost needs the model's price: add eval.Budget.InputPrice and eval.Budget.OutputPrice"},
+		{c.Model.APIURL != "" && c.Model.BaseURL != "", "give eval.Model.APIURL (an OpenAI-compatible server) or eval.Model.BaseURL (a prefixed provider's), not both"},
 		{c.Solver.Custom != nil && c.Solver.Name == "", "a custom solver needs a name, which becomes part of the result's"},
 	} {
 		if rule.broken {
@@ -96,24 +99,24 @@ func (c Config) check() error {
 
 func (c Config) checkNotNegative() error {
 	optional := func(value *float64) float64 { return *cmp.Or(value, new(0.0)) }
-	for flag, value := range map[string]float64{
-		"--limit":            min(float64(c.Selection.Limit), float64(c.Selection.Skip), c.Selection.Fraction),
-		"--temperature":      optional(c.Generation.Temperature),
-		"--top-p":            optional(c.Generation.TopP),
-		"--max-tokens":       float64(c.Generation.MaxTokens),
-		"--max-connections":  float64(c.Model.MaxConnections),
-		"--rpm":              float64(c.Model.RPM),
-		"--max-retries":      float64(*cmp.Or(c.Model.MaxRetries, new(0))),
-		"--sandbox-workers":  float64(c.Sandbox.Workers),
-		"--exec-processes":   float64(c.Sandbox.Processes),
-		"--fail-on-error":    c.FailOnError,
-		"--price-input":      optional(c.Budget.InputPrice),
-		"--price-output":     optional(c.Budget.OutputPrice),
-		"--max-cost":         c.Budget.MaxCost,
-		"--max-total-tokens": float64(c.Budget.MaxTokens),
+	for name, value := range map[string]float64{
+		"eval.Selection.Limit":               min(float64(c.Selection.Limit), float64(c.Selection.Skip), c.Selection.Fraction),
+		"eval.Config.Generation.Temperature": optional(c.Generation.Temperature),
+		"eval.Config.Generation.TopP":        optional(c.Generation.TopP),
+		"eval.Config.Generation.MaxTokens":   float64(c.Generation.MaxTokens),
+		"eval.Model.MaxConnections":          float64(c.Model.MaxConnections),
+		"eval.Model.RPM":                     float64(c.Model.RPM),
+		"eval.Model.MaxRetries":              float64(*cmp.Or(c.Model.MaxRetries, new(0))),
+		"eval.Sandbox.Workers":               float64(c.Sandbox.Workers),
+		"eval.Sandbox.Processes":             float64(c.Sandbox.Processes),
+		"eval.Config.FailOnError":            c.FailOnError,
+		"eval.Budget.InputPrice":             optional(c.Budget.InputPrice),
+		"eval.Budget.OutputPrice":            optional(c.Budget.OutputPrice),
+		"eval.Budget.MaxCost":                c.Budget.MaxCost,
+		"eval.Budget.MaxTokens":              float64(c.Budget.MaxTokens),
 	} {
 		if value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
-			return steelyard.Invalidf("%s must be a number that is not negative, not %v", flag, value)
+			return steelyard.Invalidf("%s must be a number that is not negative, not %v", name, value)
 		}
 	}
 	return nil

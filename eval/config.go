@@ -2,9 +2,9 @@ package eval
 
 import (
 	"io"
-	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 // Config describes a run. Only Tasks and Model are required.
@@ -58,6 +58,10 @@ type Config struct {
 	Notify steelyard.Notify    `json:"-"`
 	// Progress is called several times a second, never concurrently.
 	Progress func(Progress) `json:"-"`
+	// Spell, if set, rewrites what the run stores and reports as progress. Such
+	// text names a setting by its field, as in "raise eval.Sandbox.Timeout", and a
+	// front end may put its own flag in that place.
+	Spell func(string) string `json:"-"`
 
 	// origin is the run that [StoredConfig] read.
 	origin string
@@ -86,38 +90,7 @@ type Task struct {
 }
 
 // Model names a model and says how to call it.
-type Model struct {
-	// Name is openai/NAME or another prefixed name, any name with APIURL, or one
-	// of mockllm/model, reference and replay:FILE. It defaults to
-	// STEELYARD_MODEL, else INSPECT_EVAL_MODEL.
-	Name string `json:"name"`
-	// Custom, if set, is called in place of any provider, and Name only labels it.
-	Custom steelyard.Model `json:"-"`
-	// Args are the provider's own settings.
-	Args map[string]string `json:"args,omitempty"`
-	// APIURL is an OpenAI-compatible server, which is sent Name as it is.
-	// BaseURL instead moves a prefixed name's provider to another address.
-	APIURL  string `json:"api_url,omitempty"`
-	BaseURL string `json:"base_url,omitempty"`
-	// Confirmed vouches for an address that came from a [StoredConfig]. Unless this
-	// user has named it for that run before, it gets no key from the variables otherwise.
-	Confirmed bool `json:"-"`
-	// APIKey defaults to STEELYARD_API_KEY, else the provider's usual variable.
-	APIKey    string            `json:"-"`
-	Headers   map[string]string `json:"-"`
-	ExtraBody map[string]any    `json:"extra_body,omitempty"`
-	Stream    bool              `json:"stream,omitempty"`
-
-	// MaxConnections caps the calls in flight; at 0 the server's limit is found.
-	MaxConnections int  `json:"max_connections,omitempty"`
-	RPM            int  `json:"rpm,omitempty"`
-	MaxRetries     *int `json:"max_retries,omitempty"`
-	// Timeout bounds a call with its retries, and AttemptTimeout one try.
-	Timeout        time.Duration `json:"timeout,omitempty"`
-	AttemptTimeout time.Duration `json:"attempt_timeout,omitempty"`
-	// WaitForServer is how long to wait for a server that is still loading.
-	WaitForServer time.Duration `json:"wait_for_server,omitempty"`
-}
+type Model = settings.Model
 
 // Solver says how a response is got from the model.
 type Solver struct {
@@ -130,60 +103,14 @@ type Solver struct {
 
 // Selection picks samples after the benchmark's own filters: by id, then the
 // shuffle, then the limit, which counts within each subset.
-type Selection struct {
-	// IDs are sample ids or glob patterns.
-	IDs []string `json:"ids,omitempty"`
-	// Shuffle replaces the benchmark's own order with the shuffle of
-	// ShuffleSeed, which is drawn and recorded if it is nil.
-	Shuffle     bool   `json:"shuffle,omitempty"`
-	ShuffleSeed *int64 `json:"shuffle_seed,omitempty"`
-	// Limit takes that many samples after the first Skip, and Fraction that
-	// share of them, rounded down. Both are 0 for all.
-	Skip     int     `json:"skip,omitempty"`
-	Limit    int     `json:"limit,omitempty"`
-	Fraction float64 `json:"fraction,omitempty"`
-}
+type Selection = settings.Selection
 
 // Sandbox says where answers run. A zero field takes its default.
-type Sandbox struct {
-	// Kind is auto, native, namespaces, landlock, podman or docker.
-	Kind    string `json:"kind,omitempty"`
-	Workers int    `json:"-"`
-	// Python is an interpreter to use in place of the pinned environment.
-	Python string `json:"python,omitempty"`
-	// Image, BaseImage and RecipeDir choose a container's image.
-	Image     string `json:"image,omitempty"`
-	BaseImage string `json:"base_image,omitempty"`
-	RecipeDir string `json:"recipe_dir,omitempty"`
-	// Confirmed vouches for those four, if they came from a [StoredConfig]. Unless this
-	// user has named them for that run before, they are refused otherwise.
-	Confirmed bool `json:"-"`
-
-	// The limits on one answer. Timeout defaults to the protocol's.
-	Timeout     time.Duration `json:"timeout,omitempty"`
-	MemoryBytes int64         `json:"memory_bytes,omitempty"`
-	Processes   int           `json:"processes,omitempty"`
-	DiskBytes   int64         `json:"disk_bytes,omitempty"`
-	OutputBytes int64         `json:"output_bytes,omitempty"`
-
-	// Temporal is the HOST:PORT of a Temporal server, whose workers then run
-	// the answers.
-	Temporal          string `json:"-"`
-	TemporalNamespace string `json:"-"`
-	TemporalTaskQueue string `json:"-"`
-}
+type Sandbox = settings.Sandbox
 
 // Budget bounds what a run spends over all its attempts. It may be passed by the
 // requests in flight, and no more.
-type Budget struct {
-	// InputPrice and OutputPrice are dollars for a million tokens. Without
-	// them, the cost is unknown.
-	InputPrice  *float64 `json:"input_price,omitempty"`
-	OutputPrice *float64 `json:"output_price,omitempty"`
-	// MaxCost, in dollars, and MaxTokens are 0 for no bound.
-	MaxCost   float64 `json:"max_cost,omitempty"`
-	MaxTokens int64   `json:"max_tokens,omitempty"`
-}
+type Budget = settings.Budget
 
 // Progress is the state of the task in hand. Its counts are of rows: one sample
 // in one epoch.

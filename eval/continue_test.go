@@ -39,9 +39,9 @@ func TestOtherSettingsAreRefusedByName(t *testing.T) {
 		"the model: m in the run, other now": func(c *eval.Config) { c.Model.Name = "other" },
 		"temperature: 0 in the run, 0.5 now": func(c *eval.Config) { c.Generation.Temperature = new(0.5) },
 		"max-tokens: unset in the run, 9":    func(c *eval.Config) { c.Generation.MaxTokens = 9 },
-		"--system-message":                   func(c *eval.Config) { c.SystemMessage = "Be brief." },
-		"--extra-body":                       func(c *eval.Config) { c.Model.ExtraBody = map[string]any{"top_k": 3} },
-		"--seed":                             func(c *eval.Config) { c.Seed = new(int64(1)) },
+		"eval.Config.SystemMessage":          func(c *eval.Config) { c.SystemMessage = "Be brief." },
+		"eval.Model.ExtraBody":               func(c *eval.Config) { c.Model.ExtraBody = map[string]any{"top_k": 3} },
+		"eval.Config.Seed":                   func(c *eval.Config) { c.Seed = new(int64(1)) },
 		"--api-url":                          func(c *eval.Config) { c.Model.APIURL = elsewhere.URL },
 		"the version":                        func(c *eval.Config) { c.Tasks = []eval.Task{{Benchmark: newer}} },
 		"protocol: strict in the run, lenient now": func(c *eval.Config) {

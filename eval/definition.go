@@ -17,18 +17,18 @@ func definitionCopy(dir string, taskID int, original string) string {
 }
 
 // keepDefinitions lets the run be judged on a machine that lacks those files.
-func (a *attempt) keepDefinitions() error {
-	for _, p := range a.plans {
-		content, err := os.ReadFile(p.benchmark.Path)
+func (p *plan) keepDefinitions() error {
+	for _, t := range p.tasks {
+		content, err := os.ReadFile(t.benchmark.Path)
 		if err != nil { // there is no such file, or the copy is standing in for it
 			continue
 		}
-		err = atomicfile.Write(definitionCopy(a.store.Dir(), p.record.ID, p.benchmark.Path), func(w io.Writer) error {
+		err = atomicfile.Write(definitionCopy(p.record.store.Dir(), t.stored.ID, t.benchmark.Path), func(w io.Writer) error {
 			_, err := w.Write(content)
 			return err
 		})
 		if err != nil {
-			return fmt.Errorf("keep a copy of %s: %w", p.benchmark.Path, err)
+			return fmt.Errorf("keep a copy of %s: %w", t.benchmark.Path, err)
 		}
 	}
 	return nil

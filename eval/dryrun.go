@@ -11,15 +11,15 @@ import (
 )
 
 // describe prints each task's size and first request, and sends nothing.
-func (a *attempt) describe(ctx context.Context) error {
-	for _, p := range a.plans {
+func (p *plan) describe(ctx context.Context) error {
+	for _, t := range p.tasks {
 		var first steelyard.Sample
 		characters, images := 0, 0
-		err := p.selected.Each(ctx, p.data, func(position int, sample steelyard.Sample) error {
+		err := t.selected.Each(ctx, t.data, func(position int, sample steelyard.Sample) error {
 			if position == 0 {
 				first = sample
 			}
-			for _, message := range p.prompt(sample) {
+			for _, message := range t.prompt(sample) {
 				for _, part := range message.Parts {
 					if characters += len([]rune(part.Text)); part.Image != nil {
 						images++
@@ -31,33 +31,33 @@ func (a *attempt) describe(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		request, err := a.firstRequest(ctx, p, first)
+		request, err := p.firstRequest(ctx, t, first)
 		if err != nil {
 			return err
 		}
-		samples, epochs := len(p.selected.Indexes), p.record.Epochs
+		samples, epochs := len(t.selected.Indexes), t.stored.Epochs
 		text := fmt.Sprintf("%s (%s): %d samples x %d epochs = %d prompts, with %d characters and %d images in all\nFirst request (sample %s):\n%s\n\n",
-			p.record.Benchmark, p.record.Scoring().Protocol, samples, epochs, samples*epochs, characters*epochs, images*epochs, first.ID, request)
-		if _, err := fmt.Fprint(a.config.DryRun, term.Block(text)); err != nil {
+			t.stored.Benchmark, t.stored.Scoring().Protocol, samples, epochs, samples*epochs, characters*epochs, images*epochs, first.ID, request)
+		if _, err := fmt.Fprint(p.config.DryRun, term.Block(text)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (a *attempt) firstRequest(ctx context.Context, p *plan, sample steelyard.Sample) (string, error) {
-	if p.benchmark.Maintenance {
+func (p *plan) firstRequest(ctx context.Context, t *task, sample steelyard.Sample) (string, error) {
+	if t.benchmark.Maintenance {
 		return "none: this task calls no model", nil
 	}
-	request := steelyard.GenerateRequest{Messages: p.prompt(sample), Generation: p.record.Generation}
-	if a.solver.Solver != nil {
-		_, err := a.solver.Solve(ctx, steelyard.SolveRequest{Messages: request.Messages, Generation: request.Generation, Model: intercept{&request}})
+	request := steelyard.GenerateRequest{Messages: t.prompt(sample), Generation: t.stored.Generation}
+	if p.solver.Solver != nil {
+		_, err := p.solver.Solve(ctx, steelyard.SolveRequest{Messages: request.Messages, Generation: request.Generation, Model: intercept{&request}})
 		if err != nil && !errors.Is(err, errIntercepted) {
 			return "", err
 		}
 	}
-	if a.model.client != nil {
-		return a.model.client.Preview(request)
+	if p.model.client != nil {
+		return p.model.client.Preview(request)
 	}
 	var lines []string
 	for _, message := range request.Messages {

@@ -55,15 +55,15 @@ func TestMostlyTruncatedRepliesWarnOnce(t *testing.T) {
 		}
 	}
 	mustRun(t, config)
-	if len(warnings) != 1 || !strings.Contains(warnings[0], "5 of the first 5") || !strings.Contains(warnings[0], "--max-tokens") {
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "5 of the first 5") || !strings.Contains(warnings[0], "eval.Config.Generation.MaxTokens") {
 		t.Errorf("got %q", warnings)
 	}
 }
 
 func TestABudgetIsPassedByNoMoreThanTheRequestsInFlight(t *testing.T) {
 	for flag, budget := range map[string]eval.Budget{
-		"--max-total-tokens": {MaxTokens: 50},
-		"--max-cost":         {MaxCost: 50, InputPrice: new(1e6), OutputPrice: new(1e6)},
+		"eval.Budget.MaxTokens": {MaxTokens: 50},
+		"eval.Budget.MaxCost":   {MaxCost: 50, InputPrice: new(1e6), OutputPrice: new(1e6)},
 	} {
 		config, server := against(t, parrot)
 		config.Budget = budget
@@ -99,7 +99,7 @@ func TestFailOnErrorStopsAtItsThreshold(t *testing.T) {
 		config, server := against(t, func(evaltest.Request) evaltest.Response { return evaltest.Response{Status: 400, Text: "malformed"} })
 		config.FailOnError, config.Model.MaxConnections = threshold, 1
 		_, err := eval.Run(t.Context(), config)
-		if err == nil || !strings.Contains(err.Error(), "--fail-on-error") || len(server.Requests()) != 3 {
+		if err == nil || !strings.Contains(err.Error(), "eval.Config.FailOnError") || len(server.Requests()) != 3 {
 			t.Errorf("%v: got %v after %d requests", threshold, err, len(server.Requests()))
 		}
 	}
@@ -181,13 +181,13 @@ func TestNoSecretIsStored(t *testing.T) {
 
 func TestBadSettingsLeaveNoRun(t *testing.T) {
 	for want, change := range map[string]func(*eval.Config){
-		"no model was named":     func(c *eval.Config) { c.Model = eval.Model{} },
-		"--max-cost needs":       func(c *eval.Config) { c.Budget.MaxCost = 1 },
-		"--temperature must":     func(c *eval.Config) { c.Generation.Temperature = new(-1.0) },
-		`did you mean "react"`:   func(c *eval.Config) { c.Solver.Name = "raect" },
-		`did you mean "output"`:  func(c *eval.Config) { c.Model = eval.Model{Name: "mockllm/model", Args: map[string]string{"out": "x"}} },
-		"named twice":            func(c *eval.Config) { c.Tasks = append(c.Tasks, c.Tasks[0]) },
-		`unknown sample id "99"`: func(c *eval.Config) { c.Selection.IDs = []string{"99"} },
+		"no model was named":                      func(c *eval.Config) { c.Model = eval.Model{} },
+		"eval.Budget.MaxCost needs":               func(c *eval.Config) { c.Budget.MaxCost = 1 },
+		"eval.Config.Generation.Temperature must": func(c *eval.Config) { c.Generation.Temperature = new(-1.0) },
+		`did you mean "react"`:                    func(c *eval.Config) { c.Solver.Name = "raect" },
+		`did you mean "output"`:                   func(c *eval.Config) { c.Model = eval.Model{Name: "mockllm/model", Args: map[string]string{"out": "x"}} },
+		"named twice":                             func(c *eval.Config) { c.Tasks = append(c.Tasks, c.Tasks[0]) },
+		`unknown sample id "99"`:                  func(c *eval.Config) { c.Selection.IDs = []string{"99"} },
 	} {
 		config, server := against(t, parrot)
 		change(&config)

@@ -2,172 +2,104 @@ package eval
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/model/builtin"
 	"github.com/steelyard-eval/steelyard/internal/model/provider"
 	"github.com/steelyard-eval/steelyard/internal/model/replay"
+	"github.com/steelyard-eval/steelyard/internal/model/throttle"
 )
 
 const (
-	mockModel      = "mockllm/model"
-	referenceModel = "reference"
-	// noModel is the name in an attempt that needs none and was given none.
+	// noModel is the name in a run that needs none and was given none.
 	noModel = "none"
 
-	// localConcurrency is for models that cost no time: enough rows at once to
+	// builtInConcurrency is for models that cost no time: enough rows at once to
 	// share each of the store's syncs.
-	localConcurrency = 128
+	builtInConcurrency = 128
 	// customConcurrency is for a model of the caller's, whose limits are unknown.
 	customConcurrency = 8
 )
 
 // model is an open model of any kind. Its methods accept a nil receiver.
 type model struct {
-	config Model
-	// At most one of these is set.
-	client   *provider.Client
-	replies  *replay.File
-	mockText *string
-
-	// pairings says which of the replies answers each sample of a plan.
-	pairings map[*plan]*replay.Pairing
+	// shared answers every sample. It is nil for the reference answers and a replay.
+	shared steelyard.Model
+	gate   *throttle.Gate
+	// client is set for a model behind a server, and replies for a replay.
+	client  *provider.Client
+	replies *replay.File
 }
 
-func (m Model) served() bool { return m.Custom != nil || m.APIURL != "" || m.BaseURL != "" }
-
-func (m Model) replayFile() (string, bool) {
-	file, ok := strings.CutPrefix(m.Name, "replay:")
-	return file, ok && !m.served()
-}
-
-func (m Model) builtIn() bool {
-	_, replays := m.replayFile()
-	return replays || !m.served() && (m.Name == referenceModel || m.Name == mockModel)
-}
-
-// followsPrompt is false for a model whose replies answer no protocol in particular.
-func (m Model) followsPrompt() bool { return !m.builtIn() || m.Name == referenceModel }
-
-// portableName is the name with any file in it made absolute.
-func (m Model) portableName() string {
-	if file, ok := m.replayFile(); ok {
-		return "replay:" + absolute(file)
-	}
-	if file, ok := strings.CutPrefix(m.Name, "llamacpp/"); ok && !m.served() {
-		if exists(file) {
-			return "llamacpp/" + absolute(file)
-		}
-	}
-	return m.Name
-}
-
-// withoutSecrets drops the parts of an address that may hold a key.
-func withoutSecrets(address string) string {
-	parsed, err := url.Parse(strings.TrimSpace(address))
-	if err != nil {
-		return ""
-	}
-	query := parsed.Query()
-	query.Del("api-version")
-	if parsed.User == nil && len(query) == 0 {
-		return address
-	}
-	parsed.User, parsed.RawQuery = nil, ""
-	return parsed.String()
-}
-
-func (a *attempt) openModel() error {
-	c := &a.config
-	if !slices.ContainsFunc(a.plans, func(p *plan) bool { return p.asks && !p.benchmark.Maintenance }) {
-		c.Model.Name = cmp.Or(c.Model.Name, noModel)
-		return nil
-	}
-	if c.Model.Name == "" {
-		return steelyard.Invalidf("no model was named; give --model or set STEELYARD_MODEL (--model reference needs no key)")
-	}
-	m := &model{config: c.Model}
-	var err error
+func (p *plan) openModel() (err error) {
+	c := &p.config
 	switch {
+	case !slices.ContainsFunc(p.tasks, (*task).callsModel):
+		c.Model.Name = cmp.Or(c.Model.Name, noModel)
+	case c.Model.Name == "":
+		err = steelyard.Invalidf("no model was named; give eval.Model.Name or set STEELYARD_MODEL (eval.Model.Name reference needs no key)")
 	case c.Model.Custom != nil:
-	case c.Model.builtIn():
-		err = m.openBuiltIn(a.plans)
+		p.model = &model{shared: c.Model.Custom, gate: throttle.NewGate(cmp.Or(c.Model.MaxConnections, customConcurrency))}
+	case builtin.Is(c.Model):
+		p.model, err = openBuiltIn(c.Model, p.tasks)
 	default:
-		m.client, err = provider.Open(provider.Config{
-			Model: c.Model.Name, Args: c.Model.Args, APIURL: c.Model.APIURL, BaseURL: c.Model.BaseURL, APIKey: c.Model.APIKey,
-			UnconfirmedAddress: a.foreignAddress(),
-			Stream:             c.Model.Stream, ExtraBody: c.Model.ExtraBody, Headers: c.Model.Headers,
-			MaxConnections: c.Model.MaxConnections, RPM: c.Model.RPM, MaxRetries: c.Model.MaxRetries,
-			Timeout: c.Model.Timeout, AttemptTimeout: c.Model.AttemptTimeout, WaitForServer: c.Model.WaitForServer,
-			DryRun: c.DryRun != nil, CacheDir: c.CacheDir, Getenv: c.Getenv, Notify: a.notify,
-		})
-	}
-	if err == nil {
-		a.model = m
+		p.model, err = p.openServed()
 	}
 	return err
 }
 
-func (m *model) openBuiltIn(plans []*plan) error {
-	var declared []steelyard.Param
-	if m.config.Name == mockModel {
-		declared = []steelyard.Param{{Name: "output", Default: "Default output from " + mockModel}}
-	}
-	args, err := steelyard.ResolveParams(declared, m.config.Args)
+func (t *task) callsModel() bool { return t.asks && !t.benchmark.Maintenance }
+
+func (p *plan) openServed() (*model, error) {
+	c := p.config
+	client, err := provider.Open(provider.Config{
+		Model: c.Model.Name, Args: c.Model.Args, APIURL: c.Model.APIURL, BaseURL: c.Model.BaseURL, APIKey: c.Model.APIKey,
+		UnconfirmedAddress: slices.Contains(p.unconfirmed, address(c.Model)),
+		Stream:             c.Model.Stream, ExtraBody: c.Model.ExtraBody, Headers: c.Model.Headers,
+		MaxConnections: c.Model.MaxConnections, RPM: c.Model.RPM, MaxRetries: c.Model.MaxRetries,
+		Timeout: c.Model.Timeout, AttemptTimeout: c.Model.AttemptTimeout, WaitForServer: c.Model.WaitForServer,
+		DryRun: c.DryRun != nil, CacheDir: c.CacheDir, Getenv: c.Getenv, Notify: p.record.notify,
+	})
 	if err != nil {
-		return fmt.Errorf("-M for %s: %w", m.config.Name, err)
+		return nil, err
 	}
-	switch file, replays := m.config.replayFile(); {
+	return &model{shared: client, client: client, gate: client.Gate()}, nil
+}
+
+func openBuiltIn(config Model, tasks []*task) (*model, error) {
+	args, err := builtin.Args(config)
+	if err != nil {
+		return nil, err
+	}
+	m := &model{gate: throttle.NewGate(builtInConcurrency)}
+	switch file, replays := builtin.ReplayFile(config); {
 	case replays:
 		m.replies, err = replay.Open(file)
-	case m.config.Name == mockModel:
-		m.mockText = new(args["output"])
+	case config.Name == builtin.MockName:
+		m.shared = builtin.Text(args["output"])
 	default:
-		for _, p := range plans {
-			if p.task.Reference == nil && !p.benchmark.Maintenance {
-				return steelyard.Invalidf("%s has no reference answers; choose another --model", p.benchmark.Name)
+		for _, t := range tasks {
+			if t.prompting.Reference == nil && !t.benchmark.Maintenance {
+				return nil, steelyard.Invalidf("%s has no reference answers; choose another eval.Model.Name", t.benchmark.Name)
 			}
 		}
 	}
-	return err
+	return m, err
 }
 
-func (m *model) answering(p *plan, sample steelyard.Sample) steelyard.Model {
+func (m *model) answering(t *task, sample steelyard.Sample) steelyard.Model {
 	switch {
-	case m.config.Custom != nil:
-		return m.config.Custom
-	case m.client != nil:
-		return m.client
-	case m.mockText != nil:
-		return recorded{text: *m.mockText}
+	case m.shared != nil:
+		return m.shared
 	case m.replies != nil:
-		return replayed{m.pairings[p]}
+		return builtin.Replay{Pairing: t.replies}
 	default:
-		return recorded{text: p.task.Reference(sample), submits: true}
+		return builtin.Answer(t.prompting.Reference(sample))
 	}
-}
-
-// connections is how many samples may be with the model. With spare, a few more
-// wait their turn, which is how an adaptive limit learns that it could rise.
-func (m *model) connections(spare bool) int {
-	switch {
-	case m.config.MaxConnections > 0 && !m.config.builtIn():
-		return m.config.MaxConnections
-	case m.config.Custom != nil:
-		return customConcurrency
-	case m.client == nil:
-		return localConcurrency
-	}
-	status := m.client.Status()
-	if !spare {
-		return status.Limit
-	}
-	// A call that pauses between tries holds no connection.
-	return status.Limit + min(status.Waiting, status.Limit) + status.Limit/4 + 1
 }
 
 func (m *model) status() string {
@@ -216,18 +148,31 @@ func (m *model) close() error {
 	}
 }
 
-// recorded is a model that always says the same.
-type recorded struct {
-	text string
-	// submits hands the text to an agent's submit tool, if one is offered.
-	submits bool
+// followsPrompt is false for a model whose replies answer no protocol in particular.
+func followsPrompt(m Model) bool { return !builtin.Is(m) || m.Name == builtin.ReferenceName }
+
+// portableName is the model's name with any file in it made absolute.
+func portableName(m Model) string {
+	if file, ok := builtin.ReplayFile(m); ok {
+		return "replay:" + absolute(file)
+	}
+	if file, ok := strings.CutPrefix(builtin.Name(m), "llamacpp/"); ok && exists(file) {
+		return "llamacpp/" + absolute(file)
+	}
+	return m.Name
 }
 
-func (r recorded) Generate(_ context.Context, req steelyard.GenerateRequest) (steelyard.Reply, error) {
-	if r.submits && slices.ContainsFunc(req.Tools, func(tool steelyard.Tool) bool { return tool.Name == "submit" }) {
-		call := steelyard.ToolCall{ID: "call_1", Name: "submit", Arguments: asJSON(map[string]string{"answer": r.text})}
-		message := steelyard.Message{Role: steelyard.RoleAssistant, ToolCalls: []steelyard.ToolCall{call}}
-		return steelyard.Reply{Message: message, Stop: steelyard.StopToolCalls}, nil
+// withoutSecrets drops the parts of an address that may hold a key.
+func withoutSecrets(address string) string {
+	parsed, err := url.Parse(strings.TrimSpace(address))
+	if err != nil {
+		return ""
 	}
-	return steelyard.Reply{Message: steelyard.NewMessage(steelyard.RoleAssistant, r.text), Stop: steelyard.StopFinished}, nil
+	query := parsed.Query()
+	query.Del("api-version")
+	if parsed.User == nil && len(query) == 0 {
+		return address
+	}
+	parsed.User, parsed.RawQuery = nil, ""
+	return parsed.String()
 }

@@ -52,7 +52,6 @@ func summarize(ctx context.Context, dir string) (Result, error) {
 	if err != nil {
 		return result, err
 	}
-	report.FillReceipt(ctx, summary)
 	result.Complete = summary.Status == report.Complete
 	for _, r := range summary.Results {
 		score := Score{

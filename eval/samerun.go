@@ -12,61 +12,73 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
+func (p *plan) checkSameBenchmarks() error {
+	var before, now []string
+	for _, task := range p.earlier.tasks {
+		before = append(before, task.Benchmark)
+	}
+	for _, task := range p.config.Tasks {
+		now = append(now, task.Benchmark.Name)
+	}
+	// A run that was killed as it began has only some of its tasks.
+	if len(now) == len(p.earlier.settings.Benchmarks) && slices.Equal(before, now[:len(before)]) {
+		return nil
+	}
+	return p.refuse([]string{difference("the benchmarks", strings.Join(p.earlier.settings.Benchmarks, ", "), strings.Join(now, ", "))})
+}
+
 // checkSameRun refuses to mix into a run the replies of another model, prompt or
 // sampling setting.
-func (a *attempt) checkSameRun() error {
-	if a.earlier == nil || a.earlier.blank {
+func (p *plan) checkSameRun() error {
+	if !p.earlier.binds() {
 		return nil
 	}
-	before, now := a.earlier.settings, a.settings()
-	if a.config.Mode == Rescore {
-		a.warnOfUnusedSettings(before.Config, now.Config)
-		return nil
-	}
+	before, now := p.earlier.settings, p.settings()
 	found := differences(describeConfig(before.Config), describeConfig(now.Config))
-	for i, stored := range a.earlier.tasks {
-		p := a.plans[i]
-		changes := differences(describeTask(p.benchmark, stored), describeTask(p.benchmark, p.record))
-		if scoring := p.record.Scoring(); len(changes) == 0 {
-			changes = differences(describeRule(scoring.Version, scoring.Rule), describeRule(p.benchmark.Version, p.scoring.Protocol))
+	for i, stored := range p.earlier.tasks {
+		t := p.tasks[i]
+		changes := differences(describeTask(t.benchmark, stored), describeTask(t.benchmark, t.stored))
+		if scoring := t.stored.Scoring(); len(changes) == 0 {
+			changes = differences(describeRule(scoring.Version, scoring.Rule), describeRule(t.benchmark.Version, t.scoring.Protocol))
 		}
 		for _, change := range changes {
 			found = append(found, stored.Benchmark+": "+change)
 		}
 	}
 	if len(found) > 0 {
-		return a.refuse(found)
+		return p.refuse(found)
 	}
-	if a.model == nil {
+	if p.model == nil {
 		return nil
 	}
-	return a.checkSameServer(before, now)
+	return p.checkSameServer(before, now)
 }
 
 // warnOfUnusedSettings names what was given for asking, though scoring again asks nothing.
-func (a *attempt) warnOfUnusedSettings(before, now Config) {
+func (p *plan) warnOfUnusedSettings() {
+	before, now := p.earlier.settings.Config, p.settings().Config
 	describe := func(c Config) []setting {
 		return slices.Concat(describeConfig(c), describeGeneration(c.Generation),
-			[]setting{{"the selection", asJSON(c.Selection)}, {"--epochs", fmt.Sprint(max(1, c.Epochs))}})
+			[]setting{{"the selection", asJSON(c.Selection)}, {"eval.Config.Epochs", fmt.Sprint(max(1, c.Epochs))}})
 	}
-	stored, unset := describe(before), describe(Config{Model: Model{Name: noModel}, Seed: new(int64(defaultSeed))})
+	stored, unset := describe(before), describe(Config{Seed: new(int64(defaultSeed))})
 	for i, given := range describe(now) {
 		if given != stored[i] && given != unset[i] {
-			a.config.Notify.Warnf("scoring again judges the stored replies as they are, so this has no effect: %s",
+			p.config.Notify.Warnf("scoring again judges the stored replies as they are, so this has no effect: %s",
 				difference(given.name, stored[i].value, given.value))
 		}
 	}
 }
 
-func (a *attempt) refuse(differences []string) error {
-	return steelyard.Invalidf("the run in %s was made with other settings:\n  %s\nUse the earlier ones to continue it, or a new --out",
-		a.store.Dir(), strings.Join(differences, "\n  "))
+func (p *plan) refuse(differences []string) error {
+	return steelyard.Invalidf("the run in %s was made with other settings:\n  %s\nUse the earlier ones to continue it, or a new eval.Config.Out",
+		p.record.store.Dir(), strings.Join(differences, "\n  "))
 }
 
 // checkSameServer accepts a new address only when a resume names it: people serve
 // many checkpoints under one model name.
-func (a *attempt) checkSameServer(before, now settings) error {
-	dir, was, is := a.store.Dir(), before.Config.Model, now.Config.Model
+func (p *plan) checkSameServer(before, now storedSettings) error {
+	dir, was, is := p.record.store.Dir(), before.Config.Model, now.Config.Model
 	renamed := was.APIURL != is.APIURL || was.BaseURL != is.BaseURL
 	if before.SecretURL && !now.SecretURL && !renamed {
 		return steelyard.Invalidf("the server's address held credentials, which a run does not store; give it again: steelyard resume %s --api-url URL", dir)
@@ -75,11 +87,11 @@ func (a *attempt) checkSameServer(before, now settings) error {
 		return slices.ContainsFunc(now.Headers, func(given string) bool { return strings.EqualFold(given, name) })
 	})
 	if len(missing) > 0 {
-		return steelyard.Invalidf("the run in %s sent the headers %s, whose values it does not store; give them again with --header",
+		return steelyard.Invalidf("the run in %s sent the headers %s, whose values it does not store; give them again with eval.Model.Headers",
 			dir, strings.Join(missing, ", "))
 	}
-	earlier, endpoint := last(a.earlier.meta.Endpoints), a.model.endpoint()
-	if earlier == "" || earlier == endpoint || renamed && a.config.Mode == Resume {
+	earlier, endpoint := last(p.earlier.meta.Endpoints), p.model.endpoint()
+	if earlier == "" || earlier == endpoint || renamed && p.config.Mode == Resume {
 		return nil
 	}
 	return steelyard.Invalidf("the run in %s was answered by the server %s, not %s, which may hold another checkpoint under the same name.\n"+
@@ -93,13 +105,13 @@ func describeConfig(c Config) []setting {
 	solver, _ := newSolver(c.Solver)
 	return []setting{
 		{"the model", c.Model.Name},
-		{"-M", asJSON(c.Model.Args)},
-		{"--extra-body", asJSON(c.Model.ExtraBody)},
-		{"--system-message", c.SystemMessage},
-		{"--solver", solver.name},
-		{"-S", asJSON(solver.params)},
-		{"--seed", asJSON(c.Seed)},
-		{"--no-images", asJSON(c.NoImages)},
+		{"eval.Model.Args", asJSON(c.Model.Args)},
+		{"eval.Model.ExtraBody", asJSON(c.Model.ExtraBody)},
+		{"eval.Config.SystemMessage", c.SystemMessage},
+		{"eval.Solver.Name", solver.name},
+		{"eval.Solver.Params", asJSON(solver.params)},
+		{"eval.Config.Seed", asJSON(c.Seed)},
+		{"eval.Config.NoImages", asJSON(c.NoImages)},
 	}
 }
 

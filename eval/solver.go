@@ -25,12 +25,12 @@ func newSolver(config Solver) (solver, error) {
 	switch name := strings.ToLower(s.name); name {
 	case "generate":
 		if s.name = name; len(config.Params) > 0 {
-			err = steelyard.Invalidf("-S sets a solver's parameters, and the default solver has none; add --solver react")
+			err = steelyard.Invalidf("eval.Solver.Params sets a solver's parameters, and the default solver has none; add eval.Solver.Name react")
 		}
 	case "react":
 		s.name = name
 		if s.params, err = steelyard.ResolveParams(react.Params(), config.Params); err != nil {
-			return s, fmt.Errorf("-S for react: %w", err)
+			return s, fmt.Errorf("eval.Solver.Params for react: %w", err)
 		}
 		s.Solver, err = react.React(s.params)
 	default:

@@ -23,7 +23,7 @@ func withExamples(task steelyard.Task, params steelyard.Params, source exampleSo
 	case shots > mostShots:
 		return task, steelyard.Invalidf("few_shot_num is %d, and the limit is %d", shots, mostShots)
 	case shots == 0 && (params.Bool(fewShotRandom) || params[fewShotData] != ""):
-		return task, steelyard.Invalidf("few_shot_random and few_shot_data have no effect while few_shot_num is 0; add -T few_shot_num=3, say")
+		return task, steelyard.Invalidf("few_shot_random and few_shot_data have no effect while few_shot_num is 0; add eval.Task.Params few_shot_num=3, say")
 	case shots == 0:
 		return task, nil
 	case task.Shots > 0:
@@ -147,7 +147,7 @@ func (f *fewShot) prompt(sample steelyard.Sample) []steelyard.Message {
 func (f *fewShot) check(sample steelyard.Sample) error {
 	if safe := len(f.examplesFor(f.ask(sample))); safe < f.shots {
 		return steelyard.Invalidf("few_shot_num is %d, but only %d of the examples would not give away the answer to sample %s; "+
-			"lower it, or name other examples with -T few_shot_data=PATH", f.shots, safe, sample.ID)
+			"lower it, or name other examples with eval.Task.Params few_shot_data=PATH", f.shots, safe, sample.ID)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ type Fixture struct {
 func DockerHandling() steelyard.Param {
 	return steelyard.Param{
 		Name: "docker_handling", Default: "default", Choices: []string{"default", "build_locally"}, Free: true,
-		Aliases:     map[string]string{"force_build": "build_locally"},
+		Aliases: map[string]string{"force_build": "build_locally"}, BuildsImage: "build_locally",
 		Description: "build_locally runs answers in a container, and builds its image even if one is present",
 	}
 }
@@ -66,7 +66,7 @@ func New(cfg Config) steelyard.Benchmark {
 
 func (c Config) configure(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.Task, error) {
 	if req.DataPath != "" {
-		return steelyard.Task{}, steelyard.Invalidf("the sandbox check of %s reads no data; leave out --data", c.Benchmark.Name)
+		return steelyard.Task{}, steelyard.Invalidf("the sandbox check of %s reads no data; leave out eval.Task.Data", c.Benchmark.Name)
 	}
 	var err error
 	if req.Params, err = steelyard.ResolveParams(c.Benchmark.Params, nil); err != nil {

@@ -51,7 +51,7 @@ func Benchmark() steelyard.Benchmark {
 
 func configure(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.Task, error) {
 	if req.DataPath != "" {
-		return steelyard.Task{}, steelyard.Invalidf("chartgen draws its own charts and reads no data; leave out --data")
+		return steelyard.Task{}, steelyard.Invalidf("chartgen draws its own charts and reads no data; leave out eval.Task.Data")
 	}
 	task, err := chartqa.Benchmark().Configure(ctx, req)
 	if err != nil {

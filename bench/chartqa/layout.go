@@ -159,7 +159,7 @@ func (s split) samples(yield func(steelyard.Sample, error) bool) {
 		}
 	}
 	if empty {
-		yield(steelyard.Sample{}, steelyard.Invalidf("ChartQA's data names its columns but has no rows; check --data"))
+		yield(steelyard.Sample{}, steelyard.Invalidf("ChartQA's data names its columns but has no rows; check eval.Task.Data"))
 	}
 }
 

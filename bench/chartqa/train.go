@@ -48,11 +48,11 @@ func findTrain(ctx context.Context, req steelyard.ConfigureRequest, path string)
 		}
 	}
 	if req.Hub == dataset.ModelScope {
-		return nil, steelyard.Invalidf("few-shot examples come from Hugging Face, not ModelScope; name a copy with -T few_shot_data=PATH")
+		return nil, steelyard.Invalidf("few-shot examples come from Hugging Face, not ModelScope; name a copy with eval.Task.Params few_shot_data=PATH")
 	}
 	fetched, err := dataset.Fetch(ctx, dataset.FetchRequest{Repos: []dataset.Repo{trainRepo()}, Settings: req})
 	if err != nil {
-		return nil, fmt.Errorf("get the train split (-T few_shot_data=PATH names a local copy): %w", err)
+		return nil, fmt.Errorf("get the train split (eval.Task.Params few_shot_data=PATH names a local copy): %w", err)
 	}
 	return fetched.Paths, nil
 }

@@ -152,7 +152,7 @@ func (f *dataFile) read(ctx context.Context, settings steelyard.ConfigureRequest
 	defer cancel()
 	downloaded, err := dataset.Download(ctx, dataset.DownloadRequest{Settings: settings, URL: f.url, SHA256: f.sha256})
 	if err != nil {
-		return nil, fmt.Errorf("get %s: %w; put it in the --data folder, or run \"steelyard fetch ds1000\" with a network", f.localName, err)
+		return nil, fmt.Errorf("get %s: %w; put it in the eval.Task.Data folder, or run \"steelyard fetch ds1000\" with a network", f.localName, err)
 	}
 	return f.readDownload(downloaded)
 }

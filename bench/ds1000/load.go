@@ -77,7 +77,7 @@ func locate(ctx context.Context, req steelyard.ConfigureRequest) ([]string, stee
 			}
 		}
 	}
-	return nil, source, steelyard.Invalidf("%s holds none of %s; give --data the file of problems itself",
+	return nil, source, steelyard.Invalidf("%s holds none of %s; give eval.Task.Data the file of problems itself",
 		req.DataPath, strings.Join(names, ", "))
 }
 

@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"os"
-	"runtime/debug"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/chartgen"
@@ -14,11 +13,6 @@ import (
 )
 
 func main() {
-	// The heap is mostly images, which hold no pointers, so collecting it more
-	// often saves a sixth of the memory at little cost.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60)
-	}
 	os.Exit(cli.Main(context.Background(), cli.Config{Benchmarks: []steelyard.Benchmark{
 		chartgen.Benchmark(),
 		chartqa.Benchmark(),

@@ -1,26 +1,40 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 // Budget lets no call start once a run has spent its allowance. A nil Budget
 // has no bounds.
 type Budget struct {
-	// MaxCost and MaxTokens are 0 for no bound.
-	MaxCost   float64
-	MaxTokens int64
-	Price     store.Price
-	// Spent starts at what the run's earlier attempts used.
-	Spent steelyard.Usage
+	limits settings.Budget
 
 	mu         sync.Mutex
+	spent      steelyard.Usage
 	unreported int
 	reported   bool
+}
+
+// NewBudget returns nil if nothing is bounded. Spent is what the run has used so far.
+func NewBudget(limits settings.Budget, spent steelyard.Usage) *Budget {
+	if limits.MaxCost == 0 && limits.MaxTokens == 0 {
+		return nil
+	}
+	return &Budget{limits: limits, spent: spent}
+}
+
+// Price returns the model's price, or nil if it is unknown.
+func Price(budget settings.Budget) *store.Price {
+	if budget.InputPrice == nil {
+		return nil
+	}
+	return &store.Price{Input: *budget.InputPrice, Output: *budget.OutputPrice}
 }
 
 // budgetError stops new calls, but lets the ones in flight finish and be scored.
@@ -39,8 +53,8 @@ func (b *Budget) spend(usage *steelyard.Usage) {
 		return
 	}
 	b.reported = true
-	b.Spent.Input += usage.Input
-	b.Spent.Output += usage.Output
+	b.spent.Input += usage.Input
+	b.spent.Output += usage.Output
 }
 
 func (b *Budget) check() error {
@@ -51,14 +65,14 @@ func (b *Budget) check() error {
 	defer b.mu.Unlock()
 	// A stream's last chunk, which holds the count, is lost now and then.
 	const unreportedAllowed = 10
-	tokens, cost := b.Spent.Input+b.Spent.Output, b.Price.Cost(b.Spent)
+	tokens, cost := b.spent.Input+b.spent.Output, cmp.Or(Price(b.limits), &store.Price{}).Cost(b.spent)
 	switch {
-	case b.MaxTokens > 0 && tokens >= b.MaxTokens:
-		return &budgetError{fmt.Sprintf("the run has used %d tokens, and --max-total-tokens is %d; resume it with a higher one", tokens, b.MaxTokens)}
-	case b.MaxCost > 0 && cost >= b.MaxCost:
-		return &budgetError{fmt.Sprintf("the run has cost $%.4g, and --max-cost is $%g; resume it with a higher one", cost, b.MaxCost)}
+	case b.limits.MaxTokens > 0 && tokens >= b.limits.MaxTokens:
+		return &budgetError{fmt.Sprintf("the run has used %d tokens, and eval.Budget.MaxTokens is %d; resume it with a higher one", tokens, b.limits.MaxTokens)}
+	case b.limits.MaxCost > 0 && cost >= b.limits.MaxCost:
+		return &budgetError{fmt.Sprintf("the run has cost $%.4g, and eval.Budget.MaxCost is $%g; resume it with a higher one", cost, b.limits.MaxCost)}
 	case b.unreported > 0 && !b.reported, b.unreported > unreportedAllowed:
-		return &budgetError{"the server does not report tokens, so the budget cannot be kept; resume with --max-cost 0 --max-total-tokens 0 to go on without one"}
+		return &budgetError{"the server does not report tokens, so the budget cannot be kept; resume with eval.Budget.MaxCost 0 eval.Budget.MaxTokens 0 to go on without one"}
 	}
 	return nil
 }

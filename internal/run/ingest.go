@@ -9,10 +9,6 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
-// Images holds, by sample key, the readers of images that are still in the data
-// set. It is all that stays in memory of a sample until its turn comes.
-type Images map[int64][]func() ([]byte, error)
-
 // Ingestion is a task's selected samples, on their way into a run.
 type Ingestion struct {
 	Store    *store.Writer
@@ -40,6 +36,7 @@ func Ingest(ctx context.Context, in Ingestion) ([]int64, Images, error) {
 
 	keys, images := make([]int64, len(in.Selected.Indexes)), Images{}
 	err = in.Selected.Each(ctx, in.Data, func(position int, sample steelyard.Sample) error {
+		own := shareImages(sample.Images)
 		prompt := in.Prompt(sample)
 		earlier := known[sample.ID]
 		if earlier != nil {
@@ -53,9 +50,7 @@ func Ingest(ctx context.Context, in Ingestion) ([]int64, Images, error) {
 		} else if err := checkUnchanged(*earlier, sample, prompt); err != nil {
 			return err
 		}
-		for _, image := range sample.Images {
-			images[keys[position]] = append(images[keys[position]], image.Read)
-		}
+		images.add(keys[position], own, prompt)
 		return nil
 	})
 	if err != nil {
@@ -121,19 +116,5 @@ func checkUnchanged(earlier store.Known, sample steelyard.Sample, prompt []steel
 	default:
 		return nil
 	}
-	return steelyard.Invalidf("the %s of sample %s is not the one that this run's reply answers; use the earlier data, or a new --out", what, sample.ID)
-}
-
-func readImages(images []steelyard.Image) ([][]byte, error) {
-	contents := make([][]byte, len(images))
-	for i, image := range images {
-		if image.Read == nil {
-			return nil, fmt.Errorf("the image %s has no content", image.Name)
-		}
-		var err error
-		if contents[i], err = image.Read(); err != nil {
-			return nil, err
-		}
-	}
-	return contents, nil
+	return steelyard.Invalidf("the %s of sample %s is not the one that this run's reply answers; use the earlier data, or a new eval.Config.Out", what, sample.ID)
 }

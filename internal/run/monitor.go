@@ -30,7 +30,7 @@ const (
 
 func newMonitor(job Job) *monitor {
 	return &monitor{
-		notify: job.Notify, benchmark: job.Record.Benchmark, failOnError: job.FailOnError, tally: job.Tally,
+		notify: job.Notify, benchmark: job.Task.Benchmark, failOnError: job.FailOnError, tally: job.Tally,
 		outcomes: map[steelyard.Outcome]int{}, warned: map[string]bool{},
 	}
 }
@@ -67,7 +67,7 @@ func (m *monitor) settled(row store.Row, verdict store.Verdict) error {
 	if verdict.Outcome == steelyard.Correct {
 		m.tally.Correct++
 	}
-	m.warnIfMost(steelyard.Truncated, "were cut at the token cap; raise --max-tokens")
+	m.warnIfMost(steelyard.Truncated, "were cut at the token cap; raise eval.Config.Generation.MaxTokens")
 	m.warnIfMost(steelyard.Unparsed, "hold no answer in the protocol's format; read a few with export or view, or try another protocol")
 	m.warnIfMost(steelyard.Refused, "were filtered by the provider; check the account and its content filter")
 	m.warnIfMost(empty, "hold no text; check the model's name and the server's chat template")
@@ -94,7 +94,7 @@ func (m *monitor) failed(row store.Row, verdict store.Verdict) error {
 		threshold *= float64(m.tally.Total)
 	}
 	if m.failOnError > 0 && float64(m.tally.Errors) >= threshold {
-		return fmt.Errorf("--fail-on-error %g was reached at sample %s: %s", m.failOnError, row.ID, reason)
+		return fmt.Errorf("eval.Config.FailOnError %g was reached at sample %s: %s", m.failOnError, row.ID, reason)
 	}
 	return nil
 }

@@ -12,22 +12,11 @@ import (
 	"gonum.org/v1/gonum/mathext/prng"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
-// Selection picks samples: by id, then the shuffle, then the limit in each subset.
-type Selection struct {
-	// IDs are ids or glob patterns; none means all.
-	IDs []string
-	// Shuffle is the seed, or nil to keep the data's order.
-	Shuffle *int64
-	Skip    int
-	// Limit and Fraction are 0 for no limit.
-	Limit    int
-	Fraction float64
-}
-
-// Selected is the outcome of a [Selection].
+// Selected is the outcome of a selection.
 type Selected struct {
 	// Indexes count the data's samples from 0, in the order of the run.
 	Indexes []int
@@ -35,8 +24,9 @@ type Selected struct {
 	Digest string
 }
 
-// Select reads the data once, checks it, and applies the selection.
-func Select(ctx context.Context, data steelyard.Data, selection Selection) (Selected, error) {
+// Select reads the data once, checks it, and applies the selection. It shuffles
+// only if the selection has a seed.
+func Select(ctx context.Context, data steelyard.Data, selection settings.Selection) (Selected, error) {
 	catalog, err := readCatalog(ctx, data)
 	if err != nil {
 		return Selected{}, err
@@ -45,17 +35,17 @@ func Select(ctx context.Context, data steelyard.Data, selection Selection) (Sele
 	if err != nil {
 		return Selected{}, err
 	}
-	if selection.Shuffle != nil {
-		Shuffle(indexes, *selection.Shuffle)
+	if selection.ShuffleSeed != nil {
+		Shuffle(indexes, *selection.ShuffleSeed)
 	}
 	matched := len(indexes)
 	if indexes = catalog.limit(indexes, selection); len(indexes) > 0 {
 		return Selected{Indexes: indexes, Digest: catalog.digest}, nil
 	}
 	if matched == 0 {
-		return Selected{}, steelyard.Invalidf("no sample in %s passes the filters; loosen the -T parameters, or check --data", data.Source.Location)
+		return Selected{}, steelyard.Invalidf("no sample in %s passes the filters; loosen the eval.Task.Params parameters, or check eval.Task.Data", data.Source.Location)
 	}
-	return Selected{}, steelyard.Invalidf("--limit selects none of the %d samples; it counts within each subset", matched)
+	return Selected{}, steelyard.Invalidf("eval.Selection.Limit selects none of the %d samples; it counts within each subset", matched)
 }
 
 type catalog struct {
@@ -117,7 +107,7 @@ func (c catalog) matching(patterns []string) ([]int, error) {
 	return indexes, nil
 }
 
-func (c catalog) limit(indexes []int, selection Selection) []int {
+func (c catalog) limit(indexes []int, selection settings.Selection) []int {
 	size, seen := map[string]int{}, map[string]int{}
 	for _, i := range indexes {
 		size[c.subsets[i]]++

@@ -13,6 +13,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/run"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
@@ -67,14 +68,14 @@ func twoSubsets(n int) steelyard.Data {
 
 func TestSelection(t *testing.T) {
 	for _, c := range []struct {
-		selection run.Selection
+		selection settings.Selection
 		want      []int
 	}{
-		{run.Selection{Limit: 2}, []int{0, 1, 10, 11}},
-		{run.Selection{Skip: 8, Limit: 5}, []int{8, 9, 18, 19}},
-		{run.Selection{Fraction: 0.19}, []int{0, 10}},
-		{run.Selection{IDs: []string{"15", "3", "3"}}, []int{3, 15}},
-		{run.Selection{IDs: []string{"1*"}, Limit: 1}, []int{1, 10}},
+		{settings.Selection{Limit: 2}, []int{0, 1, 10, 11}},
+		{settings.Selection{Skip: 8, Limit: 5}, []int{8, 9, 18, 19}},
+		{settings.Selection{Fraction: 0.19}, []int{0, 10}},
+		{settings.Selection{IDs: []string{"15", "3", "3"}}, []int{3, 15}},
+		{settings.Selection{IDs: []string{"1*"}, Limit: 1}, []int{1, 10}},
 	} {
 		got, err := run.Select(t.Context(), twoSubsets(20), c.selection)
 		if err != nil || !slices.Equal(got.Indexes, c.want) {
@@ -91,13 +92,13 @@ func TestBadSelection(t *testing.T) {
 	}}
 	for _, c := range []struct {
 		data      steelyard.Data
-		selection run.Selection
+		selection settings.Selection
 		want      string
 	}{
-		{twoSubsets(20), run.Selection{IDs: []string{"3", "190"}}, `unknown sample id "190"`},
-		{twoSubsets(20), run.Selection{Fraction: 0.01}, "selects none"},
-		{twoSubsets(0), run.Selection{}, "no sample"},
-		{twice, run.Selection{}, `have the id "a"`},
+		{twoSubsets(20), settings.Selection{IDs: []string{"3", "190"}}, `unknown sample id "190"`},
+		{twoSubsets(20), settings.Selection{Fraction: 0.01}, "selects none"},
+		{twoSubsets(0), settings.Selection{}, "no sample"},
+		{twice, settings.Selection{}, `have the id "a"`},
 	} {
 		_, err := run.Select(t.Context(), c.data, c.selection)
 		if !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), c.want) {
@@ -110,8 +111,8 @@ func TestALargerLimitKeepsTheSmallerOnesSamples(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		data := twoSubsets(rapid.IntRange(1, 60).Draw(rt, "n"))
 		seed, limit := rapid.Int64().Draw(rt, "seed"), rapid.IntRange(1, 30).Draw(rt, "limit")
-		small, _ := run.Select(t.Context(), data, run.Selection{Shuffle: &seed, Limit: limit})
-		large, _ := run.Select(t.Context(), data, run.Selection{Shuffle: &seed, Limit: limit + 3})
+		small, _ := run.Select(t.Context(), data, settings.Selection{ShuffleSeed: &seed, Limit: limit})
+		large, _ := run.Select(t.Context(), data, settings.Selection{ShuffleSeed: &seed, Limit: limit + 3})
 		kept := slices.DeleteFunc(large.Indexes, func(i int) bool { return !slices.Contains(small.Indexes, i) })
 		if len(kept) == 0 || !slices.Equal(kept, small.Indexes) {
 			rt.Fatalf("limit %d chose %v, and the larger one kept %v", limit, small.Indexes, kept)

@@ -20,18 +20,12 @@ const (
 
 func (w *Writer) commitAll() {
 	defer close(w.stopped)
-	// crowd is how many callers were waiting when a commit last released some.
-	// Most will soon be back if the model is fast.
-	crowd := 0
 	for first := range w.queue {
-		group, waiters := w.gather(first, max(1, crowd*3/4))
+		group := w.gather(first)
 		if w.Err() == nil {
 			if err := w.explain(w.commitWhenFree(group)); err != nil {
 				w.failure.Store(&err)
 			}
-		}
-		if waiters > 0 {
-			crowd = int(w.flushing.Load())
 		}
 		for _, write := range group {
 			if write.committed != nil {
@@ -41,18 +35,18 @@ func (w *Writer) commitAll() {
 	}
 }
 
-// gather collects one transaction's writes, until enough callers wait for them or time is up.
-func (w *Writer) gather(first write, enough int) (group []write, waiters int) {
+// gather collects one transaction's writes, until time is up or the transaction is full.
+func (w *Writer) gather(first write) (group []write) {
 	due := time.NewTimer(unhurried)
 	defer due.Stop()
+	awaited := false
 	for next, more := first, true; more; {
-		if group = append(group, next); next.committed != nil {
-			if waiters++; waiters == 1 {
-				due.Reset(hurried)
-			}
-		}
-		if len(group) == queueLength || waiters >= enough && len(w.queue) == 0 {
+		if group = append(group, next); len(group) == queueLength {
 			break
+		}
+		if next.committed != nil && !awaited {
+			awaited = true
+			due.Reset(hurried)
 		}
 		select {
 		case next, more = <-w.queue:
@@ -60,7 +54,7 @@ func (w *Writer) gather(first write, enough int) (group []write, waiters int) {
 			more = false
 		}
 	}
-	return group, waiters
+	return group
 }
 
 // commitWhenFree outwaits any reader, since giving up would lose replies that are paid for.

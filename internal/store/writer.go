@@ -26,8 +26,6 @@ type Writer struct {
 	queue   chan write
 	stopped chan struct{}
 	failure atomic.Pointer[error]
-	// flushing counts the callers that wait for a commit.
-	flushing atomic.Int64
 	// statements are compiled once, and belong to the committing goroutine.
 	statements map[string]*sql.Stmt
 	// images holds the digests already queued, to spare copying them again.
@@ -50,7 +48,7 @@ func OpenWriter(ctx context.Context, dir string, initial Meta) (*Writer, error) 
 func OpenWatchedWriter(ctx context.Context, dir string, initial Meta, notify steelyard.Notify) (*Writer, error) {
 	dir = Folder(dir)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, steelyard.Invalidf("create the run's folder: %w; choose another with --out", err)
+		return nil, steelyard.Invalidf("create the run's folder: %w; choose another with eval.Config.Out", err)
 	}
 	lock, err := acquire(ctx, dir)
 	if err != nil {
@@ -99,9 +97,9 @@ func acquire(ctx context.Context, dir string) (*flock.Flock, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case errors.Is(err, context.DeadlineExceeded):
-		return nil, steelyard.Invalidf("another process is writing the run in %s; wait for it, or choose another --out", dir)
+		return nil, steelyard.Invalidf("another process is writing the run in %s; wait for it, or choose another eval.Config.Out", dir)
 	default:
-		return nil, steelyard.Invalidf("lock the run in %s: %w; --out must be writable, on a file system that has locks", dir, err)
+		return nil, steelyard.Invalidf("lock the run in %s: %w; eval.Config.Out must be writable, on a file system that has locks", dir, err)
 	}
 }
 
@@ -119,8 +117,6 @@ func (w *Writer) put(apply func(*batch) error) { w.queue <- write{apply: apply} 
 
 // Flush waits until all that was put before is on the disk.
 func (w *Writer) Flush() error {
-	w.flushing.Add(1)
-	defer w.flushing.Add(-1)
 	committed := make(chan struct{})
 	w.queue <- write{committed: committed}
 	<-committed

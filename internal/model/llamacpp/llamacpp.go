@@ -58,11 +58,11 @@ func New(config Config) (*Server, error) {
 		{Name: "ctx_size", Kind: steelyard.CountParam, Default: "8192"},
 	}, config.Args)
 	if err != nil {
-		return nil, fmt.Errorf("-M: %w", err)
+		return nil, fmt.Errorf("eval.Model.Args: %w", err)
 	}
 	s := &Server{config: config, slots: args.Count("slots"), context: args.Count("ctx_size"), key: rand.Text(), started: make(chan struct{})}
 	if s.slots == 0 || s.slots > mostSlots || s.context == 0 || s.context > largestContext {
-		return nil, steelyard.Invalidf("-M slots must be from 1 to %d, and -M ctx_size from 1 to %d", mostSlots, largestContext)
+		return nil, steelyard.Invalidf("eval.Model.Args slots must be from 1 to %d, and eval.Model.Args ctx_size from 1 to %d", mostSlots, largestContext)
 	}
 	if s.source, err = parseSource(config.Model, args["mmproj"]); err != nil {
 		return nil, err

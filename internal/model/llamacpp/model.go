@@ -69,7 +69,7 @@ func missingFile(name string) error {
 
 func localSource(file, projector string) (source, error) {
 	if isProjector(file) {
-		return source{}, steelyard.Invalidf("%s is a vision projector; name the model, and give this as -M mmproj=FILE", file)
+		return source{}, steelyard.Invalidf("%s is a vision projector; name the model, and give this as eval.Model.Args mmproj=FILE", file)
 	}
 	digest, err := fingerprint(file)
 	if err != nil {

@@ -100,7 +100,7 @@ func (p *process) failure() error {
 		return nil
 	}
 	lines := strings.Split(strings.TrimSpace(string(p.log)), "\n")
-	message := fmt.Sprintf("llama-server stopped (%s); if memory ran out, lower -M slots or -M ctx_size. Its last words:", p.status)
+	message := fmt.Sprintf("llama-server stopped (%s); if memory ran out, lower eval.Model.Args slots or eval.Model.Args ctx_size. Its last words:", p.status)
 	for _, line := range lines[max(0, len(lines)-linesShown):] {
 		message += "\n  " + term.Line(line, 200)
 	}

@@ -92,7 +92,7 @@ var readings = sync.OnceValue(func() []reading {
 		{stops, "the account may not use this model", all(status(http.StatusForbidden), says(
 			`unsupported_country|access to (the |this )?model|permission to use the specified resource`))},
 
-		{stops, "--max-tokens leaves no room for a prompt in the model's context; lower it", capFillsContext},
+		{stops, "eval.Config.Generation.MaxTokens leaves no room for a prompt in the model's context; lower it", capFillsContext},
 		{tooLarge, overflow, all(not(status(http.StatusTooManyRequests)), says(
 			`context_length_exceeded|exceed_context_size|context (length|window|limit|size)|prompt is too long|input length|`+
 				`too many tokens|maximum model length|input token count`))},

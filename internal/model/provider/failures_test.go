@@ -68,8 +68,8 @@ func TestFailuresAsServicesWordThem(t *testing.T) {
 		{403, "", "Invalid API key", "stop"},
 
 		{400, "", "Could not finish the message because max_tokens or model output limit was reached.", "max_tokens"},
-		{400, "", "This model's maximum context length is 4096 tokens. However, you requested 8292 tokens.", "stop: --max-tokens"},
-		{400, "", "max_tokens=8192 cannot be greater than max_model_len=max_total_tokens=4096.", "stop: --max-tokens"},
+		{400, "", "This model's maximum context length is 4096 tokens. However, you requested 8292 tokens.", "stop: eval.Config.Generation.MaxTokens"},
+		{400, "", "max_tokens=8192 cannot be greater than max_model_len=max_total_tokens=4096.", "stop: eval.Config.Generation.MaxTokens"},
 		{400, "", "This model's maximum context length is 16384 tokens. However, you requested 20000 tokens.", "error: the prompt does not fit"},
 
 		{400, "", "This model is only available through the Responses API.", "retry to /v1/responses"},

@@ -90,7 +90,7 @@ func TestWhatAnErrorCosts(t *testing.T) {
 		body, header     string
 		costs, mentioned string
 	}{
-		"wrong key":          {401, `{"error":{"message":"Incorrect API key provided: ` + testKey + `"}}`, "", run, "did not accept the key from --api-key"},
+		"wrong key":          {401, `{"error":{"message":"Incorrect API key provided: ` + testKey + `"}}`, "", run, "did not accept the key from eval.Model.APIKey"},
 		"wrong key, Google":  {400, `[{"error":{"code":400,"message":"API key not valid."}}]`, "", run, "key"},
 		"wrong key in a 200": {200, `{"error":{"code":401,"message":"No auth"}}`, "", run, "key"},
 		"unknown model":      {404, `{"object":"error","message":"The model m does not exist.","code":404}`, "", run, `does not know model "m"`},

@@ -109,7 +109,7 @@ func (c *Client) rejected(sent *request, e *apiError, said error) error {
 	words := wordsOf(e.param + " " + e.message)
 	for name := range c.config.ExtraBody {
 		if slices.Contains(words, strings.ToLower(name)) && !c.throttle.Answered() {
-			return steelyard.Fatalf("the server does not accept %q from --extra-body: %w", name, said)
+			return steelyard.Fatalf("the server does not accept %q from eval.Model.ExtraBody: %w", name, said)
 		}
 	}
 	return c.countRejection(sent, said)
@@ -125,7 +125,7 @@ func (c *Client) countRejection(sent *request, said error) error {
 
 func (c *Client) denied(sent *request, said error) error {
 	if c.target.keySource == "" {
-		return steelyard.Fatalf("%s wants a key; use --api-key or set %s: %w", sent.url.Host, c.target.host.keyVars[0], said)
+		return steelyard.Fatalf("%s wants a key; use eval.Model.APIKey or set %s: %w", sent.url.Host, c.target.host.keyVars[0], said)
 	}
 	return steelyard.Fatalf("%s did not accept the key from %s: %w", sent.url.Host, c.target.keySource, said)
 }

@@ -122,5 +122,5 @@ func TestARefusedExtraFieldStopsTheRun(t *testing.T) {
 	config := formats(evaltest.NewServer(t, always(evaltest.Response{Status: 400, Text: "Unknown parameter: 'top_k'."})).URL)["chat"]
 	config.ExtraBody = map[string]any{"top_k": 5}
 	_, err := open(t, config).Generate(t.Context(), ask("q"))
-	checkError(t, err, steelyard.ErrFatal, `"top_k" from --extra-body`)
+	checkError(t, err, steelyard.ErrFatal, `"top_k" from eval.Model.ExtraBody`)
 }

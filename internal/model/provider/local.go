@@ -17,7 +17,7 @@ const localAttemptTimeout = 6 * time.Hour
 // resolveLocal prepares a model that the client itself serves.
 func resolveLocal(config Config, model string) (target, error) {
 	if config.BaseURL != "" || config.APIKey != "" {
-		return target{}, steelyard.Invalidf("llamacpp/ starts its own server, and takes no --base-url or --api-key; for one that is running, use --api-url")
+		return target{}, steelyard.Invalidf("llamacpp/ starts its own server, and takes no eval.Model.BaseURL or eval.Model.APIKey; for one that is running, use eval.Model.APIURL")
 	}
 	server, err := llamacpp.New(llamacpp.Config{Model: model, Args: config.Args, CacheDir: config.CacheDir, Getenv: config.Getenv, Notify: config.Notify})
 	if err != nil {

@@ -51,19 +51,6 @@ type Config struct {
 	Notify             steelyard.Notify
 }
 
-// Status is what a client is doing now.
-type Status struct {
-	InFlight int
-	// Limit is the concurrency in force.
-	Limit int
-	// Waiting counts calls that pause between tries and hold no connection. It
-	// takes Limit plus Waiting callers to keep the server busy.
-	Waiting int
-	Retries int
-	// Slowest says what the oldest request waits for, once that is worth saying.
-	Slowest string
-}
-
 // Client is a model behind retries and limits.
 type Client struct {
 	config   Config
@@ -97,7 +84,7 @@ func Open(config Config) (*Client, error) {
 	}
 	room := roomForConnections()
 	if config.MaxConnections > room {
-		config.Notify.Warnf("--max-connections is lowered to %d, to stay within the limit of %d open files; ulimit -n raises that", room, openFileLimit())
+		config.Notify.Warnf("eval.Model.MaxConnections is lowered to %d, to stay within the limit of %d open files; ulimit -n raises that", room, openFileLimit())
 		config.MaxConnections = room
 	}
 	return &Client{
@@ -132,12 +119,12 @@ func (c Config) check() error {
 		flag     string
 		negative bool
 	}{
-		{"--max-connections", c.MaxConnections < 0},
-		{"--rpm", c.RPM < 0},
-		{"--max-retries", c.MaxRetries != nil && *c.MaxRetries < 0},
-		{"--timeout", c.Timeout < 0},
-		{"--attempt-timeout", c.AttemptTimeout < 0},
-		{"--wait-for-server", c.WaitForServer < 0},
+		{"eval.Model.MaxConnections", c.MaxConnections < 0},
+		{"eval.Model.RPM", c.RPM < 0},
+		{"eval.Model.MaxRetries", c.MaxRetries != nil && *c.MaxRetries < 0},
+		{"eval.Model.Timeout", c.Timeout < 0},
+		{"eval.Model.AttemptTimeout", c.AttemptTimeout < 0},
+		{"eval.Model.WaitForServer", c.WaitForServer < 0},
 	} {
 		if limit.negative {
 			return steelyard.Invalidf("%s cannot be negative", limit.flag)
@@ -186,11 +173,11 @@ func (c *Client) Endpoint() string { return c.target.identity }
 // Adjustments lists the settings that were dropped or renamed for this server.
 func (c *Client) Adjustments() []string { return c.lessons.adjustments() }
 
-// Status is cheap, and safe to call at any time.
-func (c *Client) Status() Status {
-	s := c.throttle.Status()
-	return Status{InFlight: s.InFlight, Limit: s.Limit, Waiting: s.Waiting, Retries: s.Retries, Slowest: s.Slowest}
-}
+// Status says what the calls are doing now.
+func (c *Client) Status() throttle.Status { return c.throttle.Status() }
+
+// Gate returns the limit on the calls in flight.
+func (c *Client) Gate() *throttle.Gate { return c.throttle.Gate() }
 
 // Close stops anything that the client started.
 func (c *Client) Close() error {

@@ -212,17 +212,17 @@ func merge(body, extra object) {
 func checkExtraBody(extra object) error {
 	for _, name := range []string{"messages", "input", "contents"} {
 		if _, set := extra[name]; set {
-			return steelyard.Invalidf("--extra-body cannot set %q, which holds the benchmark's prompt", name)
+			return steelyard.Invalidf("eval.Model.ExtraBody cannot set %q, which holds the benchmark's prompt", name)
 		}
 	}
 	if _, set := extra["stream"]; set {
-		return steelyard.Invalidf(`--extra-body cannot set "stream"; use --stream`)
+		return steelyard.Invalidf(`eval.Model.ExtraBody cannot set "stream"; use eval.Model.Stream`)
 	}
 	if n, set := extra["n"]; set && fmt.Sprint(n) != "1" {
-		return steelyard.Invalidf(`--extra-body cannot set "n", since only one reply to a request is scored; use --epochs`)
+		return steelyard.Invalidf(`eval.Model.ExtraBody cannot set "n", since only one reply to a request is scored; use eval.Config.Epochs`)
 	}
 	if _, err := json.Marshal(extra); err != nil {
-		return steelyard.Invalidf("--extra-body is not JSON: %w", err)
+		return steelyard.Invalidf("eval.Model.ExtraBody is not JSON: %w", err)
 	}
 	return nil
 }

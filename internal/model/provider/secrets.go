@@ -69,10 +69,10 @@ func checkHeaders(headers map[string]string) error {
 	token := regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 	for name, value := range headers {
 		if !token.MatchString(name) {
-			return steelyard.Invalidf("a --header has a name that HTTP does not allow; write it as 'Name: value'")
+			return steelyard.Invalidf("a eval.Model.Headers has a name that HTTP does not allow; write it as 'Name: value'")
 		}
 		if !validHeaderValue(value) {
-			return steelyard.Invalidf("the value of --header %s has a line break or another control character", name)
+			return steelyard.Invalidf("the value of eval.Model.Headers %s has a line break or another control character", name)
 		}
 	}
 	return nil

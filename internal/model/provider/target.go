@@ -37,10 +37,10 @@ const placeholderKey = "EMPTY"
 
 func resolve(config Config) (target, error) {
 	if strings.TrimSpace(config.Model) == "" {
-		return target{}, steelyard.Invalidf("no model is named; use --model, or set STEELYARD_MODEL")
+		return target{}, steelyard.Invalidf("no model is named; use eval.Model.Name, or set STEELYARD_MODEL")
 	}
 	if config.APIURL != "" && config.BaseURL != "" {
-		return target{}, steelyard.Invalidf("--api-url and --base-url both name the server; keep one")
+		return target{}, steelyard.Invalidf("eval.Model.APIURL and eval.Model.BaseURL both name the server; keep one")
 	}
 	if model, found := strings.CutPrefix(config.Model, localPrefix+"/"); found && config.APIURL == "" {
 		return resolveLocal(config, model)
@@ -61,7 +61,7 @@ func resolve(config Config) (target, error) {
 
 func resolveAddressed(config Config) (target, error) {
 	t := target{host: host{format: chatFormat{}, keyVars: []string{anyKeyVar, "EVALSCOPE_API_KEY"}}, model: config.Model}
-	if err := t.setBase("--api-url", config.APIURL); err != nil {
+	if err := t.setBase("eval.Model.APIURL", config.APIURL); err != nil {
 		return t, err
 	}
 	// A provider's variable serves only at that provider's own address.
@@ -84,12 +84,12 @@ func resolvePrefixed(config Config) (target, error) {
 		return target{}, err
 	}
 	t := target{host: h, model: model}
-	address, source := config.BaseURL, "--base-url"
+	address, source := config.BaseURL, "eval.Model.BaseURL"
 	if address == "" {
 		address, source = firstSet(config.Getenv, append(h.urlVars, "INSPECT_EVAL_MODEL_BASE_URL"))
 	}
 	if address = cmp.Or(address, h.url); address == "" {
-		return t, steelyard.Invalidf("%s needs its server's address; set %s or use --base-url", config.Model, h.urlVars[0])
+		return t, steelyard.Invalidf("%s needs its server's address; set %s or use eval.Model.BaseURL", config.Model, h.urlVars[0])
 	}
 	if err := t.setBase(source, address); err != nil {
 		return t, err
@@ -102,7 +102,7 @@ func resolvePrefixed(config Config) (target, error) {
 	}
 	t.findKey(config)
 	if t.key == "" && t.official && !h.keyless && !config.DryRun && !hasCredential(config.Headers) {
-		return t, steelyard.Invalidf("%s needs a key; set %s in the environment or in .env, or use --api-key", config.Model, h.keyVars[0])
+		return t, steelyard.Invalidf("%s needs a key; set %s in the environment or in .env, or use eval.Model.APIKey", config.Model, h.keyVars[0])
 	}
 	return t, nil
 }
@@ -110,7 +110,7 @@ func resolvePrefixed(config Config) (target, error) {
 func splitModel(name string) (host, string, error) {
 	prefix, model, found := strings.Cut(name, "/")
 	if !found {
-		return host{}, "", steelyard.Invalidf("model %q names no provider; write it like openai/%s, or give its server with --api-url", name, name)
+		return host{}, "", steelyard.Invalidf("model %q names no provider; write it like openai/%s, or give its server with eval.Model.APIURL", name, name)
 	}
 	prefix = strings.ToLower(prefix)
 	if deployment, ok := strings.CutPrefix(model, azurePrefix+"/"); ok && prefix == openAIPrefix {
@@ -131,7 +131,7 @@ func splitModel(name string) (host, string, error) {
 		for _, h := range all {
 			known = append(known, h.prefix)
 		}
-		return host{}, "", steelyard.Invalidf("%w To send %q as it is to your own server, add --api-url", steelyard.Unknown("provider", prefix, known), name)
+		return host{}, "", steelyard.Invalidf("%w To send %q as it is to your own server, add eval.Model.APIURL", steelyard.Unknown("provider", prefix, known), name)
 	}
 	if model == "" {
 		return host{}, "", steelyard.Invalidf("model %q is incomplete; write %s/MODEL", name, prefix)
@@ -170,12 +170,12 @@ func (h host) isAt(base *url.URL, getenv func(string) string) bool {
 }
 
 func (t *target) findKey(config Config) {
-	if t.key, t.keySource = strings.TrimSpace(config.APIKey), "--api-key"; t.key != "" {
+	if t.key, t.keySource = strings.TrimSpace(config.APIKey), "eval.Model.APIKey"; t.key != "" {
 		return
 	}
 	t.key, t.keySource = firstSet(config.Getenv, append([]string{anyKeyVar}, t.host.keyVars...))
 	if t.key != "" && config.UnconfirmedAddress {
-		config.Notify.Infof("the key in %s is not sent to %s, which only the run's file names; if you trust that server, give it with --api-url",
+		config.Notify.Infof("the key in %s is not sent to %s, which only the run's file names; if you trust that server, give it with eval.Model.APIURL",
 			t.keySource, public(t.base))
 		t.key, t.keySource = "", ""
 	}
@@ -194,11 +194,11 @@ func (t *target) applyArgs(config Config) error {
 	}
 	args, err := steelyard.ResolveParams(declared, config.Args)
 	if err != nil {
-		return fmt.Errorf("-M: %w", err)
+		return fmt.Errorf("eval.Model.Args: %w", err)
 	}
 	switch {
 	case args["api"] != "" && args["responses_api"] != "":
-		return steelyard.Invalidf("-M api and -M responses_api both choose the wire format; keep one")
+		return steelyard.Invalidf("eval.Model.Args api and eval.Model.Args responses_api both choose the wire format; keep one")
 	case args["api"] != "":
 		t.host.format = formats[args["api"]]
 	case args.Bool("responses_api"):

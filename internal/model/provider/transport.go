@@ -28,7 +28,7 @@ const (
 	largestError  = 64 << 10
 )
 
-var errTooLarge = fmt.Errorf("the reply is larger than the limit of %d MiB (%d MiB for a stream); set --max-tokens", largestReply>>20, largestStream>>20)
+var errTooLarge = fmt.Errorf("the reply is larger than the limit of %d MiB (%d MiB for a stream); set eval.Config.Generation.MaxTokens", largestReply>>20, largestStream>>20)
 
 func newHTTPClient(connections int, getenv func(string) string) *http.Client {
 	return &http.Client{

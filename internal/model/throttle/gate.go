@@ -34,71 +34,142 @@ func signalOf(err error) signal {
 	return ignored
 }
 
-// gate admits tries in order of arrival, up to a limit that may move.
-type gate struct {
-	mu       sync.Mutex
-	inFlight int
-	limit    int
-	search   *search // nil if the limit is fixed
-	queue    list.List
+// Gate is the one limit on how many samples are with a model. It admits them in
+// order of arrival, up to a limit that may move.
+type Gate struct {
+	mu     sync.Mutex
+	limit  int
+	search *search // nil if the limit is fixed
+	// inside counts the places in use, and away those whose call pauses between tries.
+	inside, away int
+	// Both queues hold places. One that returns from a pause goes first.
+	arriving, returning list.List
 }
 
-func newGate(config Config) *gate {
+// NewGate returns a gate with a fixed limit, for a model that has no [Throttle].
+func NewGate(limit int) *Gate { return &Gate{limit: limit} }
+
+func gateFor(config Config) *Gate {
 	if config.MaxConnections > 0 {
-		return &gate{limit: config.MaxConnections}
+		return NewGate(config.MaxConnections)
 	}
 	most := min(cmp.Or(config.Ceiling, MostConnections), MostConnections)
 	s := newSearch(min(cmp.Or(config.FirstGuess, defaultFirstGuess), most), most, cmp.Or(config.AttemptTimeout, config.Timeout, longestSilence))
-	return &gate{limit: s.limit, search: s}
+	return &Gate{limit: s.limit, search: s}
 }
 
-func (g *gate) load() (inFlight, limit int) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.inFlight, g.limit
+// Place is the right to make one call at a time, until it is left.
+type Place struct {
+	gate     *Gate
+	admitted chan struct{}
+	// counted is the gate's count that includes this place, if one does.
+	counted *int
 }
 
-func (g *gate) acquire(ctx context.Context) error {
-	admitted := make(chan struct{})
+// Enter waits for a place.
+func (g *Gate) Enter(ctx context.Context) (*Place, error) {
+	place := &Place{gate: g}
+	if err := place.wait(ctx, &g.arriving); err != nil {
+		place.Leave()
+		return nil, err
+	}
+	return place, nil
+}
+
+// Context returns a context whose calls use this place, and so do not queue again.
+func (p *Place) Context(ctx context.Context) context.Context {
+	return context.WithValue(ctx, p.gate, p)
+}
+
+// Leave gives the place up.
+func (p *Place) Leave() { p.stepTo(nil) }
+
+// pause lends the place to another call for a while, and then queues for it again.
+func (p *Place) pause(ctx context.Context, length time.Duration, ended func()) error {
+	p.stepTo(&p.gate.away)
+	select {
+	case <-time.After(length):
+		ended()
+		return p.wait(ctx, &p.gate.returning)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (p *Place) wait(ctx context.Context, queue *list.List) error {
+	g := p.gate
 	g.mu.Lock()
-	place := g.queue.PushBack(admitted)
+	p.admitted = make(chan struct{})
+	turn := queue.PushBack(p)
 	g.admit()
 	g.mu.Unlock()
 
 	select {
-	case <-admitted:
-		return nil
+	case <-p.admitted:
 	case <-ctx.Done():
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	select {
-	case <-admitted:
-		g.inFlight--
-		g.admit()
-	default:
-		g.queue.Remove(place)
+		g.mu.Lock()
+		queue.Remove(turn)
+		g.mu.Unlock()
 	}
 	return ctx.Err()
 }
 
-func (g *gate) release(s signal, took time.Duration) {
+func (p *Place) stepTo(count *int) {
+	p.gate.mu.Lock()
+	defer p.gate.mu.Unlock()
+	p.gate.recount(p, count)
+	p.gate.admit()
+}
+
+func (g *Gate) recount(p *Place, count *int) {
+	if g.search != nil {
+		g.search.elapse(g.inside)
+	}
+	if p.counted != nil {
+		*p.counted--
+	}
+	if p.counted = count; count != nil {
+		*count++
+	}
+}
+
+func (g *Gate) admit() {
+	for g.inside < g.limit {
+		queue := &g.returning
+		if queue.Len() == 0 && g.hasRoomForMore() {
+			queue = &g.arriving
+		}
+		if queue.Len() == 0 {
+			return
+		}
+		place := queue.Remove(queue.Front()).(*Place)
+		g.recount(place, &g.inside)
+		close(place.admitted)
+	}
+}
+
+// hasRoomForMore keeps an outage from starting every sample and spending its
+// retries. A limit that the user fixed counts the calls that pause, too.
+func (g *Gate) hasRoomForMore() bool {
+	if g.search == nil {
+		return g.inside+g.away < g.limit
+	}
+	return g.inside+g.away < 2*g.limit
+}
+
+// observe moves the limit by what the end of a try says.
+func (g *Gate) observe(s signal, took time.Duration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.search != nil {
-		g.search.elapse(g.inFlight)
+		g.search.elapse(g.inside)
 		g.limit = g.search.observe(s, took)
+		g.admit()
 	}
-	g.inFlight--
-	g.admit()
 }
 
-func (g *gate) admit() {
-	for g.inFlight < g.limit && g.queue.Len() > 0 {
-		if g.search != nil {
-			g.search.elapse(g.inFlight)
-		}
-		g.inFlight++
-		close(g.queue.Remove(g.queue.Front()).(chan struct{}))
-	}
+func (g *Gate) load() (inside, away, limit int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.inside, g.away, g.limit
 }

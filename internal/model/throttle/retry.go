@@ -114,10 +114,9 @@ func (t *Throttle) plan(c *call, fault *Fault) (time.Duration, error) {
 		pause = c.nextPause(fault)
 	}
 	if limit := t.config.Timeout; limit > 0 && time.Since(c.firstTry)+pause >= limit {
-		return 0, t.lose(c, fault, fmt.Sprintf("no reply within --timeout %s", limit))
+		return 0, t.lose(c, fault, fmt.Sprintf("no reply within eval.Model.Timeout %s", limit))
 	}
 	t.retries++
-	t.waiting++
 	c.phase, c.resumeAt = pausing, time.Now().Add(pause)
 	return pause, nil
 }
@@ -166,7 +165,7 @@ func (t *Throttle) giveUp(c *call, fault *Fault) error {
 
 func (t *Throttle) failedFirstContact(c *call, fault *Fault) error {
 	if wait := t.config.WaitForServer; wait > 0 && (fault.Kind == Unreachable || fault.Kind == Loading) {
-		return steelyard.Fatalf("the server is not ready after --wait-for-server %s: %w", wait, fault.Err)
+		return steelyard.Fatalf("the server is not ready after eval.Model.WaitForServer %s: %w", wait, fault.Err)
 	}
 	if fault.Kind != Unreachable && fault.Kind != Garbled {
 		c.unanswered = 0
@@ -177,7 +176,7 @@ func (t *Throttle) failedFirstContact(c *call, fault *Fault) error {
 	case fault.Kind == Garbled && c.unanswered >= firstContactTries && !t.mayBeWorking():
 		return steelyard.Fatalf("%w", fault.Err)
 	case fault.Kind == Unreachable && (c.unanswered >= firstContactTries || time.Since(c.firstTry) > firstContactTime):
-		return steelyard.Fatalf("%w; check the address, or use --wait-for-server if the server is still starting", fault.Err)
+		return steelyard.Fatalf("%w; check the address, or use eval.Model.WaitForServer if the server is still starting", fault.Err)
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func TestHowCallsEnd(t *testing.T) {
 		fatal       bool
 		least, most time.Duration
 	}{
-		"unreachable from the start": {fault: fault(throttle.Unreachable, 0), lasts: forever, want: "--wait-for-server", fatal: true, most: 3 * second},
+		"unreachable from the start": {fault: fault(throttle.Unreachable, 0), lasts: forever, want: "eval.Model.WaitForServer", fatal: true, most: 3 * second},
 		"never the protocol":         {fault: fault(throttle.Garbled, 0), lasts: forever, want: "it failed", fatal: true, most: 3 * second},
 		"restarting":                 {earlier: 1, fault: fault(throttle.Unreachable, 0), lasts: 40 * second, least: 40 * second, most: minute},
 		"gone for good":              {earlier: 1, fault: fault(throttle.Unreachable, 0), lasts: forever, want: "15 tries", fatal: true, most: 2 * minute},
@@ -50,8 +50,8 @@ func TestHowCallsEnd(t *testing.T) {
 		"not a fault":                {fault: errors.New("too long"), lasts: forever, want: "too long"},
 		"loading, awaited":           {config: throttle.Config{WaitForServer: time.Hour}, fault: fault(throttle.Loading, 0), lasts: 20 * minute, least: 20 * minute, most: 21 * minute},
 		"awaited in vain":            {config: throttle.Config{WaitForServer: minute}, fault: fault(throttle.Unreachable, 0), lasts: forever, want: "not ready after", fatal: true, least: minute, most: 62 * second},
-		"timeout between tries":      {config: throttle.Config{Timeout: 5 * second}, fault: fault(throttle.Passing, 0), lasts: forever, want: "--timeout", most: 5 * second},
-		"timeout within a try":       {config: throttle.Config{Timeout: 5 * second}, lasts: forever, want: "--timeout", least: 5 * second, most: 5 * second},
+		"timeout between tries":      {config: throttle.Config{Timeout: 5 * second}, fault: fault(throttle.Passing, 0), lasts: forever, want: "eval.Model.Timeout", most: 5 * second},
+		"timeout within a try":       {config: throttle.Config{Timeout: 5 * second}, lasts: forever, want: "eval.Model.Timeout", least: 5 * second, most: 5 * second},
 		"attempt timeout":            {config: throttle.Config{AttemptTimeout: 2 * second}, lasts: second, least: 2 * second, most: 3 * second},
 		"silent, nothing known":      {lasts: second, least: 10 * minute, most: 11 * minute},
 		"silent among quick replies": {earlier: 20, lasts: second, least: minute, most: 62 * second},
@@ -134,7 +134,7 @@ func TestAnOutageStopsTheRun(t *testing.T) {
 
 func TestStatusSaysWhatTheSlowestCallWaitsFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		th := throttle.New(throttle.Config{MaxConnections: 1})
+		th := throttle.New(throttle.Config{Ceiling: 1})
 		ctx, cancel := context.WithCancel(t.Context())
 		ended := make(chan error)
 		start := func(label string, try throttle.Try) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -70,21 +69,19 @@ func (s limitedServer) run(t *testing.T, config throttle.Config, calls int) load
 		}
 
 		lengths := rand.New(rand.NewPCG(3, 4))
-		var running atomic.Int64
 		var wg sync.WaitGroup
 		for range calls {
-			// As the runner does, start calls only as the limit makes room.
-			for status := th.Status(); int(running.Load()) >= status.Limit+min(status.Waiting, status.Limit)+2; status = th.Status() {
-				time.Sleep(5 * time.Millisecond)
+			place, err := th.Gate().Enter(t.Context())
+			if err != nil {
+				t.Fatal(err)
 			}
 			takes := time.Second
 			if s.uneven {
 				takes = time.Duration(lengths.ExpFloat64() * float64(time.Second))
 			}
-			running.Add(1)
 			wg.Go(func() {
-				defer running.Add(-1)
-				if err := th.Do(t.Context(), "call", func(context.Context, func()) error { return serve(takes) }); err != nil {
+				defer place.Leave()
+				if err := th.Do(place.Context(t.Context()), "call", func(context.Context, func()) error { return serve(takes) }); err != nil {
 					t.Error(err)
 				}
 			})

@@ -51,7 +51,7 @@ func (t *Throttle) watchSilence(c *call, cancel context.CancelCauseFunc) *silenc
 		defer w.mu.Unlock()
 		if silence := time.Since(w.lastHeard); silence >= patience {
 			cancel(&Fault{Kind: Silent, Err: fmt.Errorf(
-				"the server was silent for %s (if replies take that long, use --stream or --attempt-timeout)", silence.Round(time.Second))})
+				"the server was silent for %s (if replies take that long, use eval.Model.Stream or eval.Model.AttemptTimeout)", silence.Round(time.Second))})
 		} else if w.timer != nil {
 			w.timer.Reset(interval)
 		}

@@ -39,18 +39,12 @@ func (t *Throttle) begin(label string) *call {
 func (t *Throttle) end(c *call) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if c.phase == pausing {
-		t.waiting--
-	}
 	delete(t.calls, c)
 }
 
 func (t *Throttle) enter(c *call, next phase) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if c.phase == pausing {
-		t.waiting--
-	}
 	c.phase = next
 	if next != sent {
 		return
@@ -61,16 +55,12 @@ func (t *Throttle) enter(c *call, next phase) {
 	}
 }
 
-// Status is cheap enough to ask before every call.
+// Status says what the calls are doing now.
 func (t *Throttle) Status() Status {
-	const refresh = 200 * time.Millisecond
-	inFlight, limit := t.gate.load()
+	inside, away, limit := t.gate.load()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.calls) == 0 || time.Since(t.slowestAt) > refresh {
-		t.slowest, t.slowestAt = t.describeSlowest(), time.Now()
-	}
-	return Status{InFlight: inFlight, Limit: limit, Waiting: t.waiting, Retries: t.retries, Slowest: t.slowest}
+	return Status{InFlight: inside, Limit: limit, Waiting: away, Retries: t.retries, Slowest: t.describeSlowest()}
 }
 
 func (t *Throttle) describeSlowest() string {
@@ -88,7 +78,7 @@ func (t *Throttle) describeSlowest() string {
 	case queued:
 		text += "waiting for a connection"
 	case paced:
-		text += "waiting for its turn under --rpm"
+		text += "waiting for its turn under eval.Model.RPM"
 	case sent:
 		text += "waiting for the reply"
 	case pausing:

@@ -46,16 +46,13 @@ type Status struct {
 // Throttle runs calls to one server.
 type Throttle struct {
 	config Config
-	gate   *gate
+	gate   *Gate
 	pace   *rate.Limiter
 
-	mu        sync.Mutex
-	calls     map[*call]struct{}
-	retries   int
-	health    health
-	waiting   int
-	slowest   string
-	slowestAt time.Time
+	mu      sync.Mutex
+	calls   map[*call]struct{}
+	retries int
+	health  health
 }
 
 // Try is one attempt. It calls alive whenever the reply makes progress.
@@ -63,16 +60,27 @@ type Try func(ctx context.Context, alive func()) error
 
 // New returns a Throttle with no history.
 func New(config Config) *Throttle {
-	t := &Throttle{config: config, gate: newGate(config), calls: map[*call]struct{}{}}
+	t := &Throttle{config: config, gate: gateFor(config), calls: map[*call]struct{}{}}
 	if config.RPM > 0 {
 		t.pace = rate.NewLimiter(rate.Limit(config.RPM)/60, 1)
 	}
 	return t
 }
 
+// Gate returns the limit on the calls in flight.
+func (t *Throttle) Gate() *Gate { return t.gate }
+
 // Do calls try until it succeeds, returns an error that is not a [Fault], or
-// has failed too often. Label names the call in [Status].
-func (t *Throttle) Do(ctx context.Context, label string, try Try) error {
+// has failed too often. Label names the call in [Status]. Unless ctx comes from
+// a [Place] of the gate, it waits for one first.
+func (t *Throttle) Do(ctx context.Context, label string, try Try) (err error) {
+	place, held := ctx.Value(t.gate).(*Place)
+	if !held {
+		if place, err = t.gate.Enter(ctx); err != nil {
+			return err
+		}
+		defer place.Leave()
+	}
 	c := t.begin(label)
 	defer t.end(c)
 	for {
@@ -91,24 +99,17 @@ func (t *Throttle) Do(ctx context.Context, label string, try Try) error {
 		if err != nil {
 			return err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := place.pause(ctx, pause, func() { t.enter(c, queued) }); err != nil {
+			return err
 		}
 	}
 }
 
 func (t *Throttle) attempt(ctx context.Context, c *call, try Try) error {
-	t.enter(c, queued)
-	if err := t.gate.acquire(ctx); err != nil {
-		return err
-	}
 	if t.pace != nil {
-		// The slot comes first: turns taken ahead of it could be spent in a burst.
+		// The place comes first: turns taken ahead of it could be spent in a burst.
 		t.enter(c, paced)
 		if err := t.pace.Wait(ctx); err != nil {
-			t.gate.release(ignored, 0)
 			return err
 		}
 	}
@@ -121,7 +122,7 @@ func (t *Throttle) attempt(ctx context.Context, c *call, try Try) error {
 		t.health.succeeded(took)
 		t.mu.Unlock()
 	}
-	t.gate.release(signalOf(err), took)
+	t.gate.observe(signalOf(err), took)
 	return err
 }
 
@@ -131,14 +132,14 @@ func (t *Throttle) watch(ctx context.Context, c *call, try Try) error {
 	defer cancel(nil)
 	if limit := t.config.Timeout; limit > 0 {
 		timer := time.AfterFunc(limit-time.Since(c.firstTry), func() {
-			cancel(fmt.Errorf("no reply within --timeout %s", limit))
+			cancel(fmt.Errorf("no reply within eval.Model.Timeout %s", limit))
 		})
 		defer timer.Stop()
 	}
 	alive := func() {}
 	if limit := t.config.AttemptTimeout; limit > 0 {
 		timer := time.AfterFunc(limit, func() {
-			cancel(&Fault{Kind: Silent, Err: fmt.Errorf("no reply within --attempt-timeout %s", limit)})
+			cancel(&Fault{Kind: Silent, Err: fmt.Errorf("no reply within eval.Model.AttemptTimeout %s", limit)})
 		})
 		defer timer.Stop()
 	} else {

@@ -51,7 +51,7 @@ func (r Request) Check() error {
 		}
 	}
 	if _, declared := r.Recipe.base(); r.BaseImage != "" && !declared {
-		return steelyard.Invalidf("--sandbox-base-image needs \"ARG BASE_IMAGE\" and \"FROM ${BASE_IMAGE}\" in the recipe's Dockerfile")
+		return steelyard.Invalidf("eval.Sandbox.BaseImage needs \"ARG BASE_IMAGE\" and \"FROM ${BASE_IMAGE}\" in the recipe's Dockerfile")
 	}
 	return nil
 }
@@ -87,7 +87,7 @@ func (e Engine) hold(ctx context.Context, req Request) (Image, error) {
 		return e.get(ctx, req.Held, req.Notify)
 	case req.Image != "":
 		return Image{}, fmt.Errorf("the run began in image %s, which %s no longer has; load it again, "+
-			"or name another by its ID or digest with --sandbox-image", req.Held, e.Name)
+			"or name another by its ID or digest with eval.Sandbox.Image", req.Held, e.Name)
 	}
 	image, err := e.fromRecipe(ctx, req)
 	if err == nil && image.Reference != req.Held {
@@ -154,7 +154,7 @@ func (e Engine) build(ctx context.Context, req Request, base, tag string) error 
 	command := []string{e.path, "build", "--pull=false", "--force-rm", "--tag", tag}
 	if base != "" {
 		if _, err := e.get(ctx, base, req.Notify); err != nil {
-			return fmt.Errorf("%w\nTo build on another base, use --sandbox-base-image", err)
+			return fmt.Errorf("%w\nTo build on another base, use eval.Sandbox.BaseImage", err)
 		}
 		command = append(command, "--build-arg", "BASE_IMAGE="+base)
 	}

@@ -54,7 +54,7 @@ func (r Recipe) HasOwnDockerfile() bool {
 func (r Recipe) Edit(dir string) (Recipe, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return Recipe{}, steelyard.Invalidf("--sandbox-recipe takes a folder: %w", err)
+		return Recipe{}, steelyard.Invalidf("eval.Sandbox.RecipeDir takes a folder: %w", err)
 	}
 	found := false
 	for _, entry := range entries {

@@ -38,17 +38,17 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 	case limit == "time" && program.FixedTimeout:
 		e.Status, e.Reason = steelyard.TimeLimit, fmt.Sprintf("ran for more than %v", program.Timeout)
 	case limit == "time":
-		e.Status, e.Reason = steelyard.TimeLimit, fmt.Sprintf("ran for more than %v (--exec-timeout)", program.Timeout)
+		e.Status, e.Reason = steelyard.TimeLimit, fmt.Sprintf("ran for more than %v (eval.Sandbox.Timeout)", program.Timeout)
 	case limit == "memory":
-		e.Status, e.Reason = steelyard.MemoryLimit, fmt.Sprintf("needed more than %s of memory (--exec-memory)", byteSize(limits.MemoryBytes))
+		e.Status, e.Reason = steelyard.MemoryLimit, fmt.Sprintf("needed more than %s of memory (eval.Sandbox.MemoryBytes)", byteSize(limits.MemoryBytes))
 	case limit == "processes":
-		e.Status, e.Reason = steelyard.ProcessLimit, fmt.Sprintf("started more than %d processes (--exec-processes)", limits.Processes)
+		e.Status, e.Reason = steelyard.ProcessLimit, fmt.Sprintf("started more than %d processes (eval.Sandbox.Processes)", limits.Processes)
 	case limit == "threads":
-		e.Status, e.Reason = steelyard.ProcessLimit, fmt.Sprintf("started more than %d threads (--exec-processes)", spareThreads+limits.Processes)
+		e.Status, e.Reason = steelyard.ProcessLimit, fmt.Sprintf("started more than %d threads (eval.Sandbox.Processes)", spareThreads+limits.Processes)
 	case limit == "disk":
-		e.Status, e.Reason = steelyard.DiskLimit, fmt.Sprintf("wrote more than %s of files (--exec-disk)", byteSize(limits.DiskBytes))
+		e.Status, e.Reason = steelyard.DiskLimit, fmt.Sprintf("wrote more than %s of files (eval.Sandbox.DiskBytes)", byteSize(limits.DiskBytes))
 	case limit == "output":
-		e.Status, e.Reason = steelyard.OutputLimit, fmt.Sprintf("printed more than %s (--exec-output)", byteSize(limits.OutputBytes))
+		e.Status, e.Reason = steelyard.OutputLimit, fmt.Sprintf("printed more than %s (eval.Sandbox.OutputBytes)", byteSize(limits.OutputBytes))
 	case limit == "exit":
 		e.Status, e.Reason = steelyard.Exited, "exited early: "+raised
 	case r.Ended && r.Exception+r.Traceback != "":
@@ -58,7 +58,7 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 	case r.ExitCode >= 0:
 		e.Status, e.Reason = steelyard.Exited, fmt.Sprintf("exited early with status %d", r.ExitCode)
 	case r.OutOfMemory:
-		return steelyard.Execution{}, errors.New("the machine ran out of memory, and its kernel killed the program; lower --sandbox-workers or --exec-memory")
+		return steelyard.Execution{}, errors.New("the machine ran out of memory, and its kernel killed the program; lower eval.Sandbox.Workers or eval.Sandbox.MemoryBytes")
 	case r.killed():
 		e.Status, e.Reason = steelyard.Crashed, fmt.Sprintf("was killed by %s, in each of %d runs", signalName(-r.ExitCode), mostKills)
 	default:

@@ -74,8 +74,8 @@ func (r refusal) Error() string {
 	if r.where != "" {
 		return text + " in " + r.where
 	}
-	return text + ". Use --sandbox podman or --sandbox docker, or Linux with unprivileged user namespaces or " +
-		"Landlock (5.13 or newer), or collect replies with --no-score and resume the run on such a machine"
+	return text + ". Use eval.Sandbox.Kind podman or eval.Sandbox.Kind docker, or Linux with unprivileged user namespaces or " +
+		"Landlock (5.13 or newer), or collect replies with eval.Config.NoScore and resume the run on such a machine"
 }
 
 // ProbeResult says whether a level works: Err is nil, or the step that failed.
@@ -104,13 +104,13 @@ func check(config Config) error {
 	case config.Level != "" && !slices.Contains(Levels(), config.Level):
 		return steelyard.Unknown("isolation level", config.Level, Levels())
 	case config.Workers < 0:
-		return steelyard.Invalidf("--sandbox-workers must be at least 1")
+		return steelyard.Invalidf("eval.Sandbox.Workers must be at least 1")
 	case limits.MemoryBytes < leastMemory:
-		return steelyard.Invalidf("--exec-memory must be at least %s", byteSize(leastMemory))
+		return steelyard.Invalidf("eval.Sandbox.MemoryBytes must be at least %s", byteSize(leastMemory))
 	case limits.DiskBytes < leastDisk:
-		return steelyard.Invalidf("--exec-disk must be at least %s", byteSize(leastDisk))
+		return steelyard.Invalidf("eval.Sandbox.DiskBytes must be at least %s", byteSize(leastDisk))
 	case limits.Processes < 0 || limits.OutputBytes < 0:
-		return steelyard.Invalidf("--exec-processes and --exec-output must be at least 1")
+		return steelyard.Invalidf("eval.Sandbox.Processes and eval.Sandbox.OutputBytes must be at least 1")
 	}
 	warmups := config.Environment.Warmups
 	for name, warmup := range warmups {

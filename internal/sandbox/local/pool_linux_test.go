@@ -381,7 +381,7 @@ func TestTheStrongestLevelThatWorksIsTaken(t *testing.T) {
 
 	noLandlock := local.Weakening{LandlockABI: -1}
 	for _, config := range []local.Config{{Launcher: launcher, Weaken: noLandlock}, {Launcher: launcher, Level: local.Namespaces}} {
-		if _, err := local.Open(t.Context(), config); !errors.Is(err, local.ErrNoIsolation) || !strings.Contains(err.Error(), "--sandbox podman") {
+		if _, err := local.Open(t.Context(), config); !errors.Is(err, local.ErrNoIsolation) || !strings.Contains(err.Error(), "eval.Sandbox.Kind podman") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -438,12 +438,12 @@ func TestBadInputIsRefused(t *testing.T) {
 		return local.Config{Environment: steelyard.Environment{Warmups: warmups}}
 	}
 	for want, config := range map[string]local.Config{
-		`did you mean "landlock"`: {Level: "landlok"},
-		"--exec-memory":           {Limits: local.Limits{MemoryBytes: 4}},
-		"--exec-processes":        {Limits: local.Limits{Processes: -1}},
-		"circle":                  with(map[string]steelyard.Warmup{"a": {Base: "b"}, "b": {Base: "a"}}),
-		`unknown warm-up "c"`:     with(map[string]steelyard.Warmup{"a": {Base: "c"}}),
-		"may take":                with(map[string]steelyard.Warmup{"a": {Source: strings.Repeat("#", 1<<20)}}),
+		`did you mean "landlock"`:  {Level: "landlok"},
+		"eval.Sandbox.MemoryBytes": {Limits: local.Limits{MemoryBytes: 4}},
+		"eval.Sandbox.Processes":   {Limits: local.Limits{Processes: -1}},
+		"circle":                   with(map[string]steelyard.Warmup{"a": {Base: "b"}, "b": {Base: "a"}}),
+		`unknown warm-up "c"`:      with(map[string]steelyard.Warmup{"a": {Base: "c"}}),
+		"may take":                 with(map[string]steelyard.Warmup{"a": {Source: strings.Repeat("#", 1<<20)}}),
 	} {
 		if _, err := local.OpenNative(t.Context(), config); !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

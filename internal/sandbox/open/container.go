@@ -27,9 +27,9 @@ func (p plan) engine(ctx context.Context, nativeFailure error) (container.Engine
 	case nativeFailure != nil:
 		return engine, fmt.Errorf("%w\nNor is there a container engine: %w", nativeFailure, err)
 	case runtime.GOOS == "linux":
-		return engine, fmt.Errorf("no container engine: %w. The native sandbox needs none (--sandbox native)", err)
+		return engine, fmt.Errorf("no container engine: %w. The native sandbox needs none (eval.Sandbox.Kind native)", err)
 	default:
-		return engine, fmt.Errorf("no container engine: %w. Or collect replies with --no-score, and resume the run on Linux", err)
+		return engine, fmt.Errorf("no container engine: %w. Or collect replies with eval.Config.NoScore, and resume the run on Linux", err)
 	}
 }
 

@@ -126,10 +126,10 @@ func (c Config) plan() (plan, error) {
 	needsBuild, needsContainer := p.containerSettings()
 	switch {
 	case c.Image != "" && (needsBuild != "" || c.RecipeDir != ""):
-		return plan{}, steelyard.Invalidf("--sandbox-image names a finished image, and %s is for building one; keep one",
-			cmp.Or(needsBuild, "--sandbox-recipe"))
+		return plan{}, steelyard.Invalidf("eval.Sandbox.Image names a finished image, and %s is for building one; keep one",
+			cmp.Or(needsBuild, "eval.Sandbox.RecipeDir"))
 	case c.Python != "" && needsContainer != "":
-		return plan{}, steelyard.Invalidf("--python names an interpreter on this machine, and %s selects a container; keep one", needsContainer)
+		return plan{}, steelyard.Invalidf("eval.Sandbox.Python names an interpreter on this machine, and %s selects a container; keep one", needsContainer)
 	}
 
 	switch kind := strings.ToLower(strings.TrimSpace(c.Kind)); {
@@ -140,12 +140,12 @@ func (c Config) plan() (plan, error) {
 		}
 	case slices.Contains(container.Names(), kind):
 		if c.Python != "" {
-			return plan{}, steelyard.Invalidf("--python names an interpreter on this machine, which --sandbox %s cannot use; keep one", kind)
+			return plan{}, steelyard.Invalidf("eval.Sandbox.Python names an interpreter on this machine, which eval.Sandbox.Kind %s cannot use; keep one", kind)
 		}
 		p.engines = []string{kind}
 	case kind == native || slices.Contains(local.Levels(), kind):
 		if needsContainer != "" {
-			return plan{}, steelyard.Invalidf("%s selects a container, and --sandbox %s uses none; keep one", needsContainer, kind)
+			return plan{}, steelyard.Invalidf("%s selects a container, and eval.Sandbox.Kind %s uses none; keep one", needsContainer, kind)
 		}
 		p.native = true
 		if kind != native {
@@ -155,7 +155,7 @@ func (c Config) plan() (plan, error) {
 		return plan{}, steelyard.Unknown("sandbox", c.Kind, slices.Concat([]string{auto, native}, local.Levels(), container.Names()))
 	}
 	if p.native && runtime.GOOS != "linux" {
-		return plan{}, steelyard.Invalidf("the native sandbox and --python need Linux; on %s, use --sandbox podman or --sandbox docker", runtime.GOOS)
+		return plan{}, steelyard.Invalidf("the native sandbox and eval.Sandbox.Python need Linux; on %s, use eval.Sandbox.Kind podman or eval.Sandbox.Kind docker", runtime.GOOS)
 	}
 	return p, nil
 }
@@ -167,11 +167,11 @@ func (p plan) containerSettings() (needsBuild, needsContainer string) {
 	case p.BuildImage:
 		needsBuild = "docker_handling=build_locally"
 	case p.BaseImage != "":
-		needsBuild = "--sandbox-base-image"
+		needsBuild = "eval.Sandbox.BaseImage"
 	case p.recipe.HasOwnDockerfile():
-		needsBuild = "the edited Dockerfile of --sandbox-recipe"
+		needsBuild = "the edited Dockerfile of eval.Sandbox.RecipeDir"
 	case p.Image != "":
-		return "", "--sandbox-image"
+		return "", "eval.Sandbox.Image"
 	}
 	return needsBuild, needsBuild
 }
@@ -226,5 +226,5 @@ func explainBuild(err error, arch string) error {
 		return err
 	}
 	return fmt.Errorf("%w\nconda-forge lacks some packages for Arm. If one is named above, write the recipe with "+
-		"\"steelyard doctor --write-recipe DIR\", change or remove its line, and pass --sandbox-recipe DIR", err)
+		"\"steelyard doctor --write-recipe DIR\", change or remove its line, and pass eval.Sandbox.RecipeDir DIR", err)
 }

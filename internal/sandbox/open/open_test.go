@@ -28,19 +28,19 @@ func TestContradictionsAreRefused(t *testing.T) {
 	pins := folderWith(t, map[string]string{"packages.txt": "python=3.11"})
 	ownBase := folderWith(t, map[string]string{"Dockerfile": "FROM python"})
 	for want, cfg := range map[string]open.Config{
-		`did you mean "podman"`:                    {Kind: "podmn"},
-		"build_locally selects a container":        {Kind: "native", BuildImage: true},
-		"--sandbox-image selects a container":      {Kind: "landlock", Image: "a"},
-		"--sandbox-base-image selects a container": {Kind: "Native", BaseImage: "a"},
-		"edited Dockerfile":                        {Kind: "native", RecipeDir: ownBase},
-		"--sandbox docker cannot use":              {Kind: "docker", Python: "python3"},
-		"--python names an interpreter":            {Python: "python3", BuildImage: true},
-		"build_locally is for building":            {Image: "a", BuildImage: true},
-		"--sandbox-recipe is for building":         {Image: "a", RecipeDir: pins},
-		"ARG BASE_IMAGE":                           {BaseImage: "a", RecipeDir: ownBase},
-		`"--privileged" is not the name`:           {Image: "--privileged"},
-		`"a b" is not the name`:                    {BaseImage: "a b"},
-		"holds neither":                            {RecipeDir: t.TempDir()},
+		`did you mean "podman"`:                      {Kind: "podmn"},
+		"build_locally selects a container":          {Kind: "native", BuildImage: true},
+		"eval.Sandbox.Image selects a container":     {Kind: "landlock", Image: "a"},
+		"eval.Sandbox.BaseImage selects a container": {Kind: "Native", BaseImage: "a"},
+		"edited Dockerfile":                          {Kind: "native", RecipeDir: ownBase},
+		"eval.Sandbox.Kind docker cannot use":        {Kind: "docker", Python: "python3"},
+		"eval.Sandbox.Python names an interpreter":   {Python: "python3", BuildImage: true},
+		"build_locally is for building":              {Image: "a", BuildImage: true},
+		"eval.Sandbox.RecipeDir is for building":     {Image: "a", RecipeDir: pins},
+		"ARG BASE_IMAGE":                             {BaseImage: "a", RecipeDir: ownBase},
+		`"--privileged" is not the name`:             {Image: "--privileged"},
+		`"a b" is not the name`:                      {BaseImage: "a b"},
+		"holds neither":                              {RecipeDir: t.TempDir()},
 	} {
 		if err := cfg.Check(); !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
@@ -82,7 +82,7 @@ func TestAutoNamesEveryWayOutWhenNothingWorks(t *testing.T) {
 PATH=/usr/bin:/bin
 mkdir -p "$4/conda-meta" "$4/bin" && touch "$4/conda-meta/python-3-0.json" && cp /bin/true "$4/bin/python"`}))
 	_, err := open.Open(t.Context(), open.Config{Environment: steelyard.Environment{Packages: []string{"python"}}, CacheDir: t.TempDir()})
-	for _, want := range []string{"namespaces", "landlock", "podman is not installed", "docker is not installed", "--no-score"} {
+	for _, want := range []string{"namespaces", "landlock", "podman is not installed", "docker is not installed", "eval.Config.NoScore"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}

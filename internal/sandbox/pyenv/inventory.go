@@ -51,7 +51,7 @@ func Inspect(ctx context.Context, python string, packages []string) (Inventory, 
 	}
 	path, err := exec.LookPath(path)
 	if err != nil {
-		return Inventory{}, steelyard.Invalidf("--python %s: %w", python, errors.Unwrap(err))
+		return Inventory{}, steelyard.Invalidf("eval.Sandbox.Python %s: %w", python, errors.Unwrap(err))
 	}
 	limited, cancel := context.WithTimeout(ctx, inventoryLimit)
 	defer cancel()
@@ -68,7 +68,7 @@ func Inspect(ctx context.Context, python string, packages []string) (Inventory, 
 		inventory, err = parseInventory(string(output))
 	}
 	if err != nil {
-		return Inventory{}, steelyard.Invalidf("--python %s is not a working Python 3.8 or later: %s",
+		return Inventory{}, steelyard.Invalidf("eval.Sandbox.Python %s is not a working Python 3.8 or later: %s",
 			python, term.Line(err.Error()+" "+lastLine(stderr.String()), 300))
 	}
 	return inventory, nil

@@ -47,38 +47,38 @@ var endings = []struct {
 		import resource
 		resource.setrlimit(resource.RLIMIT_CPU, (0, 0))
 		while True: pass`, steelyard.Crashed, "killed by SIGKILL"},
-	{"one large allocation", `bytearray(400 << 20)`, steelyard.MemoryLimit, "128 MiB of memory (--exec-memory)"},
-	{"many small allocations", "kept = [[n] for n in range(5_000_000)]", steelyard.MemoryLimit, "--exec-memory"},
+	{"one large allocation", `bytearray(400 << 20)`, steelyard.MemoryLimit, "128 MiB of memory (eval.Sandbox.MemoryBytes)"},
+	{"many small allocations", "kept = [[n] for n in range(5_000_000)]", steelyard.MemoryLimit, "eval.Sandbox.MemoryBytes"},
 	{"shared memory", `
 		import mmap, time
 		shared = mmap.mmap(-1, 250 << 20)
 		for at in range(0, len(shared), 4096): shared[at] = 1
-		time.sleep(30)`, steelyard.MemoryLimit, "--exec-memory"},
+		time.sleep(30)`, steelyard.MemoryLimit, "eval.Sandbox.MemoryBytes"},
 	{"memory spread over processes", `
 		import os, time
 		os.fork(); os.fork()
 		kept = b"x" * (60 << 20)
-		time.sleep(30)`, steelyard.MemoryLimit, "--exec-memory"},
+		time.sleep(30)`, steelyard.MemoryLimit, "eval.Sandbox.MemoryBytes"},
 	{"a flood of processes", `
 		import os, time
 		for _ in range(5): os.fork()
-		time.sleep(30)`, steelyard.ProcessLimit, "8 processes (--exec-processes)"},
-	{"a flood from a shell", `import os; os.system("for n in 1 2 3 4 5 6 7 8 9 10 11 12; do sleep 30 & done; wait")`, steelyard.ProcessLimit, "--exec-processes"},
+		time.sleep(30)`, steelyard.ProcessLimit, "8 processes (eval.Sandbox.Processes)"},
+	{"a flood from a shell", `import os; os.system("for n in 1 2 3 4 5 6 7 8 9 10 11 12; do sleep 30 & done; wait")`, steelyard.ProcessLimit, "eval.Sandbox.Processes"},
 	{"shell pipelines", `import os; assert not any(os.system("true | true | true") for _ in range(20))`, steelyard.Finished, ""},
 	{"a flood of threads", `
 		import _thread, time
 		_thread.stack_size(64 << 10)
 		for _ in range(1100): _thread.start_new_thread(time.sleep, (30,))
-		time.sleep(30)`, steelyard.ProcessLimit, "1032 threads (--exec-processes)"},
-	{"one large file", `open("f", "wb").write(bytes(16 << 20))`, steelyard.DiskLimit, "4 MiB of files (--exec-disk)"},
-	{"many files", "for n in range(16): open(str(n), 'wb').write(bytes(1 << 20))", steelyard.DiskLimit, "--exec-disk"},
-	{"many empty files", "for n in range(2000): open(str(n), 'w').close()", steelyard.DiskLimit, "--exec-disk"},
+		time.sleep(30)`, steelyard.ProcessLimit, "1032 threads (eval.Sandbox.Processes)"},
+	{"one large file", `open("f", "wb").write(bytes(16 << 20))`, steelyard.DiskLimit, "4 MiB of files (eval.Sandbox.DiskBytes)"},
+	{"many files", "for n in range(16): open(str(n), 'wb').write(bytes(1 << 20))", steelyard.DiskLimit, "eval.Sandbox.DiskBytes"},
+	{"many empty files", "for n in range(2000): open(str(n), 'w').close()", steelyard.DiskLimit, "eval.Sandbox.DiskBytes"},
 	{"deleted files", `
 		import tempfile, time
 		files = [tempfile.TemporaryFile() for _ in range(8)]
 		for file in files: file.write(bytes(2 << 20))
-		time.sleep(30)`, steelyard.DiskLimit, "--exec-disk"},
-	{"a flood of output", `for _ in range(8000): print("\1" * 1000)`, steelyard.OutputLimit, "1 MiB (--exec-output)"},
+		time.sleep(30)`, steelyard.DiskLimit, "eval.Sandbox.DiskBytes"},
+	{"a flood of output", `for _ in range(8000): print("\1" * 1000)`, steelyard.OutputLimit, "1 MiB (eval.Sandbox.OutputBytes)"},
 	{"closed descriptors", `import os; os.closerange(0, 1024)`, steelyard.Finished, ""},
 	{"a process left running", "import os, time\nif not os.fork(): time.sleep(30)", steelyard.Finished, ""},
 	{"many processes in turn", "import os\nfor _ in range(20): os.fork() or os._exit(0); os.wait()", steelyard.Finished, ""},
@@ -112,7 +112,7 @@ func endingsAreTold(t *testing.T, runner local.Runner) {
 			program := Program("import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN)\n" + source)
 			program.Timeout = 200 * time.Millisecond
 			got, err := runner.Run(t.Context(), program)
-			if err != nil || got.Status != steelyard.TimeLimit || got.Reason != "ran for more than 200ms (--exec-timeout)" {
+			if err != nil || got.Status != steelyard.TimeLimit || got.Reason != "ran for more than 200ms (eval.Sandbox.Timeout)" {
 				t.Errorf("got %s: %q (error %v)", got.Status, got.Reason, err)
 			}
 		})

@@ -75,7 +75,7 @@ func connect(ctx context.Context, server Server, getenv func(string) string) (*c
 
 func (s Server) check() error {
 	if s.Address == "" {
-		return steelyard.Invalidf("name the Temporal server: --temporal HOST:PORT, or TEMPORAL_ADDRESS")
+		return steelyard.Invalidf("name the Temporal server: eval.Sandbox.Temporal HOST:PORT, or TEMPORAL_ADDRESS")
 	}
 	_, port, err := net.SplitHostPort(s.Address)
 	if err == nil {
@@ -108,7 +108,7 @@ func (c *connection) checkNamespace(ctx context.Context) error {
 		}
 	}
 	if len(names) == 0 {
-		return steelyard.Invalidf("Temporal at %s has no namespace %q; check --temporal-namespace", c.Address, c.Namespace)
+		return steelyard.Invalidf("Temporal at %s has no namespace %q; check eval.Sandbox.TemporalNamespace", c.Address, c.Namespace)
 	}
 	return fmt.Errorf("the Temporal server at %s: %w", c.Address, steelyard.Unknown("namespace", c.Namespace, names))
 }

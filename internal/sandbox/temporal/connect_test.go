@@ -31,7 +31,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	closed.Close()
 	address := closed.Addr().String()
 	for want, cfg := range map[string]Config{
-		"--temporal HOST:PORT":                {},
+		"eval.Sandbox.Temporal HOST:PORT":     {},
 		`"localhost" is not HOST:PORT`:        {Address: "localhost"},
 		`"http://localhost:1" is not`:         {Address: "http://localhost:1"},
 		`"localhost:99999" is not`:            {Address: "localhost:99999"},

@@ -10,8 +10,8 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
-// Judge turns responses into verdicts.
-type Judge struct {
+// Scoring turns responses into verdicts.
+type Scoring struct {
 	Scorer steelyard.Scorer
 	// Reference, if set, gives the reply that must pass before a failure in the
 	// sandbox is held against the model.
@@ -30,22 +30,22 @@ type Judge struct {
 	references sync.Map
 }
 
-func (p *pipeline) judgeAll(ctx context.Context) {
-	scorers := newPool(p.Judge.Backlog)
+func (p *pipeline) scoreAll(ctx context.Context) {
+	scorers := newPool(p.Scoring.Backlog)
 	defer scorers.wait()
 	for row, err := range p.queue.rows(ctx) {
 		if err != nil {
 			p.abandon(err)
 			return
 		}
-		if !scorers.start(ctx, func() { p.judge(ctx, row) }) {
+		if !scorers.start(ctx, func() { p.scoreRow(ctx, row) }) {
 			return
 		}
 	}
 }
 
-func (p *pipeline) judge(ctx context.Context, row *store.Row) {
-	verdict, err := p.Judge.verdict(ctx, *row)
+func (p *pipeline) scoreRow(ctx context.Context, row *store.Row) {
+	verdict, err := p.Scoring.verdict(ctx, *row)
 	if err != nil {
 		p.fail(ctx, *row, store.CauseScorer, err)
 		return
@@ -54,10 +54,10 @@ func (p *pipeline) judge(ctx context.Context, row *store.Row) {
 }
 
 // verdict scores a response without its reasoning.
-func (j *Judge) verdict(ctx context.Context, row store.Row) (store.Verdict, error) {
+func (s *Scoring) verdict(ctx context.Context, row store.Row) (store.Verdict, error) {
 	_, answer := row.Response.Parts()
-	verdict, err := j.scoreAnswer(ctx, row, answer)
-	if j.Maintenance {
+	verdict, err := s.scoreAnswer(ctx, row, answer)
+	if s.Maintenance {
 		return verdict, err
 	}
 	return WithReply(verdict, *row.Response), err
@@ -86,26 +86,26 @@ func WithReply(verdict store.Verdict, response store.Response) store.Verdict {
 	return verdict
 }
 
-func (j *Judge) scoreAnswer(ctx context.Context, row store.Row, answer string) (store.Verdict, error) {
+func (s *Scoring) scoreAnswer(ctx context.Context, row store.Row, answer string) (store.Verdict, error) {
 	request := steelyard.ScoreRequest{Sample: row.Sample, Response: answer}
-	if j.Sandbox == nil {
-		score, err := j.score(ctx, request)
+	if s.Sandbox == nil {
+		score, err := s.score(ctx, request)
 		return store.Verdict{Score: score}, err
 	}
 
 	policy := reuseAll
-	if j.NoCache {
+	if s.NoCache {
 		policy = reuseNothing
 	}
-	session := j.Sandbox.session(row.ID, policy)
+	session := s.Sandbox.session(row.ID, policy)
 	request.Sandbox = session
-	score, err := j.score(ctx, request)
+	score, err := s.score(ctx, request)
 	if err != nil {
 		return store.Verdict{}, err
 	}
 	verdict := store.Verdict{Score: score, ExecTime: session.elapsed, Where: session.where}
 	if score.Outcome != steelyard.Correct && session.ran {
-		reference, err := j.scoreReference(ctx, row)
+		reference, err := s.scoreReference(ctx, row)
 		if err != nil {
 			return store.Verdict{}, fmt.Errorf("check the reference solution: %w", err)
 		}
@@ -121,8 +121,8 @@ func (j *Judge) scoreAnswer(ctx context.Context, row store.Row, answer string) (
 	return verdict, nil
 }
 
-func (j *Judge) score(ctx context.Context, request steelyard.ScoreRequest) (steelyard.Score, error) {
-	score, err := j.Scorer.Score(ctx, request)
+func (s *Scoring) score(ctx context.Context, request steelyard.ScoreRequest) (steelyard.Score, error) {
+	score, err := s.Scorer.Score(ctx, request)
 	if err != nil {
 		return score, err
 	}
@@ -134,17 +134,17 @@ func (j *Judge) score(ctx context.Context, request steelyard.ScoreRequest) (stee
 	}
 }
 
-func (j *Judge) scoreReference(ctx context.Context, row store.Row) (steelyard.Score, error) {
+func (s *Scoring) scoreReference(ctx context.Context, row store.Row) (steelyard.Score, error) {
 	sample, reply := row.Sample, ""
-	if j.Reference != nil {
-		reply = j.Reference(sample)
+	if s.Reference != nil {
+		reply = s.Reference(sample)
 	}
 	if reply == "" {
 		return steelyard.Score{Outcome: steelyard.Correct}, nil
 	}
-	once, _ := j.references.LoadOrStore(row.Key.Sample, sync.OnceValues(func() (steelyard.Score, error) {
-		session := j.Sandbox.session(sample.ID, reusePasses)
-		score, err := j.score(ctx, steelyard.ScoreRequest{Sample: sample, Response: reply, Sandbox: session})
+	once, _ := s.references.LoadOrStore(row.Key.Sample, sync.OnceValues(func() (steelyard.Score, error) {
+		session := s.Sandbox.session(sample.ID, reusePasses)
+		score, err := s.score(ctx, steelyard.ScoreRequest{Sample: sample, Response: reply, Sandbox: session})
 		if err == nil && score.Outcome == steelyard.Correct {
 			session.remember()
 			return steelyard.Score{Outcome: steelyard.Correct}, nil

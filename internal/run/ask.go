@@ -8,19 +8,19 @@ import (
 	"sync"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/model/throttle"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
-// Answerer gets responses from a model.
-type Answerer struct {
+// Asking gets responses from a model.
+type Asking struct {
 	// Model returns the model that answers a sample.
 	Model func(steelyard.Sample) steelyard.Model
 	// Blind marks a model that needs no image, such as a replay.
 	Blind bool
-	// Connections is how many samples may be in the model's hands at once.
-	Connections func() int
-	Prompt      func(steelyard.Sample) []steelyard.Message
-	Images      Images
+	// Gate limits the samples that are with the model at once.
+	Gate   *throttle.Gate
+	Images Images
 	// Solver is nil for one plain call.
 	Solver steelyard.Solver
 	// Sandbox runs the solver's programs.
@@ -34,7 +34,7 @@ type unanswered struct {
 	images func() ([][]byte, error)
 }
 
-func (p *pipeline) answerAll(ctx context.Context) {
+func (p *pipeline) askAll(ctx context.Context) {
 	// Reading ahead keeps the connections from waiting for images.
 	const readAhead = 64
 	rows := make(chan unanswered, readAhead)
@@ -46,7 +46,7 @@ func (p *pipeline) answerAll(ctx context.Context) {
 			p.abandon(err)
 		}
 	})
-	if p.Answerer == nil {
+	if p.Asking == nil {
 		return
 	}
 
@@ -54,10 +54,17 @@ func (p *pipeline) answerAll(ctx context.Context) {
 	if err != nil {
 		p.abandon(err)
 	}
-	calls := newPool(p.Answerer.Connections)
-	defer calls.wait()
+	var calls sync.WaitGroup
+	defer calls.Wait()
 	for next := range rows {
-		calls.start(p.asking, func() { p.answer(ctx, next, slices.Contains(halfSolved, next.row.Key)) })
+		place, err := p.Asking.Gate.Enter(p.mayAsk)
+		if err != nil {
+			continue // the feeder must not be left waiting
+		}
+		calls.Go(func() {
+			defer place.Leave()
+			p.ask(ctx, next, place, slices.Contains(halfSolved, next.row.Key))
+		})
 	}
 }
 
@@ -66,21 +73,19 @@ func (p *pipeline) feed(ctx context.Context, rows chan<- unanswered) error {
 	readers := newPool(func() int { return runtime.GOMAXPROCS(0) })
 	defer readers.wait()
 	var previous unanswered
-	for row, err := range failedLast(p.Store.Rows(ctx, store.Query{Task: p.Record, Full: true, NoPrompt: true, Unsettled: true})) {
+	for row, err := range failedLast(p.Store.Rows(ctx, store.Query{Task: p.Task, Full: true, NoPrompt: p.Asking == nil, Unsettled: true})) {
 		switch {
 		case err != nil:
 			return err
 		case row.Response != nil:
 			p.enqueue(row)
-		case p.Answerer != nil && p.asking.Err() == nil:
-			if row.Digest.Images == "" || p.Record.NoImages {
-				row.BindImages(p.Answerer.Images[row.Key.Sample])
-			}
+		case p.Asking != nil && p.mayAsk.Err() == nil:
+			p.Asking.Images[row.Key.Sample].bind(&row, row.Digest.Images != "" && !p.Task.NoImages)
 			next := unanswered{row: row, images: previous.images}
 			if row.Key.Sample != previous.row.Key.Sample {
 				next.images = sync.OnceValues(func() ([][]byte, error) { return p.loadImages(row) })
 				if len(row.Sample.Images) > 0 {
-					readers.start(p.asking, func() { _, _ = next.images() })
+					readers.start(p.mayAsk, func() { _, _ = next.images() })
 				}
 			}
 			rows <- next
@@ -115,7 +120,7 @@ func (p *pipeline) loadImages(row store.Row) ([][]byte, error) {
 	images, err := readImages(row.Sample.Images)
 	switch {
 	case err != nil || len(images) == 0 || row.Digest.Images != "":
-	case p.Record.NoImages:
+	case p.Task.NoImages:
 		p.Store.PutImageDigests(row.Key.Sample, images)
 	default:
 		p.Store.PutImages(row.Key.Sample, images)
@@ -123,28 +128,24 @@ func (p *pipeline) loadImages(row store.Row) ([][]byte, error) {
 	return images, err
 }
 
-// answer keeps its place in the pool until the reply is on the disk, so a kill
-// loses no more replies than there are connections.
-func (p *pipeline) answer(ctx context.Context, next unanswered, halfSolved bool) {
+// ask keeps its place until the reply is on the disk, so a kill loses no more
+// replies than there are connections.
+func (p *pipeline) ask(ctx context.Context, next unanswered, place *throttle.Place, halfSolved bool) {
 	row := next.row
 	images, err := next.images()
-	if err != nil && !p.Answerer.Blind {
+	if err != nil && !p.Asking.Blind {
 		p.fail(ctx, row, store.CauseData, err)
 		return
 	}
-	sample := row.Sample
-	sample.Images = slices.Clone(sample.Images)
-	for i, content := range images {
-		sample.Images[i].Read = func() ([]byte, error) { return content, nil }
-	}
+	defer p.Asking.Images[row.Key.Sample].hold(images)()
 
-	response, err := p.solve(ctx, row.Key, sample, halfSolved)
+	response, err := p.solve(ctx, row, place, halfSolved)
 	if err != nil {
 		p.fail(ctx, row, store.CauseModel, err)
 		return
 	}
 	if row.Verdict.Cause != store.CauseNotRun {
-		p.Store.ClearVerdict(p.Record.Current, row.Key)
+		p.Store.ClearVerdict(p.Task.Current, row.Key)
 	}
 	if err := p.Store.Flush(); err != nil {
 		p.abandon(err)
@@ -156,15 +157,16 @@ func (p *pipeline) answer(ctx context.Context, next unanswered, halfSolved bool)
 }
 
 func (p *pipeline) enqueue(row store.Row) {
-	if p.Judge != nil {
+	if p.Scoring != nil {
+		row.Prompt = nil // no scorer reads it, and the queue may be long
 		p.queue.push(row)
 	}
 }
 
-func (p *pipeline) solve(ctx context.Context, key store.Key, sample steelyard.Sample, halfSolved bool) (store.Response, error) {
-	a := p.Answerer
-	model := &journal{
-		model: a.Model(sample), store: p.Store, budget: a.Budget, asking: p.asking,
+func (p *pipeline) solve(ctx context.Context, row store.Row, place *throttle.Place, halfSolved bool) (store.Response, error) {
+	a, key, sample := p.Asking, row.Key, row.Sample
+	model := &storedModel{
+		model: a.Model(sample), store: p.Store, budget: a.Budget, mayAsk: p.mayAsk, place: place,
 		key: key, sampleID: sample.ID, plain: a.Solver == nil,
 	}
 	if halfSolved {
@@ -173,7 +175,7 @@ func (p *pipeline) solve(ctx context.Context, key store.Key, sample steelyard.Sa
 			return store.Response{}, err
 		}
 	}
-	request := steelyard.SolveRequest{Messages: a.Prompt(sample), Generation: p.Record.Generation, Model: model}
+	request := steelyard.SolveRequest{Messages: row.Prompt, Generation: p.Task.Generation, Model: model}
 	solver := steelyard.Solver(singleCall{})
 	if a.Solver != nil {
 		solver = a.Solver

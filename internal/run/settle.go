@@ -1,5 +1,5 @@
 // Package run selects a task's samples and takes them through two stages that
-// overlap: the model answers, and the scorer judges. Both work from the store, so
+// overlap: asking the model, and scoring its replies. Both work from the store, so
 // a new run and a resumed one are the same thing: settle the unsettled rows.
 package run
 
@@ -19,18 +19,20 @@ const fatalGrace = 2 * time.Second
 
 // Job is one task of a run, with the means to finish it.
 type Job struct {
-	Store  *store.Writer
-	Record store.Task
-	// Answerer is nil to judge stored replies only, and Judge nil to collect
+	Store *store.Writer
+	Task  store.Task
+	// Asking is nil to score stored replies only, and Scoring nil to collect
 	// replies only.
-	Answerer *Answerer
-	Judge    *Judge
+	Asking  *Asking
+	Scoring *Scoring
 	// Tally is the state of the task's rows when the job starts.
 	Tally store.Tally
 	// FailOnError stops the job at that many errors, or, below 1, that fraction
 	// of its rows. At 0 it never stops.
 	FailOnError float64
 	Notify      steelyard.Notify
+	// Spell, if set, rewrites the names of settings in an explanation before it is stored.
+	Spell func(string) string
 	// Progress is called several times a second, and once more at the end.
 	Progress func(tally store.Tally, finished bool)
 }
@@ -39,33 +41,33 @@ type pipeline struct {
 	Job
 	monitor *monitor
 	queue   *rowQueue
-	// asking ends when no more model calls may start, and its cause says why.
-	asking     context.Context
+	// mayAsk ends when no more model calls may start, and its cause says why.
+	mayAsk     context.Context
 	stopAsking context.CancelCauseFunc
 	// abandon gives up the work in hand too.
 	abandon context.CancelCauseFunc
 }
 
-// Run works until every row is settled or has failed once, or until the run must
+// Settle works until every row is settled or has failed once, or until the run must
 // stop. A failed row is an outcome, not an error.
-func Run(ctx context.Context, job Job) error {
+func Settle(ctx context.Context, job Job) error {
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
-	asking, stopAsking := context.WithCancelCause(ctx)
+	mayAsk, stopAsking := context.WithCancelCause(ctx)
 	defer stopAsking(nil)
 	p := &pipeline{
-		Job: job, monitor: newMonitor(job), queue: newRowQueue(job.Store.Run, job.Record),
-		asking: asking, stopAsking: stopAsking, abandon: abandon,
+		Job: job, monitor: newMonitor(job), queue: newRowQueue(job.Store.Run, job.Task),
+		mayAsk: mayAsk, stopAsking: stopAsking, abandon: abandon,
 	}
 
 	stopWatching := p.watch()
 	var stages sync.WaitGroup
 	stages.Go(func() {
 		defer p.queue.close()
-		p.answerAll(ctx)
+		p.askAll(ctx)
 	})
-	if p.Judge != nil {
-		stages.Go(func() { p.judgeAll(ctx) })
+	if p.Scoring != nil {
+		stages.Go(func() { p.scoreAll(ctx) })
 	}
 	stages.Wait()
 	stopWatching()
@@ -73,7 +75,7 @@ func Run(ctx context.Context, job Job) error {
 	if err := p.Store.Flush(); err != nil {
 		return err
 	}
-	return context.Cause(asking)
+	return context.Cause(mayAsk)
 }
 
 // watch reports progress, and ends the job if the store has failed.
@@ -113,7 +115,7 @@ func (p *pipeline) halt(err error) {
 func (p *pipeline) fail(ctx context.Context, row store.Row, cause string, err error) {
 	var spent *budgetError
 	switch {
-	case ctx.Err() != nil, errors.Is(err, context.Cause(p.asking)): // the row stays as it was
+	case ctx.Err() != nil, errors.Is(err, context.Cause(p.mayAsk)): // the row stays as it was
 	case errors.As(err, &spent):
 		p.stopAsking(err)
 	case errors.Is(err, steelyard.ErrFatal):
@@ -127,7 +129,10 @@ func (p *pipeline) settle(row store.Row, verdict store.Verdict) {
 	if row.Response != nil {
 		verdict = verdict.Within(row.Response.Text)
 	}
-	p.Store.PutVerdict(p.Record.Current, row.Key, verdict)
+	if p.Spell != nil {
+		verdict.Explanation = p.Spell(verdict.Explanation)
+	}
+	p.Store.PutVerdict(p.Task.Current, row.Key, verdict)
 	if err := p.monitor.settled(row, verdict); err != nil {
 		p.halt(err)
 	}

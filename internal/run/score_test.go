@@ -50,7 +50,7 @@ func runResponse(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Sco
 
 // expect judges one stored response in a new run, and checks its outcome and the
 // programs that reached the sandbox.
-func (b *bench) expect(t *testing.T, response string, adjust func(*run.Judge), outcome steelyard.Outcome, ran ...string) {
+func (b *bench) expect(t *testing.T, response string, adjust func(*run.Scoring), outcome steelyard.Outcome, ran ...string) {
 	t.Helper()
 	writer, err := store.OpenWriter(t.Context(), filepath.Join(t.TempDir(), "run"), store.Meta{})
 	if err != nil {
@@ -66,15 +66,15 @@ func (b *bench) expect(t *testing.T, response string, adjust func(*run.Judge), o
 		t.Fatal(err)
 	}
 
-	judge := &run.Judge{
+	scoring := &run.Scoring{
 		Scorer: steelyard.ScorerFunc(runResponse), Reference: func(steelyard.Sample) string { return "reference" },
 		Sandbox: &run.Executor{Sandbox: b, Cache: cache.New(b.cacheDir, "one")}, Backlog: func() int { return 1 },
 	}
 	if adjust != nil {
-		adjust(judge)
+		adjust(scoring)
 	}
 	b.ran = nil
-	if err := run.Run(t.Context(), run.Job{Store: writer, Record: task, Judge: judge, Progress: func(store.Tally, bool) {}}); err != nil {
+	if err := run.Settle(t.Context(), run.Job{Store: writer, Task: task, Scoring: scoring, Progress: func(store.Tally, bool) {}}); err != nil {
 		t.Fatal(err)
 	}
 	row, err := writer.Row(t.Context(), task, key)
@@ -83,7 +83,7 @@ func (b *bench) expect(t *testing.T, response string, adjust func(*run.Judge), o
 	}
 }
 
-func noCache(j *run.Judge) { j.NoCache = true }
+func noCache(j *run.Scoring) { j.NoCache = true }
 
 func TestABrokenEnvironmentIsAnErrorAndIsNotRemembered(t *testing.T) {
 	b := &bench{cacheDir: t.TempDir(), reference: steelyard.Raised}
@@ -104,7 +104,7 @@ func TestAReferencesPassIsRememberedEvenWithoutTheCache(t *testing.T) {
 
 func TestTheUsersTimeLimitLeavesAFixedOneAlone(t *testing.T) {
 	b := &bench{cacheDir: t.TempDir()}
-	b.expect(t, "finished", func(j *run.Judge) {
+	b.expect(t, "finished", func(j *run.Scoring) {
 		j.Sandbox.Timeout = time.Hour
 		j.Scorer = steelyard.ScorerFunc(func(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
 			_, _ = req.Sandbox.Run(ctx, steelyard.Program{Steps: []steelyard.Step{{Source: "diagnosis"}}, Timeout: time.Second, FixedTimeout: true})
@@ -126,10 +126,10 @@ func TestVerdictsAreKeyedOnSeedLimitAndSandbox(t *testing.T) {
 	b := &bench{cacheDir: t.TempDir()}
 	b.expect(t, "finished", nil, steelyard.Correct, "finished")
 	b.expect(t, "finished", nil, steelyard.Correct)
-	for _, change := range []func(*run.Judge){
-		func(j *run.Judge) { j.Sandbox.Seed = 1 },
-		func(j *run.Judge) { j.Sandbox.Timeout = time.Second },
-		func(j *run.Judge) { j.Sandbox.Cache = cache.New(b.cacheDir, "another") },
+	for _, change := range []func(*run.Scoring){
+		func(j *run.Scoring) { j.Sandbox.Seed = 1 },
+		func(j *run.Scoring) { j.Sandbox.Timeout = time.Second },
+		func(j *run.Scoring) { j.Sandbox.Cache = cache.New(b.cacheDir, "another") },
 	} {
 		b.expect(t, "finished", change, steelyard.Correct, "finished")
 	}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"cmp"
+	"regexp"
+)
+
+// flagOf gives the flag for each setting that a message may name. Below this
+// package, a message names a setting by the field that a Go program sets.
+var flagOf = map[string]string{
+	"eval.Task.Data":   "--data",
+	"eval.Task.Params": "-T",
+
+	"eval.Config.DryRun":                 "--dry-run",
+	"eval.Config.Epochs":                 "--epochs",
+	"eval.Config.FailOnError":            "--fail-on-error",
+	"eval.Config.Generation.MaxTokens":   "--max-tokens",
+	"eval.Config.Generation.Temperature": "--temperature",
+	"eval.Config.Generation.TopP":        "--top-p",
+	"eval.Config.NoCache":                "--no-cache",
+	"eval.Config.NoImages":               "--no-images",
+	"eval.Config.NoScore":                "--no-score",
+	"eval.Config.Out":                    "--out",
+	"eval.Config.Seed":                   "--seed",
+	"eval.Config.SystemMessage":          "--system-message",
+
+	"eval.Model.APIKey":         "--api-key",
+	"eval.Model.APIURL":         "--api-url",
+	"eval.Model.Args":           "-M",
+	"eval.Model.AttemptTimeout": "--attempt-timeout",
+	"eval.Model.BaseURL":        "--base-url",
+	"eval.Model.ExtraBody":      "--extra-body",
+	"eval.Model.Headers":        "--header",
+	"eval.Model.MaxConnections": "--max-connections",
+	"eval.Model.MaxRetries":     "--max-retries",
+	"eval.Model.Name":           "--model",
+	"eval.Model.RPM":            "--rpm",
+	"eval.Model.Stream":         "--stream",
+	"eval.Model.Timeout":        "--timeout",
+	"eval.Model.WaitForServer":  "--wait-for-server",
+
+	"eval.Solver.Name":   "--solver",
+	"eval.Solver.Params": "-S",
+
+	"eval.Selection.Limit":       "--limit",
+	"eval.Selection.ShuffleSeed": "--sample-shuffle",
+
+	"eval.Sandbox.BaseImage":         "--sandbox-base-image",
+	"eval.Sandbox.DiskBytes":         "--exec-disk",
+	"eval.Sandbox.Image":             "--sandbox-image",
+	"eval.Sandbox.Kind":              "--sandbox",
+	"eval.Sandbox.MemoryBytes":       "--exec-memory",
+	"eval.Sandbox.OutputBytes":       "--exec-output",
+	"eval.Sandbox.Processes":         "--exec-processes",
+	"eval.Sandbox.Python":            "--python",
+	"eval.Sandbox.RecipeDir":         "--sandbox-recipe",
+	"eval.Sandbox.Temporal":          "--temporal",
+	"eval.Sandbox.TemporalNamespace": "--temporal-namespace",
+	"eval.Sandbox.TemporalTaskQueue": "--temporal-task-queue",
+	"eval.Sandbox.Timeout":           "--exec-timeout",
+	"eval.Sandbox.Workers":           "--sandbox-workers",
+
+	"eval.Budget.InputPrice":  "--price-input",
+	"eval.Budget.MaxCost":     "--max-cost",
+	"eval.Budget.MaxTokens":   "--max-total-tokens",
+	"eval.Budget.OutputPrice": "--price-output",
+}
+
+var settingName = regexp.MustCompile(`eval(\.[A-Z]\w*){2,}`)
+
+// spell turns the settings that a message names into flags.
+func spell(message string) string {
+	return settingName.ReplaceAllStringFunc(message, func(setting string) string { return cmp.Or(flagOf[setting], setting) })
+}

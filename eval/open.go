@@ -1,0 +1,148 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/model/builtin"
+	"github.com/steelyard-eval/steelyard/internal/run"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// open stores the selected samples and opens the sandboxes, so that whatever is
+// missing is named before any model call.
+func (p *plan) open(ctx context.Context) error {
+	settings, err := json.Marshal(p.settings())
+	if err != nil {
+		return steelyard.Invalidf("the settings cannot be stored as JSON: %w", err)
+	}
+	if p.earlier == nil {
+		if err := p.createRun(ctx, settings); err != nil {
+			return err
+		}
+	}
+	db := p.record.store
+	for _, t := range p.tasks {
+		if t.asks {
+			in := run.Ingestion{Store: db, TaskID: t.stored.ID, Data: t.data, Selected: t.selected, Prompt: t.prompt}
+			if t.keys, t.images, err = run.Ingest(ctx, in); err != nil {
+				return fmt.Errorf("%s: %w", t.benchmark.Name, err)
+			}
+		}
+		if err := p.openSandbox(ctx, t); err != nil {
+			return err
+		}
+	}
+	if err := p.keepDefinitions(); err != nil {
+		return err
+	}
+	for _, t := range p.tasks {
+		if t.asks {
+			db.PutSelection(t.stored.ID, t.keys)
+		}
+		db.PutTask(t.stored)
+	}
+	p.rememberChoices()
+	return p.record.begin(func(meta *store.Meta) { p.describeRun(meta, settings) }, p.model.adjustments)
+}
+
+func (p *plan) createRun(ctx context.Context, settings json.RawMessage) (err error) {
+	dir := p.config.Out
+	if dir == "" {
+		if dir, err = p.newFolder(); err != nil {
+			return steelyard.Invalidf("create a folder for the run: %w; choose another place with eval.Config.Out", err)
+		}
+	}
+	return p.record.create(ctx, dir, p.config.Model.Name, settings)
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._+-]+`)
+
+func (p *plan) newFolder() (string, error) {
+	var benchmarks []string
+	for _, task := range p.config.Tasks {
+		benchmarks = append(benchmarks, task.Benchmark.Name)
+	}
+	model := p.config.Model.Name
+	if file, ok := builtin.ReplayFile(p.config.Model); ok {
+		model = "replay-" + strings.TrimSuffix(filepath.Base(file), ".jsonl")
+	}
+	name := p.record.began.Format("2006-01-02T15-04-05")
+	for _, part := range []string{strings.Join(benchmarks, "+"), model} {
+		const longest = 60
+		part = unsafeInName.ReplaceAllString(part, "-")
+		name += "_" + strings.Trim(part[max(0, len(part)-longest):], "-.")
+	}
+	if err := os.MkdirAll(p.config.RunsDir, 0o777); err != nil {
+		return "", err
+	}
+	base := filepath.Join(p.config.RunsDir, name)
+	for dir, n := base, 2; ; dir, n = fmt.Sprintf("%s_%d", base, n), n+1 {
+		if err := os.Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
+			return dir, err
+		}
+	}
+}
+
+// describeRun makes these settings the run's.
+func (p *plan) describeRun(meta *store.Meta, settings json.RawMessage) {
+	c := p.config
+	if meta.Unscored = c.NoScore; c.Mode == Rescore {
+		return // how the replies were asked for has not changed
+	}
+	if !p.earlier.binds() {
+		meta.Model, meta.Endpoints, meta.Adjustments = c.Model.Name, nil, nil
+	}
+	meta.Settings, meta.Price = settings, cmp.Or(run.Price(c.Budget), meta.Price)
+	if meta.Tags == nil {
+		meta.Tags = map[string]string{}
+	}
+	maps.Copy(meta.Tags, c.Tags)
+	if endpoint := p.model.endpoint(); endpoint != "" && endpoint != last(meta.Endpoints) {
+		meta.Endpoints = append(meta.Endpoints, endpoint)
+	}
+}
+
+func last(list []string) string {
+	if len(list) == 0 {
+		return ""
+	}
+	return list[len(list)-1]
+}
+
+// finish closes everything, and records how the work ended.
+func (p *plan) finish(ctx context.Context, cause error) error {
+	return cmp.Or(cause, errors.Join(p.release(), p.record.end(ctx, cause)))
+}
+
+// abandon closes a plan whose work did not begin, and leaves no new run behind.
+func (p *plan) abandon(cause error) error {
+	err := errors.Join(cause, p.release())
+	switch db := p.record.store; {
+	case db == nil:
+	case p.record.created:
+		db.Discard()
+	default:
+		_ = db.Close() // a failure of the store is the cause already
+	}
+	return err
+}
+
+// release closes all but the store.
+func (p *plan) release() error {
+	var errs []error
+	for _, t := range p.tasks {
+		errs = append(errs, t.close())
+	}
+	return errors.Join(append(errs, p.model.close())...)
+}

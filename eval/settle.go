@@ -1,0 +1,119 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/model/builtin"
+	"github.com/steelyard-eval/steelyard/internal/model/throttle"
+	"github.com/steelyard-eval/steelyard/internal/run"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/cache"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// settle takes each task's rows to a verdict.
+func (p *plan) settle(ctx context.Context) error {
+	budget, err := p.budget(ctx)
+	if err != nil {
+		return err
+	}
+	var silent []error
+	for _, t := range p.tasks {
+		if err := errors.Join(p.settleTask(ctx, t, budget), t.close()); err != nil {
+			return err
+		}
+		silent = append(silent, p.checkSomeReply(ctx, t))
+	}
+	return errors.Join(silent...)
+}
+
+func (p *plan) budget(ctx context.Context) (*run.Budget, error) {
+	spending, err := p.record.store.Spending(ctx)
+	return run.NewBudget(p.config.Budget, spending.Usage), err
+}
+
+func (p *plan) settleTask(ctx context.Context, t *task, budget *run.Budget) error {
+	c, name := p.config, t.benchmark.Name
+	tally, err := p.record.store.Count(ctx, t.stored)
+	if err != nil {
+		return err
+	}
+	if p.earlier.binds() && !t.benchmark.Maintenance {
+		c.Notify.Infof("%s: reused %d stored replies of %d", name, tally.Answered, tally.Total)
+	}
+	scoring := p.scoring(t)
+	err = run.Settle(ctx, run.Job{
+		Store: p.record.store, Task: t.stored, Tally: tally, FailOnError: c.FailOnError,
+		Asking: p.asking(t, budget), Scoring: scoring,
+		Notify: p.record.notify, Spell: c.Spell, Progress: p.progress(t),
+	})
+	if scoring != nil && scoring.Sandbox != nil && scoring.Sandbox.Reused() > 0 {
+		c.Notify.Infof("%s: reused %d cached verdicts (eval.Config.NoCache runs every answer)", name, scoring.Sandbox.Reused())
+	}
+	return err
+}
+
+func (p *plan) asking(t *task, budget *run.Budget) *run.Asking {
+	switch {
+	case !t.asks:
+		return nil
+	case t.benchmark.Maintenance:
+		return &run.Asking{
+			Model: func(steelyard.Sample) steelyard.Model { return builtin.Text("") },
+			Blind: true, Gate: throttle.NewGate(builtInConcurrency),
+		}
+	}
+	return &run.Asking{
+		Model: func(sample steelyard.Sample) steelyard.Model { return p.model.answering(t, sample) },
+		Blind: builtin.Is(p.config.Model), Gate: p.model.gate, Images: t.images, Budget: budget,
+		Solver: p.solver.Solver, Sandbox: t.solverSandbox(),
+	}
+}
+
+func (p *plan) scoring(t *task) *run.Scoring {
+	if p.config.NoScore || t.settled {
+		return nil
+	}
+	scoring := &run.Scoring{Scorer: t.scoring.Scorer, Maintenance: t.benchmark.Maintenance, Backlog: func() int { return 4 * runtime.GOMAXPROCS(0) }}
+	if t.sandbox == nil {
+		return scoring
+	}
+	scoring.Backlog = t.sandbox.Backlog
+	scoring.Sandbox = &run.Executor{Sandbox: t.sandbox, Seed: t.stored.Seed, Timeout: p.config.Sandbox.Timeout}
+	// A check of the installation must look at it every time.
+	if !t.benchmark.Maintenance {
+		scoring.Reference, scoring.NoCache = t.scoring.Reference, p.config.NoCache
+		scoring.Sandbox.Cache = cache.New(p.config.CacheDir, t.sandbox.Info().Fingerprint)
+	}
+	return scoring
+}
+
+// checkSomeReply fails a task in which a service said nothing at all: its 0% is no score of the model.
+func (p *plan) checkSomeReply(ctx context.Context, t *task) error {
+	const fewest = 5
+	tally, err := p.record.store.Count(ctx, t.stored)
+	if err != nil || builtin.Is(p.config.Model) || tally.Blank < max(fewest, tally.Judged) {
+		return err
+	}
+	return steelyard.Fatalf("%s: all %d replies were refused or empty, so the score says nothing of the model; "+
+		"check the account, the model's name and the server's chat template, and start a new run", t.stored.Benchmark, tally.Blank)
+}
+
+func (p *plan) progress(t *task) func(store.Tally, bool) {
+	return func(tally store.Tally, finished bool) {
+		if p.config.Progress == nil {
+			return
+		}
+		done := tally.Judged
+		if p.config.NoScore {
+			done = tally.Answered
+		}
+		p.config.Progress(Progress{
+			Dir: p.record.store.Dir(), Benchmark: t.stored.Benchmark, Total: tally.Total, Done: done + tally.Errors,
+			Errors: tally.Errors, Judged: tally.Judged, Correct: tally.Correct, Answered: tally.Answered,
+			Detail: p.config.Spell(joinWords(p.model.status(), t.sandboxStatus())), Finished: finished,
+		})
+	}
+}

@@ -1,0 +1,135 @@
+package eval
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// storedSettings is the form in which a run stores its Config.
+type storedSettings struct {
+	Config Config `json:"config"`
+	// Benchmarks has the name or path of each task's benchmark.
+	Benchmarks []string `json:"benchmarks"`
+	// Headers has names only: their values may be secrets.
+	Headers []string `json:"headers,omitempty"`
+	// SecretURL means that credentials were cut from the server's address.
+	SecretURL bool `json:"secret_url,omitempty"`
+}
+
+func (p *plan) settings() storedSettings {
+	s := storedSettings{Config: p.config, Headers: slices.Sorted(maps.Keys(p.config.Model.Headers))}
+	model := &s.Config.Model
+	model.Name = portableName(*model)
+	for _, address := range []*string{&model.APIURL, &model.BaseURL} {
+		if public := withoutSecrets(*address); public != *address {
+			*address, s.SecretURL = public, true
+		}
+	}
+	// A plan that calls no model learns nothing new about the server.
+	if p.model == nil && p.earlier != nil {
+		before := p.earlier.settings
+		model.APIURL, model.BaseURL = before.Config.Model.APIURL, before.Config.Model.BaseURL
+		s.Headers, s.SecretURL = before.Headers, before.SecretURL
+	}
+	for _, task := range p.config.Tasks {
+		s.Benchmarks = append(s.Benchmarks, locator(task.Benchmark.Name, absolute(task.Benchmark.Path)))
+	}
+	return s
+}
+
+// locator is what a user would type to name a benchmark.
+func locator(name, path string) string {
+	if path != "" {
+		return path
+	}
+	return name
+}
+
+// storedRun is a run as it was found.
+type storedRun struct {
+	meta     store.Meta
+	settings storedSettings
+	tasks    []store.Task
+	// blank means that it is being started again and holds no reply, so its
+	// settings bind nothing.
+	blank bool
+}
+
+// binds reports whether there is a run that the new settings must agree with.
+func (s *storedRun) binds() bool { return s != nil && !s.blank }
+
+// task returns a copy of a task that binds the new settings, if there is one.
+func (s *storedRun) task(id int) (store.Task, bool) {
+	if !s.binds() || id > len(s.tasks) {
+		return store.Task{}, false
+	}
+	stored := s.tasks[id-1]
+	stored.Scorings = slices.Clone(stored.Scorings)
+	return stored, true
+}
+
+func readStored(ctx context.Context, db *store.Run) (*storedRun, error) {
+	var s storedRun
+	var err error
+	if s.meta, err = db.Meta(ctx); err != nil {
+		return nil, err
+	}
+	if s.tasks, err = db.Tasks(ctx); err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(s.meta.Settings))
+	decoder.UseNumber() // a seed in the extra body may be too large for a float
+	if len(s.meta.Settings) == 0 {
+		s.settings = importedSettings(s.meta, s.tasks)
+	} else if err := decoder.Decode(&s.settings); err != nil || len(s.settings.Benchmarks) != len(s.settings.Config.Tasks) {
+		return nil, steelyard.Invalidf("%w in %s: its settings cannot be read", store.ErrDamaged, db.Dir())
+	}
+	return &s, nil
+}
+
+// importedSettings is as much of a Config as scoring an imported run needs.
+func importedSettings(meta store.Meta, tasks []store.Task) storedSettings {
+	s := storedSettings{Config: Config{Model: Model{Name: meta.Model}}}
+	for _, task := range tasks {
+		s.Benchmarks = append(s.Benchmarks, locator(task.Benchmark, task.Path))
+		s.Config.Tasks = append(s.Config.Tasks, Task{Params: task.Params})
+		s.Config.Seed = &task.Seed
+	}
+	return s
+}
+
+// StoredRequest names a run, and says how to find its benchmarks.
+type StoredRequest struct {
+	Dir string
+	// Lookup returns the benchmark with this name, or defined at this path.
+	Lookup func(ctx context.Context, nameOrPath string) (steelyard.Benchmark, error)
+}
+
+// StoredConfig returns the Config that resumes a run. The caller adds what is
+// never stored: keys, headers, and any custom model or solver.
+func StoredConfig(ctx context.Context, req StoredRequest) (Config, error) {
+	db, err := store.Open(ctx, req.Dir)
+	if err != nil {
+		return Config{}, err
+	}
+	defer db.Close()
+	earlier, err := readStored(ctx, db)
+	if err != nil {
+		return Config{}, err
+	}
+	config := earlier.settings.Config
+	config.Out, config.origin, config.Mode = db.Dir(), db.Dir(), Resume
+	for i, name := range earlier.settings.Benchmarks {
+		if config.Tasks[i].Benchmark, err = req.find(ctx, db.Dir(), i+1, name); err != nil {
+			return Config{}, fmt.Errorf("the run's benchmark: %w", err)
+		}
+	}
+	return config, nil
+}

@@ -1,0 +1,92 @@
+// Package builtin has the models that need no server: the mock, the reference
+// answers and the replay of a file.
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/model/replay"
+	"github.com/steelyard-eval/steelyard/internal/settings"
+)
+
+// The names of the built-in models, besides replay:FILE.
+const (
+	MockName      = "mockllm/model"
+	ReferenceName = "reference"
+)
+
+// Name returns the name if it may mean a built-in model. A model that the caller
+// supplies, or whose server is named, can be called anything.
+func Name(m settings.Model) string {
+	if m.Custom != nil || m.APIURL != "" || m.BaseURL != "" {
+		return ""
+	}
+	return m.Name
+}
+
+// ReplayFile returns the file of a model named replay:FILE.
+func ReplayFile(m settings.Model) (string, bool) { return strings.CutPrefix(Name(m), "replay:") }
+
+// Is reports whether the model is a built-in one.
+func Is(m settings.Model) bool {
+	_, replays := ReplayFile(m)
+	return replays || Name(m) == ReferenceName || Name(m) == MockName
+}
+
+// Args checks a built-in model's arguments, and fills in their defaults.
+func Args(m settings.Model) (steelyard.Params, error) {
+	var declared []steelyard.Param
+	if m.Name == MockName {
+		declared = []steelyard.Param{{Name: "output", Default: "Default output from " + MockName}}
+	}
+	args, err := steelyard.ResolveParams(declared, m.Args)
+	if err != nil {
+		return nil, fmt.Errorf("eval.Model.Args for %s: %w", m.Name, err)
+	}
+	return args, nil
+}
+
+// Text is a model that always says the same.
+type Text string
+
+// Generate implements [steelyard.Model].
+func (t Text) Generate(context.Context, steelyard.GenerateRequest) (steelyard.Reply, error) {
+	return steelyard.Reply{Message: steelyard.NewMessage(steelyard.RoleAssistant, string(t)), Stop: steelyard.StopFinished}, nil
+}
+
+// Answer is like [Text], but hands its text to an agent's submit tool if one is offered.
+type Answer string
+
+// Generate implements [steelyard.Model].
+func (a Answer) Generate(ctx context.Context, req steelyard.GenerateRequest) (steelyard.Reply, error) {
+	if !slices.ContainsFunc(req.Tools, func(tool steelyard.Tool) bool { return tool.Name == "submit" }) {
+		return Text(a).Generate(ctx, req)
+	}
+	arguments, err := json.Marshal(map[string]Answer{"answer": a})
+	call := steelyard.ToolCall{ID: "call_1", Name: "submit", Arguments: string(arguments)}
+	message := steelyard.Message{Role: steelyard.RoleAssistant, ToolCalls: []steelyard.ToolCall{call}}
+	return steelyard.Reply{Message: message, Stop: steelyard.StopToolCalls}, err
+}
+
+// Replay is a model that says what a file says.
+type Replay struct{ Pairing *replay.Pairing }
+
+// Generate implements [steelyard.Model].
+func (r Replay) Generate(ctx context.Context, req steelyard.GenerateRequest) (steelyard.Reply, error) {
+	stored, found, err := r.Pairing.Reply(req.SampleID, req.Epoch)
+	if err != nil {
+		return steelyard.Reply{}, steelyard.Fatalf("%w", err)
+	}
+	if !found {
+		return steelyard.Reply{}, fmt.Errorf("the replay file has no reply for sample %s, epoch %d", req.SampleID, req.Epoch)
+	}
+	reply, err := Answer(stored.Text).Generate(ctx, req)
+	reply.Message.Reasoning, reply.Stop = stored.Reasoning, cmp.Or(stored.Stop, reply.Stop)
+	return reply, err
+}
