@@ -1,6 +1,6 @@
 // Package prompting gives a benchmark the parameters by which users change how
 // a model is asked: few-shot examples, prompt_template, system_prompt and
-// remove_until. docs/prompts.md describes them.
+// remove_until. docs/reference/prompts.md describes them.
 package prompting
 
 import (

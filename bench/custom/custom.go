@@ -1,6 +1,6 @@
 // Package custom makes a benchmark of a YAML file, which names the data, the
 // prompt, the extractor and the scorer, or takes the last three from a benchmark
-// that it extends. docs/custom-benchmarks.md describes the file.
+// that it extends. docs/reference/benchmark-files.md describes the file.
 package custom
 
 import (
