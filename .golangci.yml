@@ -22,6 +22,17 @@ linters:
           files: ["**/internal/**", "**/dataset/**", "**/eval/**", "**/sandboxcheck/**", "!$test"]
           deny:
             - {pkg: github.com/steelyard-eval/steelyard/bench, desc: main lists the benchmarks}
+        only-eval-joins-the-stages:
+          files: ["**/internal/model/**", "**/internal/solver/**", "**/internal/sandbox/**", "**/internal/data/**", "!$test"]
+          deny:
+            - {pkg: github.com/steelyard-eval/steelyard/internal/run, desc: a stage does not know the run that uses it}
+            - {pkg: github.com/steelyard-eval/steelyard/internal/report, desc: reports come after every stage}
+        reports-read-only-the-store:
+          files: ["**/internal/report/**", "!$test"]
+          deny:
+            - {pkg: github.com/steelyard-eval/steelyard/internal/run, desc: a report reads a stored run}
+            - {pkg: github.com/steelyard-eval/steelyard/internal/sandbox, desc: a report runs nothing}
+            - {pkg: github.com/steelyard-eval/steelyard/internal/model/provider, desc: a report calls no model}
         sqlite-has-one-home:
           files: ["!**/internal/store/**", "!$test"]
           deny: [{pkg: modernc.org/sqlite, desc: use internal/store}]
