@@ -90,7 +90,7 @@ type Task struct {
 }
 
 // Model names a model and says how to call it.
-type Model = settings.Model
+type Model settings.Model
 
 // Solver says how a response is got from the model.
 type Solver struct {
@@ -103,14 +103,14 @@ type Solver struct {
 
 // Selection picks samples after the benchmark's own filters: by id, then the
 // shuffle, then the limit, which counts within each subset.
-type Selection = settings.Selection
+type Selection settings.Selection
 
 // Sandbox says where answers run. A zero field takes its default.
-type Sandbox = settings.Sandbox
+type Sandbox settings.Sandbox
 
 // Budget bounds what a run spends over all its attempts. It may be passed by the
 // requests in flight, and no more.
-type Budget = settings.Budget
+type Budget settings.Budget
 
 // Progress is the state of the task in hand. Its counts are of rows: one sample
 // in one epoch.

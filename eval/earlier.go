@@ -108,7 +108,7 @@ func (p *plan) rescoreTask(ctx context.Context, t *task, stored store.Task) erro
 	switch {
 	case sameParams(t.benchmark, first.Params, proposed.Params) && sameKnown(first.Rule, proposed.Rule):
 		proposed.Protocol = first.Protocol
-	case stored.Prompting != t.stored.Prompting && followsPrompt(p.config.Model):
+	case stored.Prompting != t.stored.Prompting && p.config.Model.followsPrompt():
 		proposed.Protocol += "+prompted-as-" + first.Protocol
 	}
 	tally, err := p.record.store.Count(ctx, stored)

@@ -12,6 +12,7 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/model/provider"
 	"github.com/steelyard-eval/steelyard/internal/model/replay"
 	"github.com/steelyard-eval/steelyard/internal/model/throttle"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 const (
@@ -44,7 +45,7 @@ func (p *plan) openModel() (err error) {
 		err = steelyard.Invalidf("no model was named; give eval.Model.Name or set STEELYARD_MODEL (eval.Model.Name reference needs no key)")
 	case c.Model.Custom != nil:
 		p.model = &model{shared: c.Model.Custom, gate: throttle.NewGate(cmp.Or(c.Model.MaxConnections, customConcurrency))}
-	case builtin.Is(c.Model):
+	case c.Model.builtIn():
 		p.model, err = openBuiltIn(c.Model, p.tasks)
 	default:
 		p.model, err = p.openServed()
@@ -71,12 +72,12 @@ func (p *plan) openServed() (*model, error) {
 }
 
 func openBuiltIn(config Model, tasks []*task) (*model, error) {
-	args, err := builtin.Args(config)
+	args, err := builtin.Args(settings.Model(config))
 	if err != nil {
 		return nil, err
 	}
 	m := &model{gate: throttle.NewGate(builtInConcurrency)}
-	switch file, replays := builtin.ReplayFile(config); {
+	switch file, replays := config.replayFile(); {
 	case replays:
 		m.replies, err = replay.Open(file)
 	case config.Name == builtin.MockName:
@@ -148,15 +149,21 @@ func (m *model) close() error {
 	}
 }
 
+func (m Model) builtIn() bool { return builtin.Is(settings.Model(m)) }
+
+func (m Model) replayFile() (string, bool) { return builtin.ReplayFile(settings.Model(m)) }
+
 // followsPrompt is false for a model whose replies answer no protocol in particular.
-func followsPrompt(m Model) bool { return !builtin.Is(m) || m.Name == builtin.ReferenceName }
+func (m Model) followsPrompt() bool {
+	return !m.builtIn() || m.Name == builtin.ReferenceName
+}
 
 // portableName is the model's name with any file in it made absolute.
-func portableName(m Model) string {
-	if file, ok := builtin.ReplayFile(m); ok {
+func (m Model) portableName() string {
+	if file, ok := m.replayFile(); ok {
 		return "replay:" + absolute(file)
 	}
-	if file, ok := strings.CutPrefix(builtin.Name(m), "llamacpp/"); ok && exists(file) {
+	if file, ok := strings.CutPrefix(builtin.Name(settings.Model(m)), "llamacpp/"); ok && exists(file) {
 		return "llamacpp/" + absolute(file)
 	}
 	return m.Name

@@ -14,20 +14,20 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/model/builtin"
 	"github.com/steelyard-eval/steelyard/internal/run"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 // open stores the selected samples and opens the sandboxes, so that whatever is
 // missing is named before any model call.
 func (p *plan) open(ctx context.Context) error {
-	settings, err := json.Marshal(p.settings())
+	stored, err := json.Marshal(p.settings())
 	if err != nil {
 		return steelyard.Invalidf("the settings cannot be stored as JSON: %w", err)
 	}
 	if p.earlier == nil {
-		if err := p.createRun(ctx, settings); err != nil {
+		if err := p.createRun(ctx, stored); err != nil {
 			return err
 		}
 	}
@@ -53,17 +53,17 @@ func (p *plan) open(ctx context.Context) error {
 		db.PutTask(t.stored)
 	}
 	p.rememberChoices()
-	return p.record.begin(func(meta *store.Meta) { p.describeRun(meta, settings) }, p.model.adjustments)
+	return p.record.begin(func(meta *store.Meta) { p.describeRun(meta, stored) }, p.model.adjustments)
 }
 
-func (p *plan) createRun(ctx context.Context, settings json.RawMessage) (err error) {
+func (p *plan) createRun(ctx context.Context, stored json.RawMessage) (err error) {
 	dir := p.config.Out
 	if dir == "" {
 		if dir, err = p.newFolder(); err != nil {
 			return steelyard.Invalidf("create a folder for the run: %w; choose another place with eval.Config.Out", err)
 		}
 	}
-	return p.record.create(ctx, dir, p.config.Model.Name, settings)
+	return p.record.create(ctx, dir, p.config.Model.Name, stored)
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._+-]+`)
@@ -74,7 +74,7 @@ func (p *plan) newFolder() (string, error) {
 		benchmarks = append(benchmarks, task.Benchmark.Name)
 	}
 	model := p.config.Model.Name
-	if file, ok := builtin.ReplayFile(p.config.Model); ok {
+	if file, ok := p.config.Model.replayFile(); ok {
 		model = "replay-" + strings.TrimSuffix(filepath.Base(file), ".jsonl")
 	}
 	name := p.record.began.Format("2006-01-02T15-04-05")
@@ -95,7 +95,7 @@ func (p *plan) newFolder() (string, error) {
 }
 
 // describeRun makes these settings the run's.
-func (p *plan) describeRun(meta *store.Meta, settings json.RawMessage) {
+func (p *plan) describeRun(meta *store.Meta, stored json.RawMessage) {
 	c := p.config
 	if meta.Unscored = c.NoScore; c.Mode == Rescore {
 		return // how the replies were asked for has not changed
@@ -103,7 +103,7 @@ func (p *plan) describeRun(meta *store.Meta, settings json.RawMessage) {
 	if !p.earlier.binds() {
 		meta.Model, meta.Endpoints, meta.Adjustments = c.Model.Name, nil, nil
 	}
-	meta.Settings, meta.Price = settings, cmp.Or(run.Price(c.Budget), meta.Price)
+	meta.Settings, meta.Price = stored, cmp.Or(run.Price(settings.Budget(c.Budget)), meta.Price)
 	if meta.Tags == nil {
 		meta.Tags = map[string]string{}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/model/throttle"
 	"github.com/steelyard-eval/steelyard/internal/run"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/cache"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -31,7 +32,7 @@ func (p *plan) settle(ctx context.Context) error {
 
 func (p *plan) budget(ctx context.Context) (*run.Budget, error) {
 	spending, err := p.record.store.Spending(ctx)
-	return run.NewBudget(p.config.Budget, spending.Usage), err
+	return run.NewBudget(settings.Budget(p.config.Budget), spending.Usage), err
 }
 
 func (p *plan) settleTask(ctx context.Context, t *task, budget *run.Budget) error {
@@ -67,7 +68,7 @@ func (p *plan) asking(t *task, budget *run.Budget) *run.Asking {
 	}
 	return &run.Asking{
 		Model: func(sample steelyard.Sample) steelyard.Model { return p.model.answering(t, sample) },
-		Blind: builtin.Is(p.config.Model), Gate: p.model.gate, Images: t.images, Budget: budget,
+		Blind: p.config.Model.builtIn(), Gate: p.model.gate, Images: t.images, Budget: budget,
 		Solver: p.solver.Solver, Sandbox: t.solverSandbox(),
 	}
 }
@@ -94,7 +95,7 @@ func (p *plan) scoring(t *task) *run.Scoring {
 func (p *plan) checkSomeReply(ctx context.Context, t *task) error {
 	const fewest = 5
 	tally, err := p.record.store.Count(ctx, t.stored)
-	if err != nil || builtin.Is(p.config.Model) || tally.Blank < max(fewest, tally.Judged) {
+	if err != nil || p.config.Model.builtIn() || tally.Blank < max(fewest, tally.Judged) {
 		return err
 	}
 	return steelyard.Fatalf("%s: all %d replies were refused or empty, so the score says nothing of the model; "+

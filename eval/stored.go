@@ -26,7 +26,7 @@ type storedSettings struct {
 func (p *plan) settings() storedSettings {
 	s := storedSettings{Config: p.config, Headers: slices.Sorted(maps.Keys(p.config.Model.Headers))}
 	model := &s.Config.Model
-	model.Name = portableName(*model)
+	model.Name = model.portableName()
 	for _, address := range []*string{&model.APIURL, &model.BaseURL} {
 		if public := withoutSecrets(*address); public != *address {
 			*address, s.SecretURL = public, true

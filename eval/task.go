@@ -12,6 +12,7 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/model/replay"
 	"github.com/steelyard-eval/steelyard/internal/run"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -25,7 +26,7 @@ type task struct {
 	// again under another protocol.
 	prompting, scoring steelyard.Task
 	prompt             func(steelyard.Sample) []steelyard.Message
-	selection          Selection
+	selection          settings.Selection
 	// asks is false when no model is called for this task, and so no data is
 	// needed; settled is true when there is nothing to score either.
 	asks, settled bool
@@ -54,7 +55,7 @@ func (p *plan) newTask(ctx context.Context, id int, target Task) (*task, error) 
 	}
 	t := &task{
 		target: target, benchmark: benchmark, prompting: configured, scoring: configured, asks: true,
-		prompt: withSystemMessage(configured.Prompt, c.SystemMessage), selection: c.Selection,
+		prompt: withSystemMessage(configured.Prompt, c.SystemMessage), selection: settings.Selection(c.Selection),
 		buildsImage: slices.ContainsFunc(benchmark.Params, func(param steelyard.Param) bool {
 			return param.BuildsImage != "" && params[param.Name] == param.BuildsImage
 		}),

@@ -1,6 +1,6 @@
 // Package settings is the one home of the settings that several stages read.
-// Package eval publishes these types as its own, so they have no methods, and
-// their fields and JSON names are kept in every release.
+// Package eval defines its public types by these, so their fields and JSON names
+// are kept in every release.
 //
 // A message names a setting as a Go program sets it, such as eval.Model.APIURL,
 // and each front end spells that in its own way.
