@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 // Block spells out control and direction characters, but keeps newlines and tabs.
@@ -30,12 +32,4 @@ func Line(text string, limit int) string {
 }
 
 // ShellWord quotes a word, if need be, for a command that a user will paste.
-func ShellWord(word string) string {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_./:+@=-", r)
-	}
-	if word != "" && !strings.ContainsFunc(word, special) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
+func ShellWord(word string) string { return shellescape.Quote(word) }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -166,25 +165,9 @@ func TestALimitIsNamedAsItWasTyped(t *testing.T) {
 }
 
 func TestWorkersFitTheMemoryGiven(t *testing.T) {
-	const machine = "MemTotal: 67108864 kB\nMemFree: 1 kB\n"
-	for name, c := range map[string]struct {
-		files map[string]string
-		want  int
-	}{
-		"no limit": {map[string]string{"proc/self/cgroup": "0::/job\n", "sys/fs/cgroup/job/memory.max": "max\n"}, 16},
-		"a parent's limit": {map[string]string{
-			"proc/self/cgroup": "0::/job/step\n", "sys/fs/cgroup/job/step/memory.max": "max\n", "sys/fs/cgroup/job/memory.max": "4294967296\n",
-		}, 6},
-		"version 1 in a container": {map[string]string{
-			"proc/self/cgroup": "4:memory:/docker/x\n", "sys/fs/cgroup/memory/memory.limit_in_bytes": "536870912\n",
-		}, 1},
-	} {
-		root := fstest.MapFS{"proc/meminfo": {Data: []byte(machine)}}
-		for path, text := range c.files {
-			root[path] = &fstest.MapFile{Data: []byte(text)}
-		}
-		if got := WorkersFor(16, memoryGiven(root)); got != c.want {
-			t.Errorf("%s: %d workers, want %d", name, got, c.want)
+	for memory, want := range map[int64]int{64 << 30: 16, 4 << 30: 6, 512 << 20: 1} {
+		if got := WorkersFor(16, memory); got != want {
+			t.Errorf("%s: %d workers, want %d", byteSize(memory), got, want)
 		}
 	}
 }
