@@ -10,6 +10,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/container"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
@@ -37,7 +38,7 @@ func (c *doctorCmd) Run(ctx context.Context, app *app) error {
 	if c.WriteRecipe != "" {
 		return c.writeRecipe(app, environments)
 	}
-	diagnosis, err := open.Diagnose(ctx, open.DiagnoseRequest{Environments: environments, Python: c.Python, CacheDir: app.cacheDir})
+	diagnosis, err := open.Diagnose(ctx, open.Config{Sandbox: settings.Sandbox{Python: c.Python}, CacheDir: app.cacheDir}, environments)
 	if err != nil {
 		return err
 	}
@@ -59,16 +60,9 @@ func (c *doctorCmd) Run(ctx context.Context, app *app) error {
 }
 
 func (c *doctorCmd) environments(ctx context.Context, app *app) ([]steelyard.Environment, error) {
-	var benchmarks []steelyard.Benchmark
-	for _, name := range c.Benchmarks {
-		benchmark, err := app.benchmark(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		benchmarks = append(benchmarks, benchmark)
-	}
-	if benchmarks == nil {
-		benchmarks = app.benchmarks
+	benchmarks, err := app.benchmarksNamed(ctx, c.Benchmarks)
+	if err != nil {
+		return nil, err
 	}
 	var environments []steelyard.Environment
 	for _, benchmark := range benchmarks {

@@ -28,13 +28,9 @@ Examples:
 }
 
 func (c *fetchCmd) Run(ctx context.Context, a *app) error {
-	var benchmarks []steelyard.Benchmark
-	for _, name := range c.Benchmarks {
-		benchmark, err := a.benchmark(ctx, name)
-		if err != nil {
-			return err
-		}
-		benchmarks = append(benchmarks, benchmark)
+	benchmarks, err := a.benchmarksNamed(ctx, c.Benchmarks)
+	if err != nil {
+		return err
 	}
 	targets, err := c.address(benchmarks)
 	if err != nil {
@@ -47,7 +43,7 @@ func (c *fetchCmd) Run(ctx context.Context, a *app) error {
 			return err
 		}
 		if environment := tasks[i].Environment; environment != nil {
-			if err := c.backend(a, *environment).Check(); err != nil {
+			if err := c.sandboxConfig(a, *environment).Check(); err != nil {
 				return err
 			}
 		}
@@ -73,14 +69,6 @@ func (c *fetchCmd) Run(ctx context.Context, a *app) error {
 	return errors.Join(failures...)
 }
 
-func (c *fetchCmd) backend(a *app, environment steelyard.Environment) open.Config {
-	return open.Config{
-		Environment: environment, Kind: c.Sandbox, Python: c.Python,
-		Image: c.SandboxImage, BaseImage: c.SandboxBaseImage, RecipeDir: c.SandboxRecipe,
-		CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
-	}
-}
-
 func (c *fetchCmd) fetchData(ctx context.Context, a *app, name string, task steelyard.Task) error {
 	source, count, err := countSamples(ctx, task)
 	if err != nil {
@@ -100,7 +88,7 @@ func (c *fetchCmd) fetchEnvironment(ctx context.Context, a *app, name string, ta
 	if task.Environment == nil || c.DataOnly {
 		return nil
 	}
-	where, err := open.Prepare(ctx, c.backend(a, *task.Environment))
+	where, err := open.Prepare(ctx, c.sandboxConfig(a, *task.Environment))
 	if err == nil {
 		fmt.Fprintf(a.stdout, "%s: environment %s\n", name, where)
 	}
@@ -124,4 +112,19 @@ func countSamples(ctx context.Context, task steelyard.Task) (source steelyard.So
 		count++
 	}
 	return data.Source, count, nil
+}
+
+// benchmarksNamed returns the built-in benchmarks if there are no names.
+func (a *app) benchmarksNamed(ctx context.Context, names []string) (benchmarks []steelyard.Benchmark, err error) {
+	if len(names) == 0 {
+		return a.benchmarks, nil
+	}
+	for _, name := range names {
+		benchmark, err := a.benchmark(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		benchmarks = append(benchmarks, benchmark)
+	}
+	return benchmarks, nil
 }

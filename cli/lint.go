@@ -128,11 +128,7 @@ func (c *lintCmd) lint(ctx context.Context, a *app, typed string, target address
 
 	var runner local.Runner
 	if environment := subject.Task.Environment; environment != nil {
-		config := open.Config{
-			Environment: *environment, Kind: c.Sandbox, Workers: c.SandboxWorkers, Python: c.Python,
-			Image: c.SandboxImage, BaseImage: c.SandboxBaseImage, RecipeDir: c.SandboxRecipe,
-			Seed: 42, CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
-		}
+		config := c.sandboxConfig(a, *environment)
 		if err := config.Check(); err != nil {
 			return nil, err
 		}

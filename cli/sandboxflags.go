@@ -6,6 +6,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 // machineFlags say how this machine runs answers.
@@ -16,6 +18,18 @@ type machineFlags struct {
 	SandboxImage     string `placeholder:"IMAGE" help:"A container image to pull, in place of building one."`
 	SandboxBaseImage string `placeholder:"IMAGE" help:"The base image to build on."`
 	SandboxRecipe    string `placeholder:"DIR" help:"A folder with an edited Dockerfile and package list."`
+}
+
+// sandboxConfig names the sandbox in which a command that has no run executes an environment's programs.
+func (f machineFlags) sandboxConfig(a *app, environment steelyard.Environment) open.Config {
+	return open.Config{
+		Sandbox: settings.Sandbox{
+			Kind: f.Sandbox, Workers: f.SandboxWorkers, Python: f.Python,
+			Image: f.SandboxImage, BaseImage: f.SandboxBaseImage, RecipeDir: f.SandboxRecipe,
+		},
+		Environment: environment, CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
+		Seed: 42, // a run's default, so that a worker's first sandbox suits most runs
+	}
 }
 
 // limitFlags bound one answer.

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/temporal"
 	"github.com/steelyard-eval/steelyard/internal/solver/react"
@@ -33,31 +32,21 @@ func (c *workerCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	for _, env := range environments {
-		if err := c.backend(a, temporal.Settings{Environment: env}).Check(); err != nil {
+		if err := c.sandboxConfig(a, env).Check(); err != nil {
 			return err
 		}
 	}
-	return temporal.Serve(ctx, temporal.WorkerConfig{
-		Server:       temporal.Server{Address: c.Temporal, Namespace: c.TemporalNamespace, TaskQueue: c.TemporalTaskQueue},
-		Environments: environments, Seed: 42, Getenv: a.getenv, Notify: a.notify,
-		OpenSandbox: func(ctx context.Context, settings temporal.Settings) (local.Runner, error) {
-			return open.Open(ctx, c.backend(a, settings))
-		},
-	})
+	config := c.sandboxConfig(a, steelyard.Environment{})
+	config.Temporal, config.TemporalNamespace, config.TemporalTaskQueue = c.Temporal, c.TemporalNamespace, c.TemporalTaskQueue
+	config.Exact = true
+	return temporal.Serve(ctx, temporal.WorkerConfig{Config: config, Environments: environments, OpenSandbox: open.Open})
 }
 
 // environments are the ones that the operator allows.
 func (c *workerCmd) environments(ctx context.Context, a *app) ([]steelyard.Environment, error) {
-	benchmarks, named := a.benchmarks, len(c.Benchmarks) > 0
-	if named {
-		benchmarks = nil
-	}
-	for _, name := range c.Benchmarks {
-		benchmark, err := a.benchmark(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		benchmarks = append(benchmarks, benchmark)
+	benchmarks, err := a.benchmarksNamed(ctx, c.Benchmarks)
+	if err != nil {
+		return nil, err
 	}
 	var environments []steelyard.Environment
 	for _, benchmark := range benchmarks {
@@ -67,7 +56,7 @@ func (c *workerCmd) environments(ctx context.Context, a *app) ([]steelyard.Envir
 			return nil, err
 		case task.Environment != nil:
 			environments = append(environments, *task.Environment)
-		case named && !c.Agent:
+		case len(c.Benchmarks) > 0 && !c.Agent:
 			return nil, steelyard.Invalidf("%s runs no programs, so it has no use for a worker; leave it out", benchmark.Name)
 		}
 	}
@@ -75,13 +64,4 @@ func (c *workerCmd) environments(ctx context.Context, a *app) ([]steelyard.Envir
 		environments = append(environments, react.Environment())
 	}
 	return environments, nil
-}
-
-func (c *workerCmd) backend(a *app, settings temporal.Settings) open.Config {
-	return open.Config{
-		Environment: settings.Environment, Limits: settings.Limits, Seed: settings.Seed,
-		Kind: c.Sandbox, Workers: c.SandboxWorkers, Python: c.Python,
-		Image: c.SandboxImage, BaseImage: c.SandboxBaseImage, RecipeDir: c.SandboxRecipe, Exact: true,
-		CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
-	}
 }

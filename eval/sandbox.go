@@ -10,17 +10,15 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/temporal"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/solver/react"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 func (p *plan) sandboxConfig(t *task) open.Config {
-	c, s := p.config, p.config.Sandbox
 	config := open.Config{
-		Kind: s.Kind, Python: s.Python, Image: s.Image, BaseImage: s.BaseImage, RecipeDir: s.RecipeDir,
-		BuildImage: t.buildsImage,
-		Workers:    s.Workers, Seed: t.stored.Seed, CacheDir: c.CacheDir, Getenv: c.Getenv, Notify: p.record.notify,
-		Limits: local.Limits{MemoryBytes: s.MemoryBytes, Processes: s.Processes, DiskBytes: s.DiskBytes, OutputBytes: s.OutputBytes},
+		Sandbox: settings.Sandbox(p.config.Sandbox), BuildImage: t.buildsImage, Seed: t.stored.Seed,
+		CacheDir: p.config.CacheDir, Getenv: p.config.Getenv, Notify: p.record.notify,
 	}
 	if config.Environment = react.Environment(); t.scoring.Environment != nil {
 		config.Environment = *t.scoring.Environment
@@ -38,7 +36,7 @@ func (p *plan) checkSandboxSettings() error {
 	}
 	for _, t := range p.tasks {
 		config := p.sandboxConfig(t)
-		onThisMachine := config.Python != "" || config.Image != "" || config.BaseImage != "" || config.RecipeDir != "" || config.BuildImage || config.Workers > 0
+		onThisMachine := config.Python != "" || config.Image != "" || config.BaseImage != "" || config.RecipeDir != "" || config.BuildImage != "" || config.Workers > 0
 		if s.Temporal != "" && onThisMachine {
 			return steelyard.Invalidf("with eval.Sandbox.Temporal, each worker has its own interpreter, image and number of slots; give those flags to steelyard worker")
 		}
@@ -54,18 +52,23 @@ func (p *plan) checkSandboxSettings() error {
 }
 
 func (p *plan) startSandbox(ctx context.Context, config open.Config) (local.Runner, error) {
-	s := p.config.Sandbox
 	if err := p.checkPrograms(); err != nil {
 		return nil, err
 	}
-	if s.Temporal == "" {
-		return open.Open(ctx, config)
+	if config.Temporal != "" {
+		return temporal.Open(ctx, config, p.record.id())
 	}
-	return temporal.Open(ctx, temporal.Config{
-		Address: s.Temporal, Namespace: s.TemporalNamespace, TaskQueue: s.TemporalTaskQueue,
-		Environment: config.Environment, Isolation: s.Kind, Limits: config.Limits, Seed: config.Seed,
-		RunID: p.record.id(), Getenv: config.Getenv, Notify: config.Notify,
-	})
+	return open.Open(ctx, config)
+}
+
+// imageBuilder returns the parameter, as NAME=VALUE, that asks for an image to be built, if one does.
+func imageBuilder(declared []steelyard.Param, params steelyard.Params) string {
+	for _, param := range declared {
+		if param.BuildsImage != "" && params[param.Name] == param.BuildsImage {
+			return param.Name + "=" + param.BuildsImage
+		}
+	}
+	return ""
 }
 
 // openSandbox opens the sandbox that a task's scorer needs, and records it.
@@ -119,12 +122,7 @@ type lazySandbox struct {
 }
 
 func (l *lazySandbox) Run(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
-	l.once.Do(func() {
-		var opened local.Runner
-		if opened, l.err = l.open(); l.err == nil {
-			l.runner = opened
-		}
-	})
+	l.once.Do(func() { l.runner, l.err = l.open() })
 	if l.err != nil {
 		return steelyard.Execution{}, steelyard.Fatalf("open a sandbox for the solver's programs: %w", l.err)
 	}

@@ -38,7 +38,7 @@ type task struct {
 	// replies is set if the model is a replay.
 	replies *replay.Pairing
 
-	buildsImage bool
+	buildsImage string
 	sandbox     local.Runner
 	tools       *lazySandbox
 }
@@ -56,9 +56,7 @@ func (p *plan) newTask(ctx context.Context, id int, target Task) (*task, error) 
 	t := &task{
 		target: target, benchmark: benchmark, prompting: configured, scoring: configured, asks: true,
 		prompt: withSystemMessage(configured.Prompt, c.SystemMessage), selection: settings.Selection(c.Selection),
-		buildsImage: slices.ContainsFunc(benchmark.Params, func(param steelyard.Param) bool {
-			return param.BuildsImage != "" && params[param.Name] == param.BuildsImage
-		}),
+		buildsImage: imageBuilder(benchmark.Params, params),
 	}
 	if configured.Shuffle && !c.Selection.Shuffle {
 		t.selection.ShuffleSeed = c.Seed

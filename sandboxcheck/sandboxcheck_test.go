@@ -10,6 +10,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 	"github.com/steelyard-eval/steelyard/sandboxcheck"
 )
@@ -35,7 +36,7 @@ func runCheck(t *testing.T, cfg sandboxcheck.Config, recipeDir string) map[strin
 		t.Fatal(err)
 	}
 	box, err := open.Open(t.Context(), open.Config{
-		Environment: *task.Environment, Python: testenv.Program(t, "python3"), RecipeDir: recipeDir, CacheDir: t.TempDir(),
+		Environment: *task.Environment, Sandbox: settings.Sandbox{Python: testenv.Program(t, "python3"), RecipeDir: recipeDir}, CacheDir: t.TempDir(),
 	})
 	if err != nil {
 		t.Skipf("no native sandbox: %v", err)

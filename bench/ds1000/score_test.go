@@ -9,6 +9,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
@@ -50,7 +51,8 @@ func (o *observed) Run(ctx context.Context, program steelyard.Program) (steelyar
 func plainSandbox(t *testing.T) *observed {
 	t.Helper()
 	runner, err := open.Open(t.Context(), open.Config{
-		Environment: steelyard.Environment{Packages: []string{"python"}}, Python: testenv.Program(t, "python3"), CacheDir: t.TempDir(),
+		Environment: steelyard.Environment{Packages: []string{"python"}}, CacheDir: t.TempDir(),
+		Sandbox: settings.Sandbox{Python: testenv.Program(t, "python3")},
 	})
 	if err != nil {
 		t.Skipf("no native sandbox: %v", err)

@@ -10,6 +10,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/sandboxtest"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 )
@@ -42,7 +43,7 @@ func openEnvironment(t *testing.T, env *steelyard.Environment) steelyard.Sandbox
 			t.Error(n.Text)
 		}
 	}
-	runner, err := open.Open(t.Context(), open.Config{Environment: *env, Kind: "native", CacheDir: cache, Getenv: os.Getenv, Notify: notify})
+	runner, err := open.Open(t.Context(), open.Config{Environment: *env, Sandbox: settings.Sandbox{Kind: "native"}, CacheDir: cache, Getenv: os.Getenv, Notify: notify})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/steelyard-eval/steelyard/bench/ds1000"
 	"github.com/steelyard-eval/steelyard/dataset"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 // randomVerdicts is how many verdicts may differ between two correct runs.
@@ -138,7 +139,7 @@ func (b *bench) prepareBaseline(ctx context.Context, p *problems) error {
 	if err != nil {
 		return err
 	}
-	python, err := open.Prepare(ctx, open.Config{Environment: *task.Environment, Kind: "native", CacheDir: b.cacheDir, Getenv: os.Getenv})
+	python, err := open.Prepare(ctx, open.Config{Environment: *task.Environment, Sandbox: settings.Sandbox{Kind: "native"}, CacheDir: b.cacheDir, Getenv: os.Getenv})
 	if err != nil {
 		return err
 	}

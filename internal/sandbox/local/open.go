@@ -21,12 +21,6 @@ import (
 // ErrNoIsolation matches the error of a machine on which no level works.
 var ErrNoIsolation = errors.New("no isolation level works here")
 
-// OpenNative starts a sandbox on this machine's kernel.
-func OpenNative(ctx context.Context, config Config) (Runner, error) {
-	config.Launcher = nil
-	return Open(ctx, config)
-}
-
 // Open starts a sandbox through config.Launcher, or natively if there is none.
 // It runs one program at a level before it accepts that level. A container whose
 // kernel has no Landlock is accepted with a warning, and Info says so.
@@ -78,23 +72,13 @@ func (r refusal) Error() string {
 		"Landlock (5.13 or newer), or collect replies with eval.Config.NoScore and resume the run on such a machine"
 }
 
-// ProbeResult says whether a level works: Err is nil, or the step that failed.
-type ProbeResult struct {
-	Level string
-	Err   error
-}
-
-// Probe tries each level's whole set-up with an interpreter, strongest first.
-func Probe(ctx context.Context, python string) []ProbeResult {
-	var results []ProbeResult
-	for _, level := range Levels() {
-		p, err := openLevel(ctx, Config{Python: python, Level: level, Workers: 1, Limits: Limits{}.WithDefaults()})
-		if err == nil {
-			err = p.Close()
-		}
-		results = append(results, ProbeResult{level, err})
+// Probe tries a level's whole set-up with an interpreter, and returns the step that failed.
+func Probe(ctx context.Context, python, level string) error {
+	p, err := openLevel(ctx, Config{Python: python, Level: level, Workers: 1, Limits: Limits{}.WithDefaults()})
+	if err != nil {
+		return err
 	}
-	return results
+	return p.Close()
 }
 
 func check(config Config) error {

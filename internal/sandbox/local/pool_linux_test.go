@@ -445,7 +445,7 @@ func TestBadInputIsRefused(t *testing.T) {
 		`unknown warm-up "c"`:      with(map[string]steelyard.Warmup{"a": {Base: "c"}}),
 		"may take":                 with(map[string]steelyard.Warmup{"a": {Source: strings.Repeat("#", 1<<20)}}),
 	} {
-		if _, err := local.OpenNative(t.Context(), config); !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), want) {
+		if _, err := local.Open(t.Context(), config); !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/sandboxtest"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 )
@@ -31,9 +32,9 @@ func TestContainerConformance(t *testing.T) {
 		Open: func(t *testing.T, cfg local.Config) local.Runner {
 			cfg.Environment.Packages = task.Environment.Packages
 			runner, err := open.Open(t.Context(), open.Config{
-				Kind: "podman", BaseImage: os.Getenv("STEELYARD_TEST_BASE_IMAGE"), CacheDir: cacheDir,
-				Environment: cfg.Environment, Workers: cfg.Workers, Limits: cfg.Limits, Seed: cfg.Seed, Notify: cfg.Notify,
-			})
+				Sandbox:     settings.Sandbox{Kind: "podman", BaseImage: os.Getenv("STEELYARD_TEST_BASE_IMAGE"), Workers: cfg.Workers},
+				Environment: cfg.Environment, Seed: cfg.Seed, CacheDir: cacheDir, Notify: cfg.Notify,
+			}.WithLimits(cfg.Limits))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -40,26 +40,19 @@ type Diagnosis struct {
 	Environments []Finding `json:"environments"`
 }
 
-// DiagnoseRequest names what to look at.
-type DiagnoseRequest struct {
-	Environments []steelyard.Environment
-	// Python is the user's own interpreter, in place of the built environments.
-	Python   string
-	CacheDir string
-}
-
-// Diagnose tries each sandbox. It builds, pulls and downloads nothing.
-func Diagnose(ctx context.Context, req DiagnoseRequest) (Diagnosis, error) {
-	d := Diagnosis{Cache: []Finding{examineCache(req.CacheDir), examineInstaller()}, Environments: []Finding{}}
+// Diagnose tries each sandbox, and looks for each environment in the cache or in
+// the user's own interpreter. It builds, pulls and downloads nothing.
+func Diagnose(ctx context.Context, cfg Config, environments []steelyard.Environment) (Diagnosis, error) {
+	d := Diagnosis{Cache: []Finding{examineCache(cfg.CacheDir), examineInstaller()}, Environments: []Finding{}}
 	python := ""
-	for _, environment := range req.Environments {
-		finding, interpreter, err := examineEnvironment(ctx, Config{Environment: environment, Python: req.Python, CacheDir: req.CacheDir})
+	for _, cfg.Environment = range environments {
+		finding, interpreter, err := examineEnvironment(ctx, cfg)
 		if err != nil {
 			return Diagnosis{}, err
 		}
 		d.Environments, python = append(d.Environments, finding), cmp.Or(python, interpreter)
 	}
-	d.Sandboxes = examineLevels(ctx, cmp.Or(python, req.Python))
+	d.Sandboxes = examineLevels(ctx, cmp.Or(python, cfg.Python))
 
 	for _, name := range container.Names() {
 		engine, err := container.Find(ctx, name)
@@ -69,7 +62,7 @@ func Diagnose(ctx context.Context, req DiagnoseRequest) (Diagnosis, error) {
 		}
 		d.Sandboxes = append(d.Sandboxes, Finding{name, Good,
 			fmt.Sprintf("version %s answers, on %d %s CPUs; a sandbox check tries it in full", engine.Version, engine.CPUs, engine.Arch)})
-		for _, environment := range req.Environments {
+		for _, environment := range environments {
 			if image, ok := engine.Built(ctx, container.NewRecipe(environment.Packages)); ok {
 				d.Environments = append(d.Environments, Finding{environment.Name, Good, fmt.Sprintf("image %.19s in %s", image.ID, name)})
 			}
@@ -90,20 +83,14 @@ func examineLevels(ctx context.Context, python string) []Finding {
 		python = systemPython(ctx)
 	}
 	var findings []Finding
-	if runtime.GOOS != "linux" || python == "" {
-		state, detail := Bad, "needs Linux"
-		if runtime.GOOS == "linux" {
-			state, detail = Untried, "no Python to try it with yet; \"steelyard fetch\" builds one"
-		}
-		for _, level := range local.Levels() {
-			findings = append(findings, Finding{level, state, detail})
-		}
-		return findings
-	}
-	for _, result := range local.Probe(ctx, python) {
-		finding := Finding{result.Level, Good, "ran a trial program"}
-		if result.Err != nil {
-			finding.State, finding.Detail = Bad, result.Err.Error()
+	for _, level := range local.Levels() {
+		finding := Finding{level, Good, "ran a trial program"}
+		if runtime.GOOS != "linux" {
+			finding = Finding{level, Bad, "needs Linux"}
+		} else if python == "" {
+			finding = Finding{level, Untried, "no Python to try it with yet; \"steelyard fetch\" builds one"}
+		} else if err := local.Probe(ctx, python, level); err != nil {
+			finding = Finding{level, Bad, err.Error()}
 		}
 		findings = append(findings, finding)
 	}

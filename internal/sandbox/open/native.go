@@ -15,7 +15,7 @@ func (p plan) openNative(ctx context.Context) (local.Runner, error) {
 	if cfg.Python, cfg.PythonDigest, err = p.interpreter(ctx); err != nil {
 		return nil, err
 	}
-	return local.OpenNative(ctx, cfg)
+	return local.Open(ctx, cfg)
 }
 
 func (p plan) interpreter(ctx context.Context) (path, digest string, err error) {

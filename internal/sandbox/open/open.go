@@ -16,6 +16,7 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/sandbox/container"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/pyenv"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 // The kinds of sandbox that are neither a native level nor an engine.
@@ -24,30 +25,32 @@ const (
 	native = "native"
 )
 
-// Config names a sandbox on this machine.
+// Config names a sandbox: the user's settings, and what the work adds to them.
 type Config struct {
+	settings.Sandbox
 	Environment steelyard.Environment
-	// Kind is auto (or empty), native, one native level, podman or docker.
-	Kind string
-	// Python is the user's own interpreter, in place of the built environment.
-	Python string
-	// Image, BaseImage and RecipeDir choose the container's image. A native
-	// sandbox can take its package list from RecipeDir too.
-	Image     string
-	BaseImage string
-	RecipeDir string
-	// BuildImage selects a container and builds its image even if one exists.
-	BuildImage bool
+	// BuildImage, if set, selects a container and builds its image even if one
+	// exists. It is the parameter that asked for that, as NAME=VALUE.
+	BuildImage string
 	// HeldImage is the image that a run resolved when it began, if it continues.
 	HeldImage string
 	// Exact refuses packages that differ from the pins, in place of a warning.
 	Exact    bool
-	Workers  int
-	Limits   local.Limits
 	Seed     int64
 	CacheDir string
 	Getenv   func(string) string
 	Notify   steelyard.Notify
+}
+
+// Limits returns the settings that bound each program.
+func (c Config) Limits() local.Limits {
+	return local.Limits{MemoryBytes: c.MemoryBytes, Processes: c.Processes, DiskBytes: c.DiskBytes, OutputBytes: c.OutputBytes}
+}
+
+// WithLimits returns the Config with other limits.
+func (c Config) WithLimits(l local.Limits) Config {
+	c.MemoryBytes, c.Processes, c.DiskBytes, c.OutputBytes = l.MemoryBytes, l.Processes, l.DiskBytes, l.OutputBytes
+	return c
 }
 
 // Check refuses settings that contradict each other, without starting anything.
@@ -164,8 +167,8 @@ func (c Config) plan() (plan, error) {
 // that asks for a container, if there are any.
 func (p plan) containerSettings() (needsBuild, needsContainer string) {
 	switch {
-	case p.BuildImage:
-		needsBuild = "docker_handling=build_locally"
+	case p.BuildImage != "":
+		needsBuild = p.BuildImage
 	case p.BaseImage != "":
 		needsBuild = "eval.Sandbox.BaseImage"
 	case p.recipe.HasOwnDockerfile():
@@ -204,7 +207,7 @@ func without(list, others []string) string {
 
 func (p plan) sandboxConfig() local.Config {
 	return local.Config{
-		Environment: p.Environment, Workers: p.Workers, Limits: p.Limits,
+		Environment: p.Environment, Workers: p.Workers, Limits: p.Limits(),
 		Seed: p.Seed, CacheDir: p.CacheDir, Notify: p.Notify,
 	}
 }

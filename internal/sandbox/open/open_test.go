@@ -10,8 +10,12 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
+
+// rebuild is a benchmark's way of asking for an image to be built.
+const rebuild = "image=afresh"
 
 func folderWith(t *testing.T, files map[string]string) string {
 	t.Helper()
@@ -28,25 +32,25 @@ func TestContradictionsAreRefused(t *testing.T) {
 	pins := folderWith(t, map[string]string{"packages.txt": "python=3.11"})
 	ownBase := folderWith(t, map[string]string{"Dockerfile": "FROM python"})
 	for want, cfg := range map[string]open.Config{
-		`did you mean "podman"`:                      {Kind: "podmn"},
-		"build_locally selects a container":          {Kind: "native", BuildImage: true},
-		"eval.Sandbox.Image selects a container":     {Kind: "landlock", Image: "a"},
-		"eval.Sandbox.BaseImage selects a container": {Kind: "Native", BaseImage: "a"},
-		"edited Dockerfile":                          {Kind: "native", RecipeDir: ownBase},
-		"eval.Sandbox.Kind docker cannot use":        {Kind: "docker", Python: "python3"},
-		"eval.Sandbox.Python names an interpreter":   {Python: "python3", BuildImage: true},
-		"build_locally is for building":              {Image: "a", BuildImage: true},
-		"eval.Sandbox.RecipeDir is for building":     {Image: "a", RecipeDir: pins},
-		"ARG BASE_IMAGE":                             {BaseImage: "a", RecipeDir: ownBase},
-		`"--privileged" is not the name`:             {Image: "--privileged"},
-		`"a b" is not the name`:                      {BaseImage: "a b"},
-		"holds neither":                              {RecipeDir: t.TempDir()},
+		`did you mean "podman"`:                      {Sandbox: settings.Sandbox{Kind: "podmn"}},
+		"image=afresh selects a container":           {Sandbox: settings.Sandbox{Kind: "native"}, BuildImage: rebuild},
+		"eval.Sandbox.Image selects a container":     {Sandbox: settings.Sandbox{Kind: "landlock", Image: "a"}},
+		"eval.Sandbox.BaseImage selects a container": {Sandbox: settings.Sandbox{Kind: "Native", BaseImage: "a"}},
+		"edited Dockerfile":                          {Sandbox: settings.Sandbox{Kind: "native", RecipeDir: ownBase}},
+		"eval.Sandbox.Kind docker cannot use":        {Sandbox: settings.Sandbox{Kind: "docker", Python: "python3"}},
+		"eval.Sandbox.Python names an interpreter":   {Sandbox: settings.Sandbox{Python: "python3"}, BuildImage: rebuild},
+		"image=afresh is for building":               {Sandbox: settings.Sandbox{Image: "a"}, BuildImage: rebuild},
+		"eval.Sandbox.RecipeDir is for building":     {Sandbox: settings.Sandbox{Image: "a", RecipeDir: pins}},
+		"ARG BASE_IMAGE":                             {Sandbox: settings.Sandbox{BaseImage: "a", RecipeDir: ownBase}},
+		`"--privileged" is not the name`:             {Sandbox: settings.Sandbox{Image: "--privileged"}},
+		`"a b" is not the name`:                      {Sandbox: settings.Sandbox{BaseImage: "a b"}},
+		"holds neither":                              {Sandbox: settings.Sandbox{RecipeDir: t.TempDir()}},
 	} {
 		if err := cfg.Check(); !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
-	for _, cfg := range []open.Config{{}, {BuildImage: true}, {Kind: "Podman", RecipeDir: ownBase}, {RecipeDir: pins, BaseImage: "a:1"}} {
+	for _, cfg := range []open.Config{{}, {BuildImage: rebuild}, {Sandbox: settings.Sandbox{Kind: "Podman", RecipeDir: ownBase}}, {Sandbox: settings.Sandbox{RecipeDir: pins, BaseImage: "a:1"}}} {
 		if err := cfg.Check(); err != nil {
 			t.Errorf("%+v: %v", cfg, err)
 		}
@@ -64,7 +68,7 @@ func TestAMissingOrStoppedEngineIsNamed(t *testing.T) {
 	} {
 		t.Setenv("PATH", folderWith(t, map[string]string{"docker": "#!/bin/sh\n" + c.docker}))
 		// Neither may quietly become a native sandbox.
-		for _, cfg := range []open.Config{{BuildImage: true}, {HeldImage: "sha256:0123456789abcdef"}} {
+		for _, cfg := range []open.Config{{BuildImage: rebuild}, {HeldImage: "sha256:0123456789abcdef"}} {
 			_, err := open.Open(t.Context(), cfg)
 			if err == nil || !strings.Contains(err.Error(), "podman is not installed") || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("want %q, got %v", c.want, err)
@@ -95,7 +99,7 @@ func TestOtherVersionsAreAWarningUnlessTheyMustBeExact(t *testing.T) {
 	}
 	var warning string
 	cfg := open.Config{
-		Environment: steelyard.Environment{Packages: []string{"python=2.7"}}, Python: testenv.Program(t, "python3"),
+		Environment: steelyard.Environment{Packages: []string{"python=2.7"}}, Sandbox: settings.Sandbox{Python: testenv.Program(t, "python3")},
 		Notify: func(n steelyard.Notice) { warning = n.Text },
 	}
 	if _, err := open.Prepare(t.Context(), cfg); err != nil || !strings.Contains(warning, "(pinned: 2.7)") {

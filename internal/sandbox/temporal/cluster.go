@@ -19,27 +19,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 )
-
-// Config names a fleet and what a run asks of it.
-type Config struct {
-	// Address is HOST:PORT. Empty Namespace and TaskQueue take Temporal's usual settings.
-	Address   string
-	Namespace string
-	TaskQueue string
-
-	Environment steelyard.Environment
-	// Isolation is the weakest that the run accepts, as --sandbox spells it.
-	Isolation string
-	Limits    local.Limits
-	Seed      int64
-	// RunID stays the same when a run is resumed.
-	RunID  string
-	Getenv func(string) string
-	Notify steelyard.Notify
-}
 
 // The pace of the protocol.
 const (
@@ -61,20 +43,22 @@ const (
 // lostAfter is the silence after which a worker counts as dead. Tests shorten it.
 var lostAfter = 12 * time.Second
 
-// Open connects to the Temporal server. It does not wait for workers.
-func Open(ctx context.Context, cfg Config) (local.Runner, error) {
-	isolation, err := isolationAskedBy(cfg.Isolation)
+// Open connects to the Temporal server. It does not wait for workers. The
+// sandbox's Kind is the weakest isolation that the run accepts, and runID stays
+// the same when the run is resumed.
+func Open(ctx context.Context, cfg open.Config, runID string) (local.Runner, error) {
+	isolation, err := isolationAskedBy(cfg.Kind)
 	if err != nil {
 		return nil, err
 	}
-	server, err := connect(ctx, Server{Address: cfg.Address, Namespace: cfg.Namespace, TaskQueue: cfg.TaskQueue}, cfg.Getenv)
+	server, err := connect(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}
 	c := &coordinator{
 		cfg: cfg, server: server, isolation: isolation, pool: poolOf(cfg.Environment, isolation),
 		// The random part keeps a resumed run apart from what its last life left behind.
-		home:    fmt.Sprintf("%s/run/%.100s/%.8s", server.TaskQueue, cfg.RunID, rand.Text()),
+		home:    fmt.Sprintf("%s/run/%.100s/%.8s", server.TaskQueue, runID, rand.Text()),
 		convoys: map[string]convoy{}, wake: make(chan struct{}, 1),
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.WithoutCancel(ctx))

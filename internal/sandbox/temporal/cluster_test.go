@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
@@ -45,9 +46,9 @@ func TestSlowCluster(t *testing.T) {
 
 func verdictsReachTheirCallers(r rig) {
 	notices := make(chan string, 10)
-	runner := r.open(Config{Notify: func(n steelyard.Notice) { notices <- n.Text }})
+	runner := r.open(open.Config{Notify: func(n steelyard.Notice) { notices <- n.Text }})
 	calls := r.startMany(runner, 500, "echo %d")
-	if notice := <-notices; runner.Status() != "no workers" || !strings.Contains(notice, "steelyard worker --temporal "+r.server.Address) {
+	if notice := <-notices; runner.Status() != "no workers" || !strings.Contains(notice, "steelyard worker --temporal "+r.server.Temporal) {
 		r.Errorf("with no workers, the status is %q and the notice %q", runner.Status(), notice)
 	}
 	m := &machine{}
@@ -68,11 +69,11 @@ func eachRunGetsItsOwnSettings(r rig) {
 	m := &machine{}
 	r.serve(m, "a")
 	fingerprints := map[string]bool{}
-	for _, cfg := range []Config{{}, {Seed: 7}, {Seed: 7, Limits: local.Limits{Processes: 9}}} {
+	for _, cfg := range []open.Config{{}, {Seed: 7}, {Seed: 7, Sandbox: settings.Sandbox{Processes: 9}}} {
 		runner := r.open(cfg)
 		program := order("settings")
 		program.Seed, program.Timeout = 5, time.Minute
-		r.wantOutput(r.start(runner, program), fmt.Sprint(cfg.Seed, cfg.Limits.Processes, 5, time.Minute))
+		r.wantOutput(r.start(runner, program), fmt.Sprint(cfg.Seed, cfg.Processes, 5, time.Minute))
 		fingerprints[runner.Info().Fingerprint] = true
 	}
 	if len(fingerprints) != 3 {
@@ -89,7 +90,7 @@ func onlyFitWorkersGetWork(r rig) {
 	weak, foreign := &machine{isolation: "landlock"}, &machine{environment: &other}
 	r.serve(weak, "weak")
 	r.serve(foreign, "foreign")
-	runner := r.open(Config{Isolation: "namespaces"})
+	runner := r.open(open.Config{Sandbox: settings.Sandbox{Kind: "namespaces"}})
 	calls := r.startMany(runner, 50, "echo %d")
 	r.eventually("both are left out", func() bool { return strings.HasPrefix(runner.Status(), "no workers (2 left out") })
 	r.serve(&machine{}, "fit")
@@ -102,7 +103,7 @@ func onlyFitWorkersGetWork(r rig) {
 func slowAnswersHoldNothingUp(r rig) {
 	m := &machine{releaseBlocks: make(chan struct{})}
 	r.serve(m, "first")
-	runner := r.open(Config{})
+	runner := r.open(open.Config{})
 	// More blockers than one worker has slots, in a batch with quick programs.
 	blocked := r.startMany(runner, 3, "block %d")
 	quick := r.startMany(runner, 6, "echo %d")
@@ -124,7 +125,7 @@ func withFiles(sizes ...int) steelyard.Program {
 
 func filesTravelByContent(r rig) {
 	r.serve(&machine{}, "a")
-	runner := r.open(Config{})
+	runner := r.open(open.Config{})
 	program := withFiles(1_500_000, 0, 1_500_000, 10)
 	var calls []*pending
 	for range 10 {
@@ -137,7 +138,7 @@ func filesTravelByContent(r rig) {
 
 func noLimitOfTheServerIsReached(r rig) {
 	r.serve(&machine{}, "a")
-	runner := r.open(Config{})
+	runner := r.open(open.Config{})
 	// Together, these programs and these verdicts would each overflow a payload.
 	var large []*pending
 	for range 5 {
@@ -158,7 +159,7 @@ func noLimitOfTheServerIsReached(r rig) {
 
 func aKillerIsAnErrorAlone(r rig) {
 	deaths := r.superviseProcess()
-	runner := r.open(Config{})
+	runner := r.open(open.Config{})
 	innocent := r.startMany(runner, 4, "wait 200ms")
 	killer := r.start(runner, order("die"))
 	innocent = append(innocent, r.startMany(runner, 4, "wait 200ms")...)
@@ -172,11 +173,11 @@ func aKillerIsAnErrorAlone(r rig) {
 
 func faultsCostOneProgram(r rig) {
 	r.serve(&machine{}, "a")
-	runner := r.open(Config{})
+	runner := r.open(open.Config{})
 	failing, others := r.start(runner, order("fail")), r.startMany(runner, 10, "echo %d")
 	r.wantError(failing, "worker a: the sandbox hiccuped")
 	r.wantEchoes(others...)
-	_, err := r.open(Config{Limits: local.Limits{MemoryBytes: 1}}).Run(r.Context(), order("echo"))
+	_, err := r.open(open.Config{Sandbox: settings.Sandbox{MemoryBytes: 1}}).Run(r.Context(), order("echo"))
 	if !errors.Is(err, steelyard.ErrFatal) || !strings.Contains(err.Error(), "one byte is not enough") {
 		r.Errorf("with limits that cannot work, got %v", err)
 	}
@@ -184,7 +185,7 @@ func faultsCostOneProgram(r rig) {
 }
 
 func aBrokenWorkerLeaves(r rig) {
-	r.start(r.open(Config{}), order("break"))
+	r.start(r.open(open.Config{}), order("break"))
 	if err := Serve(r.Context(), (&machine{}).config(r.server, "a")); !errors.Is(err, steelyard.ErrFatal) {
 		r.Errorf("Serve returned %v", err)
 	}
@@ -192,7 +193,7 @@ func aBrokenWorkerLeaves(r rig) {
 
 func aMalformedTaskFailsAlone(r rig) {
 	r.serve(&machine{}, "a")
-	c := r.open(Config{}).(*coordinator)
+	c := r.open(open.Config{}).(*coordinator)
 	for name, payload := range map[string][]byte{
 		"not zstd": []byte("hello"),
 		"not JSON": compressor().EncodeAll([]byte("{"), nil),
@@ -216,7 +217,7 @@ func aMalformedTaskFailsAlone(r rig) {
 func closingStopsPrograms(r rig) {
 	m := &machine{}
 	r.serve(m, "a")
-	runner := r.open(Config{})
+	runner := r.open(open.Config{})
 	calls := r.startMany(runner, 30, "block")
 	r.eventually("programs run", func() bool { return m.running.Load() == 2 })
 	runner.Close()
@@ -224,14 +225,14 @@ func closingStopsPrograms(r rig) {
 		r.wantError(p, "closed")
 	}
 	// The slots come free only if no blocker is left, running or queued.
-	r.wantEchoes(r.start(r.open(Config{}), order("echo")))
+	r.wantEchoes(r.start(r.open(open.Config{}), order("echo")))
 	r.eventually("nothing runs", func() bool { return m.running.Load() == 0 })
 }
 
 func aStoppedWorkerFinishes(r rig) {
 	m := &machine{releaseBlocks: make(chan struct{})}
 	stop := r.serve(m, "a")
-	held := r.start(r.open(Config{}), order("block"))
+	held := r.start(r.open(open.Config{}), order("block"))
 	r.eventually("the program runs", func() bool { return m.running.Load() == 1 })
 	// Longer than lostAfter, so the stopping worker must keep its heart beating.
 	time.AfterFunc(lostAfter+time.Second, func() { close(m.releaseBlocks) })
@@ -242,9 +243,9 @@ func aStoppedWorkerFinishes(r rig) {
 }
 
 func aWrongNamespaceIsNamed(r rig) {
-	_, err := Open(r.Context(), Config{Address: r.server.Address, Getenv: func(name string) string {
+	_, err := Open(r.Context(), open.Config{Sandbox: r.server, Getenv: func(name string) string {
 		return map[string]string{"TEMPORAL_NAMESPACE": "defualt"}[name] //nolint:misspell // the mistake under test
-	}})
+	}}, "run")
 	if !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), `did you mean "default"`) {
 		r.Errorf("got %v", err)
 	}
@@ -256,7 +257,7 @@ func aServerMayForgetEverything(t *testing.T) {
 	r := newRig(t, server)
 	first := &machine{releaseBlocks: make(chan struct{})}
 	stop := r.serve(first, "a")
-	runner := r.open(Config{})
+	runner := r.open(open.Config{})
 	program := withFiles(1000)
 	r.wantOutput(r.start(runner, program), describeFiles(program.Files))
 	blocked := r.startMany(runner, 5, "block %d")

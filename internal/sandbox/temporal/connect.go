@@ -20,6 +20,8 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
 const (
@@ -28,19 +30,16 @@ const (
 	connectTime      = 5 * time.Second
 )
 
-// Server names a Temporal server. Empty fields, TLS and the API key come from
-// Temporal's usual variables and configuration file.
-type Server struct {
-	Address, Namespace, TaskQueue string
-}
-
-// connection is a Server that has answered, with its defaults filled in.
+// connection is a Temporal server that has answered.
 type connection struct {
-	Server
-	client client.Client
+	Address, Namespace, TaskQueue string
+	client                        client.Client
 }
 
-func connect(ctx context.Context, server Server, getenv func(string) string) (*connection, error) {
+// connect takes what cfg leaves empty, and TLS and the API key, from Temporal's
+// usual variables and configuration file.
+func connect(ctx context.Context, cfg open.Config) (*connection, error) {
+	getenv := cfg.Getenv
 	if getenv == nil {
 		getenv = os.Getenv
 	}
@@ -48,11 +47,11 @@ func connect(ctx context.Context, server Server, getenv func(string) string) (*c
 	if err != nil {
 		return nil, steelyard.Invalidf("read Temporal's settings: %w", err)
 	}
-	c := &connection{Server: Server{
-		Address:   strings.TrimSpace(cmp.Or(server.Address, options.HostPort)),
-		Namespace: strings.TrimSpace(cmp.Or(server.Namespace, options.Namespace, client.DefaultNamespace)),
-		TaskQueue: strings.TrimSpace(cmp.Or(server.TaskQueue, getenv("TEMPORAL_TASK_QUEUE"), defaultTaskQueue)),
-	}}
+	c := &connection{
+		Address:   strings.TrimSpace(cmp.Or(cfg.Temporal, options.HostPort)),
+		Namespace: strings.TrimSpace(cmp.Or(cfg.TemporalNamespace, options.Namespace, client.DefaultNamespace)),
+		TaskQueue: strings.TrimSpace(cmp.Or(cfg.TemporalTaskQueue, getenv("TEMPORAL_TASK_QUEUE"), defaultTaskQueue)),
+	}
 	if err := c.check(); err != nil {
 		return nil, err
 	}
@@ -73,18 +72,18 @@ func connect(ctx context.Context, server Server, getenv func(string) string) (*c
 	return c, nil
 }
 
-func (s Server) check() error {
-	if s.Address == "" {
+func (c *connection) check() error {
+	if c.Address == "" {
 		return steelyard.Invalidf("name the Temporal server: eval.Sandbox.Temporal HOST:PORT, or TEMPORAL_ADDRESS")
 	}
-	_, port, err := net.SplitHostPort(s.Address)
+	_, port, err := net.SplitHostPort(c.Address)
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	if err != nil {
-		return steelyard.Invalidf("the Temporal server's address %q is not HOST:PORT, such as localhost:7233", s.Address)
+		return steelyard.Invalidf("the Temporal server's address %q is not HOST:PORT, such as localhost:7233", c.Address)
 	}
-	if s.TaskQueue == "" || len(s.TaskQueue) > longestTaskQueue || strings.HasPrefix(s.TaskQueue, "/") {
+	if c.TaskQueue == "" || len(c.TaskQueue) > longestTaskQueue || strings.HasPrefix(c.TaskQueue, "/") {
 		return steelyard.Invalidf("the task queue's name must have 1 to %d bytes, and not start with a slash", longestTaskQueue)
 	}
 	return nil
@@ -125,12 +124,12 @@ func (c *connection) explain(err error) error {
 
 // flags spells the connection for a command that the user is told to run.
 func (c *connection) flags() string {
-	flags := "--temporal " + c.Address
+	flags := "--temporal " + term.ShellWord(c.Address)
 	if c.Namespace != client.DefaultNamespace {
-		flags += " --temporal-namespace " + c.Namespace
+		flags += " --temporal-namespace " + term.ShellWord(c.Namespace)
 	}
 	if c.TaskQueue != defaultTaskQueue {
-		flags += " --temporal-task-queue " + c.TaskQueue
+		flags += " --temporal-task-queue " + term.ShellWord(c.TaskQueue)
 	}
 	return flags
 }

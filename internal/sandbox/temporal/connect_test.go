@@ -14,6 +14,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 func listen(t *testing.T) net.Listener {
@@ -30,17 +32,17 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	closed := listen(t)
 	closed.Close()
 	address := closed.Addr().String()
-	for want, cfg := range map[string]Config{
+	for want, sandbox := range map[string]settings.Sandbox{
 		"eval.Sandbox.Temporal HOST:PORT":     {},
-		`"localhost" is not HOST:PORT`:        {Address: "localhost"},
-		`"http://localhost:1" is not`:         {Address: "http://localhost:1"},
-		`"localhost:99999" is not`:            {Address: "localhost:99999"},
-		"task queue's name":                   {Address: address, TaskQueue: strings.Repeat("q", 201)},
-		`did you mean "podman"`:               {Address: address, Isolation: "podmen"},
-		"cannot reach Temporal at " + address: {Address: address},
+		`"localhost" is not HOST:PORT`:        {Temporal: "localhost"},
+		`"http://localhost:1" is not`:         {Temporal: "http://localhost:1"},
+		`"localhost:99999" is not`:            {Temporal: "localhost:99999"},
+		"task queue's name":                   {Temporal: address, TemporalTaskQueue: strings.Repeat("q", 201)},
+		`did you mean "podman"`:               {Temporal: address, Kind: "podmen"},
+		"cannot reach Temporal at " + address: {Temporal: address},
 	} {
-		cfg.Getenv = noVariables
-		if _, err := Open(t.Context(), cfg); !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), want) {
+		cfg := open.Config{Sandbox: sandbox, Getenv: noVariables}
+		if _, err := Open(t.Context(), cfg, "run"); !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want bad input that says %s", err, want)
 		}
 	}
@@ -63,13 +65,13 @@ func TestTemporalsUsualVariablesApply(t *testing.T) {
 	workflowservice.RegisterWorkflowServiceServer(server, gatekeeper{})
 	go func() { _ = server.Serve(listener) }()
 	defer server.Stop()
-	settings := map[string]string{
+	env := map[string]string{
 		"TEMPORAL_ADDRESS": listener.Addr().String(), "TEMPORAL_NAMESPACE": "team", "TEMPORAL_TASK_QUEUE": "nightly",
 		"TEMPORAL_API_KEY": "right-key", "TEMPORAL_TLS": "false",
 	}
-	getenv := func(name string) string { return settings[name] }
+	getenv := func(name string) string { return env[name] }
 
-	c, err := connect(t.Context(), Server{}, getenv)
+	c, err := connect(t.Context(), open.Config{Getenv: getenv})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,15 +80,15 @@ func TestTemporalsUsualVariablesApply(t *testing.T) {
 		t.Errorf("connected as %s, want %s", c.flags(), want)
 	}
 
-	settings["TEMPORAL_API_KEY"] = "wrong-key"
-	_, err = connect(t.Context(), Server{}, getenv)
+	env["TEMPORAL_API_KEY"] = "wrong-key"
+	_, err = connect(t.Context(), open.Config{Getenv: getenv})
 	if err == nil || !strings.Contains(err.Error(), "TEMPORAL_API_KEY") || strings.Contains(err.Error(), "wrong-key") {
 		t.Errorf("with a wrong key, got %v", err)
 	}
 
 	// A key turns TLS on, so it never reaches this server, which has none.
-	settings["TEMPORAL_API_KEY"], settings["TEMPORAL_TLS"] = "right-key", ""
-	if _, err = connect(t.Context(), Server{}, getenv); err == nil || !strings.Contains(err.Error(), "handshake") {
+	env["TEMPORAL_API_KEY"], env["TEMPORAL_TLS"] = "right-key", ""
+	if _, err = connect(t.Context(), open.Config{Getenv: getenv}); err == nil || !strings.Contains(err.Error(), "handshake") {
 		t.Errorf("with TLS, got %v", err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 )
 
 // setUpTime allows for a worker to open a sandbox and warm an interpreter.
@@ -24,8 +25,8 @@ type flight struct {
 	longest time.Duration // of its programs' time limits
 }
 
-func (f *flight) load(cfg Config) {
-	work := batch{Limits: cfg.Limits, Seed: cfg.Seed, Care: f.care}
+func (f *flight) load(cfg open.Config) {
+	work := batch{Limits: cfg.Limits(), Seed: cfg.Seed, Care: f.care}
 	for _, call := range f.calls {
 		work.Programs = append(work.Programs, call.program)
 		f.longest = max(f.longest, call.program.Timeout)

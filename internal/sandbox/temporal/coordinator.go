@@ -11,6 +11,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 )
 
 const (
@@ -22,7 +23,7 @@ var errClosed = errors.New("the connection to the workers is closed")
 
 // coordinator is a run's end of the cluster.
 type coordinator struct {
-	cfg             Config
+	cfg             open.Config
 	server          *connection
 	isolation, pool string
 	// home is the task queue of this run's workflows, and the start of their ids.
@@ -169,9 +170,9 @@ func (c *coordinator) Info() local.Info {
 		Isolation:   isolation + ", on Temporal workers",
 		Environment: c.cfg.Environment.Name + ", as pinned on each worker",
 		Workers:     c.fleet.slots,
-		Limits:      c.cfg.Limits,
+		Limits:      c.cfg.Limits(),
 		// Whoever can reach a queue can give verdicts, so they count for that queue only.
-		Fingerprint: digestOf(c.server.Server, c.pool, c.cfg.Limits, c.cfg.Seed),
+		Fingerprint: digestOf(c.server.Address, c.server.Namespace, c.server.TaskQueue, c.pool, c.cfg.Limits(), c.cfg.Seed),
 	}
 }
 

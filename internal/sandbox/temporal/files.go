@@ -48,7 +48,7 @@ func cutFiles(files []steelyard.File) (refs []fileRef, chunks map[string][]byte)
 	return refs, chunks
 }
 
-func (s Server) chunkID(digest string) string { return s.TaskQueue + "/chunk/" + digest }
+func (c *connection) chunkID(digest string) string { return c.TaskQueue + "/chunk/" + digest }
 
 // publication is when the coordinator last put a chunk on the server.
 type publication struct {

@@ -14,6 +14,8 @@ import (
 	"github.com/steelyard-eval/steelyard/bench/ds1000"
 	"github.com/steelyard-eval/steelyard/cmd/steelyard-speed/meter"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
@@ -77,16 +79,17 @@ func simulateWorkers(b *testing.B, address string, count int) *atomic.Int64 {
 	b.Cleanup(workers.Wait)
 	for i := range count {
 		started := make(chan error, 2)
+		notify := func(n steelyard.Notice) {
+			if strings.Contains(n.Text, "is ready") {
+				started <- nil
+			}
+		}
 		workers.Go(func() {
 			started <- Serve(b.Context(), WorkerConfig{
-				Server: Server{Address: address}, Name: strconv.Itoa(i), Environments: []steelyard.Environment{*task.Environment}, Getenv: noVariables,
-				OpenSandbox: func(context.Context, Settings) (local.Runner, error) {
+				Config: open.Config{Sandbox: settings.Sandbox{Temporal: address}, Getenv: noVariables, Notify: notify},
+				Name:   strconv.Itoa(i), Environments: []steelyard.Environment{*task.Environment},
+				OpenSandbox: func(context.Context, open.Config) (local.Runner, error) {
 					return waiter{machineSandbox{machine: &machine{}}, &ran}, nil
-				},
-				Notify: func(n steelyard.Notice) {
-					if strings.Contains(n.Text, "is ready") {
-						started <- nil
-					}
 				},
 			})
 		})

@@ -128,7 +128,7 @@ func poolOf(env steelyard.Environment, isolation string) string {
 	return digestOf(version.Number(), local.ForkServerDigest(), env)[:16] + "-" + isolation
 }
 
-func (s Server) queueOf(pool string) string { return s.TaskQueue + "/" + pool }
+func (c *connection) queueOf(pool string) string { return c.TaskQueue + "/" + pool }
 
 func digestOf(values ...any) string {
 	text, _ := json.Marshal(values) // plain data cannot fail

@@ -15,7 +15,9 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/temporal/devserver"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
@@ -24,7 +26,7 @@ var testEnvironment = steelyard.Environment{Name: "test", Packages: []string{"py
 // The test binary doubles as a worker that can really die.
 func TestMain(m *testing.M) {
 	if address, queue, ok := strings.Cut(os.Getenv("STEELYARD_TEST_WORKER"), " "); ok {
-		fmt.Println(Serve(context.Background(), (&machine{}).config(Server{Address: address, TaskQueue: queue}, "")))
+		fmt.Println(Serve(context.Background(), (&machine{}).config(settings.Sandbox{Temporal: address, TemporalTaskQueue: queue}, "")))
 		return
 	}
 	lostAfter = 6 * time.Second
@@ -43,22 +45,22 @@ type machine struct {
 
 type machineSandbox struct {
 	*machine
-	settings Settings
+	cfg open.Config
 }
 
-func (m *machine) config(server Server, name string) WorkerConfig {
+func (m *machine) config(server settings.Sandbox, name string) WorkerConfig {
 	env := testEnvironment
 	if m.environment != nil {
 		env = *m.environment
 	}
 	return WorkerConfig{
-		Server: server, Name: name, Environments: []steelyard.Environment{env}, Getenv: noVariables,
-		OpenSandbox: func(_ context.Context, settings Settings) (local.Runner, error) {
-			if settings.Limits.MemoryBytes == 1 {
+		Config: open.Config{Sandbox: server, Getenv: noVariables}, Name: name, Environments: []steelyard.Environment{env},
+		OpenSandbox: func(_ context.Context, cfg open.Config) (local.Runner, error) {
+			if cfg.MemoryBytes == 1 {
 				return nil, errors.New("one byte is not enough")
 			}
 			m.opened.Add(1)
-			return machineSandbox{m, settings}, nil
+			return machineSandbox{m, cfg}, nil
 		},
 	}
 }
@@ -84,7 +86,7 @@ func (m machineSandbox) Run(ctx context.Context, p steelyard.Program) (steelyard
 	case "break":
 		return execution, steelyard.Fatalf("the sandbox is gone")
 	case "settings":
-		execution.Output = fmt.Sprint(m.settings.Seed, m.settings.Limits.Processes, p.Seed, p.Timeout)
+		execution.Output = fmt.Sprint(m.cfg.Seed, m.cfg.Processes, p.Seed, p.Timeout)
 	case "files":
 		execution.Output = describeFiles(p.Files)
 	case "noise":
@@ -135,11 +137,11 @@ func startServer(t testing.TB, flags ...string) *devserver.Server {
 // rig is one test's own task queue.
 type rig struct {
 	*testing.T
-	server Server
+	server settings.Sandbox
 }
 
 func newRig(t *testing.T, server *devserver.Server) rig {
-	return rig{t, Server{Address: server.Address, TaskQueue: t.Name()}}
+	return rig{t, settings.Sandbox{Temporal: server.Address, TemporalTaskQueue: t.Name()}}
 }
 
 // serve starts a worker, and returns a function that stops it as SIGTERM would.
@@ -159,7 +161,7 @@ func (r rig) superviseProcess() *atomic.Int64 {
 	supervisor.Go(func() {
 		for r.Context().Err() == nil {
 			cmd := exec.CommandContext(r.Context(), os.Args[0])
-			cmd.Env = append(os.Environ(), "STEELYARD_TEST_WORKER="+r.server.Address+" "+r.server.TaskQueue)
+			cmd.Env = append(os.Environ(), "STEELYARD_TEST_WORKER="+r.server.Temporal+" "+r.server.TemporalTaskQueue)
 			if cmd.Run() != nil {
 				deaths.Add(1)
 			}
@@ -169,10 +171,10 @@ func (r rig) superviseProcess() *atomic.Int64 {
 	return &deaths
 }
 
-func (r rig) open(cfg Config) local.Runner {
+func (r rig) open(cfg open.Config) local.Runner {
 	r.Helper()
-	cfg.Address, cfg.TaskQueue, cfg.Environment, cfg.Getenv = r.server.Address, r.server.TaskQueue, testEnvironment, noVariables
-	runner, err := Open(r.Context(), cfg)
+	cfg.Temporal, cfg.TemporalTaskQueue, cfg.Environment, cfg.Getenv = r.server.Temporal, r.server.TemporalTaskQueue, testEnvironment, noVariables
+	runner, err := Open(r.Context(), cfg, "run")
 	if err != nil {
 		r.Fatal(err)
 	}

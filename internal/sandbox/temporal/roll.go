@@ -30,8 +30,8 @@ type member struct {
 
 // rollQueue is sticky because the server splits other queues into partitions,
 // and describes only the first.
-func (s Server) rollQueue() *taskqueue.TaskQueue {
-	return &taskqueue.TaskQueue{Name: s.TaskQueue + "/roll", Kind: enums.TASK_QUEUE_KIND_STICKY, NormalName: s.TaskQueue}
+func (c *connection) rollQueue() *taskqueue.TaskQueue {
+	return &taskqueue.TaskQueue{Name: c.TaskQueue + "/roll", Kind: enums.TASK_QUEUE_KIND_STICKY, NormalName: c.TaskQueue}
 }
 
 // answerRoll keeps a worker on the roll until ctx ends.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 )
 
 // mostKept is how many sandboxes of an environment stay warm. Two runs with
@@ -17,8 +17,8 @@ const mostKept = 2
 // shelf keeps a worker's sandboxes for one environment: one for each seed and
 // set of limits.
 type shelf struct {
-	environment steelyard.Environment
-	open        func(context.Context, Settings) (local.Runner, error)
+	config open.Config
+	open   func(context.Context, open.Config) (local.Runner, error)
 	// isolation is what the first sandbox had, and pools what that qualifies for.
 	isolation string
 	pools     []string
@@ -57,7 +57,9 @@ func (s *shelf) borrow(ctx context.Context, limits local.Limits, seed int64) (ru
 }
 
 func (s *shelf) openLikeTheFirst(ctx context.Context, limits local.Limits, seed int64) (local.Runner, error) {
-	runner, err := s.open(ctx, Settings{Environment: s.environment, Limits: limits, Seed: seed})
+	config := s.config.WithLimits(limits)
+	config.Seed = seed
+	runner, err := s.open(ctx, config)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 )
 
 // mostEnvironments keeps a worker's entry on the roll within Temporal's 1,000 bytes.
@@ -22,24 +23,15 @@ const mostEnvironments = 12
 
 // WorkerConfig says what a worker serves, and how it opens its sandboxes.
 type WorkerConfig struct {
-	Server Server
+	// Config names the server, and the sandbox but for its environment. Its seed
+	// is the one that runs are most likely to have.
+	open.Config
 	// Name identifies the worker in verdicts (default: host and process id).
 	Name string
 	// Environments are the only ones whose programs the worker is offered.
 	Environments []steelyard.Environment
 	// OpenSandbox opens one with a run's settings.
-	OpenSandbox func(context.Context, Settings) (local.Runner, error)
-	// Seed is the one that runs are most likely to have.
-	Seed   int64
-	Getenv func(string) string
-	Notify steelyard.Notify
-}
-
-// Settings are what is fixed when a sandbox opens.
-type Settings struct {
-	Environment steelyard.Environment
-	Limits      local.Limits
-	Seed        int64
+	OpenSandbox func(context.Context, open.Config) (local.Runner, error)
 }
 
 // node is a running worker. It polls for activities itself, because the SDK's
@@ -59,7 +51,7 @@ type node struct {
 // Serve checks the environments and runs batches until ctx ends. It then
 // finishes the batches that it holds, and returns nil.
 func Serve(ctx context.Context, cfg WorkerConfig) error {
-	server, err := connect(ctx, cfg.Server, cfg.Getenv)
+	server, err := connect(ctx, cfg.Config)
 	if err != nil {
 		return err
 	}
@@ -121,7 +113,8 @@ func (w *node) openShelves(ctx context.Context) (shelves []*shelf, slotCount int
 	}
 	slotCount = mostSlots
 	for _, env := range environments {
-		s := &shelf{environment: env, open: w.cfg.OpenSandbox}
+		s := &shelf{config: w.cfg.Config, open: w.cfg.OpenSandbox}
+		s.config.Environment = env
 		shelves = append(shelves, s)
 		runner, release, err := s.borrow(ctx, local.Limits{}, w.cfg.Seed)
 		if err != nil {
