@@ -182,6 +182,12 @@ func TestNoSecretIsStored(t *testing.T) {
 func TestBadSettingsLeaveNoRun(t *testing.T) {
 	for want, change := range map[string]func(*eval.Config){
 		"no model was named":                      func(c *eval.Config) { c.Model = eval.Model{} },
+		"set STEELYARD_MODEL":                     func(c *eval.Config) { c.Model.Name = " " },
+		"not both":                                func(c *eval.Config) { c.Model.BaseURL = c.Model.APIURL },
+		"eval.Model.RPM must":                     func(c *eval.Config) { c.Model.RPM = -1 },
+		"eval.Model.Timeout must":                 func(c *eval.Config) { c.Model.Timeout = -1 },
+		"eval.Model.AttemptTimeout must":          func(c *eval.Config) { c.Model.AttemptTimeout = -1 },
+		"eval.Model.WaitForServer must":           func(c *eval.Config) { c.Model.WaitForServer = -1 },
 		"eval.Budget.MaxCost needs":               func(c *eval.Config) { c.Budget.MaxCost = 1 },
 		"eval.Config.Generation.Temperature must": func(c *eval.Config) { c.Generation.Temperature = new(-1.0) },
 		`did you mean "react"`:                    func(c *eval.Config) { c.Solver.Name = "raect" },

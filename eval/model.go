@@ -41,7 +41,7 @@ func (p *plan) openModel() (err error) {
 	switch {
 	case !slices.ContainsFunc(p.tasks, (*task).callsModel):
 		c.Model.Name = cmp.Or(c.Model.Name, noModel)
-	case c.Model.Name == "":
+	case strings.TrimSpace(c.Model.Name) == "":
 		err = steelyard.Invalidf("no model was named; give eval.Model.Name or set STEELYARD_MODEL (eval.Model.Name reference needs no key)")
 	case c.Model.Custom != nil:
 		p.model = &model{shared: c.Model.Custom, gate: throttle.NewGate(cmp.Or(c.Model.MaxConnections, customConcurrency))}
@@ -58,11 +58,7 @@ func (t *task) callsModel() bool { return t.asks && !t.benchmark.Maintenance }
 func (p *plan) openServed() (*model, error) {
 	c := p.config
 	client, err := provider.Open(provider.Config{
-		Model: c.Model.Name, Args: c.Model.Args, APIURL: c.Model.APIURL, BaseURL: c.Model.BaseURL, APIKey: c.Model.APIKey,
-		UnconfirmedAddress: slices.Contains(p.unconfirmed, address(c.Model)),
-		Stream:             c.Model.Stream, ExtraBody: c.Model.ExtraBody, Headers: c.Model.Headers,
-		MaxConnections: c.Model.MaxConnections, RPM: c.Model.RPM, MaxRetries: c.Model.MaxRetries,
-		Timeout: c.Model.Timeout, AttemptTimeout: c.Model.AttemptTimeout, WaitForServer: c.Model.WaitForServer,
+		Model: settings.Model(c.Model), UnconfirmedAddress: slices.Contains(p.unconfirmed, address(c.Model)),
 		DryRun: c.DryRun != nil, CacheDir: c.CacheDir, Getenv: c.Getenv, Notify: p.record.notify,
 	})
 	if err != nil {

@@ -36,6 +36,16 @@ func Load() (func(string) string, error) {
 	}, nil
 }
 
+// First returns the value and the name of the first variable that is not blank.
+func First(getenv func(string) string, names ...string) (value, name string) {
+	for _, name := range names {
+		if value := strings.TrimSpace(getenv(name)); value != "" {
+			return value, name
+		}
+	}
+	return "", ""
+}
+
 func nearestDotenv() string {
 	dir, err := os.Getwd()
 	for err == nil {

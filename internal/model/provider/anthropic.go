@@ -123,6 +123,8 @@ func (anthropicFormat) decode(body []byte) (steelyard.Reply, error) {
 		return steelyard.Reply{}, errorInside200(body)
 	case m.Content == nil && m.StopReason == "":
 		return steelyard.Reply{}, errNoReply
+	case m.StopReason == "":
+		return steelyard.Reply{}, errAbandoned
 	}
 	return m.reply()
 }
@@ -209,21 +211,13 @@ func (m anthropicMessage) reply() (steelyard.Reply, error) {
 			calls = append(calls, steelyard.ToolCall{ID: block.ID, Name: block.Name, Arguments: string(block.Input)})
 		}
 	}
-	reply := newReply(text.String(), strings.Join(thoughts, "\n\n"))
-	reply.Message.ToolCalls, reply.RawStop = calls, m.StopReason
+	reply, err := newReply(text.String(), strings.Join(thoughts, "\n\n"), calls, m.StopReason)
 	// A message may not end in thinking, so one that holds nothing else is not sent back.
 	if len(signed) > 0 && (len(calls) > 0 || strings.TrimSpace(text.String()) != "") {
 		reply.Message.ProviderState = keepState(anthropicName, signed)
 	}
-	if m.StopReason == "" {
-		return reply, errAbandoned
-	}
-	var err error
-	if reply.Stop, err = stopReason(m.StopReason); err != nil {
-		return reply, err
-	}
 	if u := m.Usage; u != nil {
 		reply.Usage = &steelyard.Usage{Input: u.Input + u.CacheRead + u.CacheWritten, Output: u.Output, Cached: u.CacheRead, Reasoning: u.OutputDetails.Thinking}
 	}
-	return reply, nil
+	return reply, err
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"html"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -92,7 +93,7 @@ func errorInside200(body []byte) *apiError {
 
 func isHTML(body []byte) bool { return bytes.HasPrefix(body, []byte("<")) }
 
-var pageTitle = lazyRegexp(`(?i)<(?:title|h1)[^>]*>([^<]+)`)
+var pageTitle = regexp.MustCompile(`(?i)<(?:title|h1)[^>]*>([^<]+)`)
 
 // summarize returns the title of a page, or the start of any other body.
 func summarize(body []byte) string {
@@ -100,7 +101,7 @@ func summarize(body []byte) string {
 	if !isHTML(body) {
 		return string(body[:min(len(body), enough)])
 	}
-	if title := pageTitle().FindSubmatch(body[:min(len(body), largestError)]); title != nil {
+	if title := pageTitle.FindSubmatch(body[:min(len(body), largestError)]); title != nil {
 		return html.UnescapeString(string(title[1]))
 	}
 	return "a web page with no title"

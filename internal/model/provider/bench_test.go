@@ -12,6 +12,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/model/provider"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 const quickReply = `{"choices":[{"message":{"content":"ANSWER: 4"},"finish_reason":"stop"}],"usage":{"prompt_tokens":9,"completion_tokens":3}}`
@@ -40,7 +41,7 @@ func BenchmarkChart(b *testing.B) {
 	chart := make([]byte, 45<<10)
 	rand.Read(chart)
 	copy(chart, pngOf(1))
-	client := open(b, provider.Config{Model: "m", APIURL: url, MaxConnections: 32})
+	client := open(b, provider.Config{Model: settings.Model{Name: "m", APIURL: url, MaxConnections: 32}})
 	b.SetBytes(int64(len(chart)))
 	b.ReportAllocs()
 	b.ResetTimer()
@@ -69,7 +70,7 @@ func BenchmarkHiddenLimit(b *testing.B) {
 				})
 				timed := func(connections int) float64 {
 					start := time.Now()
-					callMany(b, open(b, provider.Config{Model: "m", APIURL: url, MaxConnections: connections}), ask("q"), rounds*limit, 600)
+					callMany(b, open(b, provider.Config{Model: settings.Model{Name: "m", APIURL: url, MaxConnections: connections}}), ask("q"), rounds*limit, 600)
 					return time.Since(start).Seconds()
 				}
 				for b.Loop() {

@@ -241,26 +241,21 @@ func (r *chatReply) addMessage(m *chatMessage, isDelta bool) {
 }
 
 func (r *chatReply) reply() (steelyard.Reply, error) {
-	reply := newReply(cmp.Or(r.refusal.String(), r.text.String()), r.reasoning.String())
-	reply.RawStop, reply.Usage = r.finish, r.usage
-	var err error
-	if reply.Stop, err = stopReason(r.finish); err != nil {
-		return reply, err
-	}
+	calls := each(r.calls, func(call *chatCall) steelyard.ToolCall {
+		return steelyard.ToolCall{ID: call.id, Name: call.name, Arguments: call.arguments.String()}
+	})
+	reply, err := newReply(cmp.Or(r.refusal.String(), r.text.String()), r.reasoning.String(), calls, r.finish)
 	if r.refusal.Len() > 0 {
 		reply.Stop = steelyard.StopFiltered
 	}
-	reply.Message.ToolCalls = each(r.calls, func(call *chatCall) steelyard.ToolCall {
-		return steelyard.ToolCall{ID: call.id, Name: call.name, Arguments: call.arguments.String()}
-	})
 	r.state.Calls = map[int]signature{}
 	for i, call := range r.calls {
 		if call.signature.given() {
 			r.state.Calls[i] = call.signature
 		}
 	}
-	reply.Message.ProviderState = r.state.keep()
-	return reply, nil
+	reply.Usage, reply.Message.ProviderState = r.usage, r.state.keep()
+	return reply, err
 }
 
 func (chatFormat) decode(body []byte) (steelyard.Reply, error) {

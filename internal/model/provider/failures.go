@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -62,69 +61,67 @@ const (
 
 // readings is the table of failures. The first row that fits decides. Words come
 // before statuses, since gateways put any status on another server's error.
-var readings = sync.OnceValue(func() []reading {
-	return []reading{
-		{redirected, "", class(3)},
-		{stops, "the proxy wants a name and a password", status(http.StatusProxyAuthRequired)},
-		{stops, "the account is blocked", says(
-			`\b(account|organi[sz]ation|project|workspace|team|key|ip|ip address)( \S+)? (was|is|has been|got) (\w+ )?` +
-				`(flagged|suspended|disabled|deactivated|banned|blocked|terminated|restricted)|account_(deactivated|suspended|flagged)`)},
-		{refused, "", all(class(4), says(
-			`invalid_prompt|content_?policy_?violation|content_filter|data_?inspection_?failed|content (management|filtering) policy|content exists risk|`+
-				`violates (our |the )?(usage|content|safety) (guidelines|polic)|sensitive content|moderation_blocked|`+
-				`\b(input|prompt|content|message|request|image|text) (was|has been|is) flagged`))},
-		{truncated, "", all(class(4), says(`could not finish the message|output limit was reached`))},
+var readings = []reading{
+	{redirected, "", class(3)},
+	{stops, "the proxy wants a name and a password", status(http.StatusProxyAuthRequired)},
+	{stops, "the account is blocked", says(
+		`\b(account|organi[sz]ation|project|workspace|team|key|ip|ip address)( \S+)? (was|is|has been|got) (\w+ )?` +
+			`(flagged|suspended|disabled|deactivated|banned|blocked|terminated|restricted)|account_(deactivated|suspended|flagged)`)},
+	{refused, "", all(class(4), says(
+		`invalid_prompt|content_?policy_?violation|content_filter|data_?inspection_?failed|content (management|filtering) policy|content exists risk|`+
+			`violates (our |the )?(usage|content|safety) (guidelines|polic)|sensitive content|moderation_blocked|`+
+			`\b(input|prompt|content|message|request|image|text) (was|has been|is) flagged`))},
+	{truncated, "", all(class(4), says(`could not finish the message|output limit was reached`))},
 
-		// No wait makes room for a request that is larger than a minute's whole allowance.
-		{tooLarge, "", all(status(http.StatusTooManyRequests, http.StatusRequestEntityTooLarge), says(`request too large`))},
-		{stops, spent, limitOfADay},
-		{busy, "", limitOfAMinute},
-		{busy, "", func(f failure) bool { return f.status == http.StatusPaymentRequired && f.wait > 0 }},
-		{stops, spent, status(http.StatusPaymentRequired)},
-		{stops, spent, says(
-			`insufficient[ _](\w+[ _])?(quota|balance|credit|funds)|billing_(hard_limit|not_active)|credit balance|api usage limits|` +
-				`(spend|spending|credit|key|budget) (limit|cap)\b|budget_exceeded|exceededbudget|budget has been exceeded|over (its |your )?budget|` +
-				`(out of|no more|all available) credits|(credits?|balance|free tier|free quota)\b[^.]{0,40}(exhausted|depleted|used up)|` +
-				`arrearage|余额不足|额度(不足|已用尽)`)},
+	// No wait makes room for a request that is larger than a minute's whole allowance.
+	{tooLarge, "", all(status(http.StatusTooManyRequests, http.StatusRequestEntityTooLarge), says(`request too large`))},
+	{stops, spent, limitOfADay},
+	{busy, "", limitOfAMinute},
+	{busy, "", func(f failure) bool { return f.status == http.StatusPaymentRequired && f.wait > 0 }},
+	{stops, spent, status(http.StatusPaymentRequired)},
+	{stops, spent, says(
+		`insufficient[ _](\w+[ _])?(quota|balance|credit|funds)|billing_(hard_limit|not_active)|credit balance|api usage limits|` +
+			`(spend|spending|credit|key|budget) (limit|cap)\b|budget_exceeded|exceededbudget|budget has been exceeded|over (its |your )?budget|` +
+			`(out of|no more|all available) credits|(credits?|balance|free tier|free quota)\b[^.]{0,40}(exhausted|depleted|used up)|` +
+			`arrearage|余额不足|额度(不足|已用尽)`)},
 
-		{badKey, "", status(http.StatusUnauthorized)},
-		{badKey, "", all(class(4), says(`api key (not valid|expired)|(incorrect|invalid|missing)[ _]api[ _-]?key|authentication_error|not authenticated`))},
-		{stops, "the account may not use this model", all(status(http.StatusForbidden), says(
-			`unsupported_country|access to (the |this )?model|permission to use the specified resource`))},
+	{badKey, "", status(http.StatusUnauthorized)},
+	{badKey, "", all(class(4), says(`api key (not valid|expired)|(incorrect|invalid|missing)[ _]api[ _-]?key|authentication_error|not authenticated`))},
+	{stops, "the account may not use this model", all(status(http.StatusForbidden), says(
+		`unsupported_country|access to (the |this )?model|permission to use the specified resource`))},
 
-		{stops, "eval.Config.Generation.MaxTokens leaves no room for a prompt in the model's context; lower it", capFillsContext},
-		{tooLarge, overflow, all(not(status(http.StatusTooManyRequests)), says(
-			`context_length_exceeded|exceed_context_size|context (length|window|limit|size)|prompt is too long|input length|`+
-				`too many tokens|maximum model length|input token count`))},
+	{stops, "eval.Config.Generation.MaxTokens leaves no room for a prompt in the model's context; lower it", capFillsContext},
+	{tooLarge, overflow, all(not(status(http.StatusTooManyRequests)), says(
+		`context_length_exceeded|exceed_context_size|context (length|window|limit|size)|prompt is too long|input length|`+
+			`too many tokens|maximum model length|input token count`))},
 
-		{wrongAPI, "", all(class(4), sentAsChat, says(`v1/responses|responses\W{1,2}(api|endpoint)|not a chat model`))},
-		{rejected, "", all(class(4), says(`image (format|type|size)`))},
-		{stops, "the model takes no images", says(
-			`image inputs? (is|are) not supported|not a multimodal model|(not|n't|that) support (image|vision|multimodal)|` +
-				`image_url is only supported|unknown variant .image_url`)},
-		{stops, "the model, as it is served, takes no tools", says(`(not|n't|that) support (tool|function call)|--enable-auto-tool-choice|requires --jinja`)},
-		{stops, "the router has no provider for this request", says(`no endpoints found|no allowed providers`)},
-		{stops, "the server cannot do what the benchmark asks", status(http.StatusNotImplemented)},
-		{wrongAddress, "", says(`unexpected endpoint`)},
-		{unknownModel, "", all(class(4), fromAPI, says(
-			`model_not_found|model_decommissioned|deploymentnotfound|(unknown|invalid|not a valid) model|model not exist|`+
-				`model.*(does not exist|not found)|(does not exist|not found).*model`))},
-		{unknownModel, "", all(status(http.StatusNotFound), fromAPI, says(`model`))},
-		{wrongAddress, "", status(http.StatusNotFound, http.StatusMethodNotAllowed)},
+	{wrongAPI, "", all(class(4), sentAsChat, says(`v1/responses|responses\W{1,2}(api|endpoint)|not a chat model`))},
+	{rejected, "", all(class(4), says(`image (format|type|size)`))},
+	{stops, "the model takes no images", says(
+		`image inputs? (is|are) not supported|not a multimodal model|(not|n't|that) support (image|vision|multimodal)|` +
+			`image_url is only supported|unknown variant .image_url`)},
+	{stops, "the model, as it is served, takes no tools", says(`(not|n't|that) support (tool|function call)|--enable-auto-tool-choice|requires --jinja`)},
+	{stops, "the router has no provider for this request", says(`no endpoints found|no allowed providers`)},
+	{stops, "the server cannot do what the benchmark asks", status(http.StatusNotImplemented)},
+	{wrongAddress, "", says(`unexpected endpoint`)},
+	{unknownModel, "", all(class(4), fromAPI, says(
+		`model_not_found|model_decommissioned|deploymentnotfound|(unknown|invalid|not a valid) model|model not exist|`+
+			`model.*(does not exist|not found)|(does not exist|not found).*model`))},
+	{unknownModel, "", all(status(http.StatusNotFound), fromAPI, says(`model`))},
+	{wrongAddress, "", status(http.StatusNotFound, http.StatusMethodNotAllowed)},
 
-		{busy, "", status(http.StatusTooManyRequests, statusOverloaded)},
-		{rejected, "", shouldRetry("false")},
-		{loading, "", status(http.StatusServiceUnavailable)},
-		{passing, "", class(5)},
-		{passing, "", status(http.StatusRequestTimeout, http.StatusConflict)},
-		{passing, "", shouldRetry("true")},
-	}
-})
+	{busy, "", status(http.StatusTooManyRequests, statusOverloaded)},
+	{rejected, "", shouldRetry("false")},
+	{loading, "", status(http.StatusServiceUnavailable)},
+	{passing, "", class(5)},
+	{passing, "", status(http.StatusRequestTimeout, http.StatusConflict)},
+	{passing, "", shouldRetry("true")},
+}
 
 const statusOverloaded = 529
 
 func (f failure) reading() reading {
-	for _, r := range readings() {
+	for _, r := range readings {
 		if r.when(f) {
 			return r
 		}
@@ -163,17 +160,13 @@ func fromAPI(f failure) bool { return !f.page }
 func sentAsChat(f failure) bool { return f.sent.dialect.format == chatFormat{} }
 
 var (
-	aboutALimit = lazyRegexp(`rate.?limit|quota|throttl|too many requests|limit\b.{0,30}(exceeded|reached)|(exceeded|reached)\b.{0,40}limit`)
+	aboutALimit = regexp.MustCompile(`rate.?limit|quota|throttl|too many requests|limit\b.{0,30}(exceeded|reached)|(exceeded|reached)\b.{0,40}limit`)
 	// The first group is a day or longer. The rest is a minute or less, which
 	// is what DashScope means by its allocated quota.
-	limitPeriod = lazyRegexp(`(perday|(?:per|\ba|/|\b1)[ _-]?(?:day|week|month)|daily|weekly|monthly|today|24 ?h|86400s|\b[rt]pd\b|每[日天月]|今日|free allocated)|` +
+	limitPeriod = regexp.MustCompile(`(perday|(?:per|\ba|/|\b1)[ _-]?(?:day|week|month)|daily|weekly|monthly|today|24 ?h|86400s|\b[rt]pd\b|每[日天月]|今日|free allocated)|` +
 		`perminute|(?:per|\ba|/|\b1)[ _-]?(?:min|sec)|\b[rt]p[ms]\b|\bqps\b|每分钟|allocated quota|#token-limit`)
-	contextSize = lazyRegexp(`(?:context length (?:is|of) (?:only )?|max_model_len=(?:\w+=)?)(\d+)`)
+	contextSize = regexp.MustCompile(`(?:context length (?:is|of) (?:only )?|max_model_len=(?:\w+=)?)(\d+)`)
 )
-
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // period reads which span of time a limit is for. Advice may name other limits,
 // so the first that is named counts.
@@ -182,10 +175,10 @@ func (f failure) period() (long, named bool) {
 		// Google words every limit as a quota, and advises a short wait for a daily one.
 		return slices.ContainsFunc(f.quotas, func(id string) bool { return strings.Contains(id, "PerDay") }), true
 	}
-	if f.status != http.StatusTooManyRequests && !aboutALimit().MatchString(f.text()) {
+	if f.status != http.StatusTooManyRequests && !aboutALimit.MatchString(f.text()) {
 		return false, false
 	}
-	match := limitPeriod().FindStringSubmatch(f.text())
+	match := limitPeriod.FindStringSubmatch(f.text())
 	return match != nil && match[1] != "", match != nil
 }
 
@@ -200,7 +193,7 @@ func limitOfAMinute(f failure) bool {
 }
 
 func capFillsContext(f failure) bool {
-	match := contextSize().FindStringSubmatch(f.text())
+	match := contextSize.FindStringSubmatch(f.text())
 	if match == nil {
 		return false
 	}

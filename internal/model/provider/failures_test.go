@@ -13,6 +13,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/evaltest"
 	"github.com/steelyard-eval/steelyard/internal/model/provider"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 // costOf says what becomes of a call whose first try gets the response.
@@ -154,7 +155,7 @@ func TestAWrongAddressAnsweredWithA200IsCorrected(t *testing.T) {
 			fmt.Fprint(w, `{"error": "Unexpected endpoint or method. (POST /chat/completions)"}`)
 		}
 	})
-	generate(t, open(t, provider.Config{Model: "m", APIURL: url, MaxRetries: new(0)}), ask("q"))
+	generate(t, open(t, provider.Config{Model: settings.Model{Name: "m", APIURL: url, MaxRetries: new(0)}}), ask("q"))
 }
 
 func TestWhatTheUserIsWarnedOfAtOnce(t *testing.T) {
@@ -168,7 +169,7 @@ func TestWhatTheUserIsWarnedOfAtOnce(t *testing.T) {
 	} {
 		var warnings []string
 		client := open(t, provider.Config{
-			Model: c.model, APIURL: evaltest.NewServer(t, always(evaltest.Response{Body: c.reply})).URL,
+			Model:  settings.Model{Name: c.model, APIURL: evaltest.NewServer(t, always(evaltest.Response{Body: c.reply})).URL},
 			Notify: func(n steelyard.Notice) { warnings = append(warnings, n.Text) },
 		})
 		req := ask("q")

@@ -18,6 +18,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/evaltest"
 	"github.com/steelyard-eval/steelyard/internal/model/provider"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 func passingFaults() []evaltest.Response {
@@ -61,7 +62,7 @@ func TestThreeFailuresInTenChangeNoReply(t *testing.T) {
 			want := fmt.Sprint(len(clients)*samples + i)
 			all.Go(func() {
 				if reply, err := client.Generate(t.Context(), ask(want)); err != nil || reply.Message.Text() != want || reply.Stop != steelyard.StopFinished {
-					t.Errorf("%s %s: %+v, %v", config.Model, want, reply, err)
+					t.Errorf("%s %s: %+v, %v", config.Name, want, reply, err)
 				}
 			})
 		}
@@ -131,7 +132,7 @@ func TestWhatAnErrorCosts(t *testing.T) {
 			if name == "no API there" {
 				url = serve(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, c.body, c.status) })
 			}
-			reply, err := open(t, provider.Config{Model: "m", APIURL: url, APIKey: testKey}).Generate(t.Context(), ask("q"))
+			reply, err := open(t, provider.Config{Model: settings.Model{Name: "m", APIURL: url, APIKey: testKey}}).Generate(t.Context(), ask("q"))
 			switch c.costs {
 			case run:
 				checkError(t, err, steelyard.ErrFatal, c.mentioned)
@@ -167,7 +168,7 @@ func TestWhatIsNoModelServerStopsTheRun(t *testing.T) {
 		answering(`{"choices": [}`):                         "bad JSON",
 		strings.Replace(answering("x"), "http", "https", 1): "try http://",
 	} {
-		client := open(t, provider.Config{Model: "m", APIURL: url})
+		client := open(t, provider.Config{Model: settings.Model{Name: "m", APIURL: url}})
 		all.Go(func() {
 			t.Run(want, func(t *testing.T) {
 				_, err := client.Generate(t.Context(), ask("q"))
@@ -186,7 +187,7 @@ func TestUnknownModelNamesTheNearest(t *testing.T) {
 			http.Error(w, `{"error":{"code":"model_not_found"}}`, http.StatusNotFound)
 		}
 	})
-	_, err := open(t, provider.Config{Model: "qwen3-8b", APIURL: url + "/v1"}).Generate(t.Context(), ask("q"))
+	_, err := open(t, provider.Config{Model: settings.Model{Name: "qwen3-8b", APIURL: url + "/v1"}}).Generate(t.Context(), ask("q"))
 	checkError(t, err, steelyard.ErrFatal, `did you mean "Qwen/Qwen3-8B"`)
 }
 
@@ -207,7 +208,7 @@ func TestAnEndlessReplyCostsOneSample(t *testing.T) {
 				_, err = io.WriteString(w, chunk)
 			}
 		})
-		_, err := open(t, provider.Config{Model: "m", APIURL: url}).Generate(t.Context(), ask("q"))
+		_, err := open(t, provider.Config{Model: settings.Model{Name: "m", APIURL: url}}).Generate(t.Context(), ask("q"))
 		checkError(t, err, nil, "16 MiB")
 	}
 }
@@ -231,7 +232,7 @@ func TestConnectionsAreKept(t *testing.T) {
 		}
 		server.Start()
 		t.Cleanup(server.Close)
-		client := open(t, provider.Config{Model: "m", APIURL: server.URL, MaxConnections: connections})
+		client := open(t, provider.Config{Model: settings.Model{Name: "m", APIURL: server.URL, MaxConnections: connections}})
 		for range rounds {
 			arrived.Add(connections)
 			callMany(t, client, ask("q"), connections, connections)

@@ -32,6 +32,7 @@ type format interface {
 type object = map[string]any
 
 var (
+	errBadJSON   = errors.New("bad JSON in the reply")
 	errCutStream = errors.New("the stream ended before the reply did")
 	errAbandoned = errors.New("the server abandoned the reply")
 	errNoReply   = errors.New("the answer holds no reply")
@@ -77,10 +78,12 @@ func (c *Client) finish(reply steelyard.Reply, sent *request) steelyard.Reply {
 // madeUpID starts the id of a tool call that came with none.
 const madeUpID = "call_at_"
 
-func newReply(text, reasoning string) steelyard.Reply {
+// newReply fails if the server's reason for stopping means that it gave up.
+func newReply(text, reasoning string, calls []steelyard.ToolCall, rawStop string) (steelyard.Reply, error) {
 	message := steelyard.NewMessage(steelyard.RoleAssistant, text)
-	message.Reasoning = reasoning
-	return steelyard.Reply{Message: message}
+	message.Reasoning, message.ToolCalls = reasoning, calls
+	stop, err := stopReason(rawStop)
+	return steelyard.Reply{Message: message, Stop: stop, RawStop: rawStop}, err
 }
 
 // argumentsOf returns a call's arguments as a JSON object. Servers refuse a
@@ -120,7 +123,7 @@ func (l *loose) UnmarshalJSON(data []byte) error {
 
 func unmarshal(data []byte, into any) error {
 	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("bad JSON in the reply: %w", err)
+		return fmt.Errorf("%w: %w", errBadJSON, err)
 	}
 	return nil
 }

@@ -15,13 +15,14 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/evaltest"
 	"github.com/steelyard-eval/steelyard/internal/model/provider"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 func TestBodyIsTheOneThatEvalscopeSends(t *testing.T) {
 	server := evaltest.NewServer(t, echo)
 	req := ask("\nWhat is <b>?\n", imageOf(pngOf(1)))
 	req.Generation.Temperature = new(0.0)
-	generate(t, open(t, provider.Config{Model: "Qwen/Qwen2.5-VL", APIURL: server.URL, APIKey: "EMPTY_TOKEN"}), req)
+	generate(t, open(t, provider.Config{Model: settings.Model{Name: "Qwen/Qwen2.5-VL", APIURL: server.URL, APIKey: "EMPTY_TOKEN"}}), req)
 	got := server.Requests()[0]
 	checkJSON(t, got.Body, `{"model": "Qwen/Qwen2.5-VL", "temperature": 0.0, "messages": [{"role": "user", "content": [
 		{"type": "text", "text": "\nWhat is <b>?\n"},
@@ -139,6 +140,7 @@ func TestRepliesAsHostsReallySendThem(t *testing.T) {
 			`max_tokens "" "" [] &{5 10 0 0}`,
 		},
 		"comments, CRLF, no DONE": {"chat-stream", strings.ReplaceAll(": wait\n\n"+delta(`{"content":"4"}`)+end, "\n", "\r\n"), `stop "4" "" [] <nil>`},
+		"cut after the finish":    {"chat-stream", delta(`{"content":"4"}`) + end + "\n\n" + `data: {"usage":{"pro`, `stop "4" "" [] <nil>`},
 		"long line":               {"chat-stream", delta(`{"padding":"`+strings.Repeat("x", 1<<20)+`","content":"4"}`) + end, `stop "4" "" [] <nil>`},
 		"calls with one index": {
 			"chat-stream", delta(`{"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}]}`) + delta(`{"tool_calls":[{"index":0,"id":"b","function":{"name":"g","arguments":"{"}}]}`) + end,

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"iter"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -41,11 +42,11 @@ func (geminiFormat) settings() []setting {
 	)
 }
 
-var geminiVersion = lazyRegexp(`gemini-(\d+(?:\.\d)?)`)
+var geminiVersion = regexp.MustCompile(`gemini-(\d+(?:\.\d)?)`)
 
 // ignoresTemperature goes by the model's name, since no error says so.
 func ignoresTemperature(model string) bool {
-	match := geminiVersion().FindStringSubmatch(model)
+	match := geminiVersion.FindStringSubmatch(model)
 	if match == nil {
 		return false
 	}
@@ -196,8 +197,8 @@ func (r *geminiReply) addPart(raw json.RawMessage) error {
 }
 
 func (r *geminiReply) reply() (steelyard.Reply, error) {
-	reply := newReply(r.text.String(), r.reasoning.String())
-	reply.Message.ToolCalls, reply.RawStop, reply.Usage = r.calls, r.finish, r.usage
+	reply, err := newReply(r.text.String(), r.reasoning.String(), r.calls, r.finish)
+	reply.Usage = r.usage
 	if r.signed {
 		reply.Message.ProviderState = keepState(geminiName, r.parts)
 	}
@@ -205,8 +206,6 @@ func (r *geminiReply) reply() (steelyard.Reply, error) {
 		reply.Stop = steelyard.StopFiltered
 		return reply, nil
 	}
-	var err error
-	reply.Stop, err = stopReason(r.finish)
 	return reply, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 // trickle is a server that sends its text every few seconds for an hour. It is
@@ -46,7 +47,7 @@ func TestAKeepAliveIsNoProgress(t *testing.T) {
 		{geminiName, stream, `data: {"candidates":[{"content":{"parts":[{"text":"a"}]}}]}`, cut},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			client, err := Open(Config{Model: "m", APIURL: "http://127.0.0.1:1", Args: map[string]string{"api": c.api}, Stream: true, MaxRetries: new(0)})
+			client, err := Open(Config{Model: settings.Model{Name: "m", APIURL: "http://127.0.0.1:1", Args: map[string]string{"api": c.api}, Stream: true, MaxRetries: new(0)}, Getenv: func(string) string { return "" }})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -46,8 +46,8 @@ func (c *Client) awaitLocal(ctx context.Context) error {
 		return nil
 	}
 	address, err := c.target.local.Address(ctx)
-	if first := c.lessons.current(); err == nil && first.base.Host != address {
-		c.lessons.learn(first, func(d *dialect) { d.base = &url.URL{Scheme: "http", Host: address, Path: first.base.Path} })
+	if first := c.dialect.current(); err == nil && first.base.Host != address {
+		c.dialect.learn(first, func(d *dialect) { d.base = &url.URL{Scheme: "http", Host: address, Path: first.base.Path} })
 	}
 	return err
 }

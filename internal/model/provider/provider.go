@@ -2,47 +2,24 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"net/http"
-	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/model/throttle"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
-// Config names a served model and how to call it.
+// Config names a served model and how to call it. Package eval has checked the
+// settings that mean the same for every kind of model.
 type Config struct {
-	// Model is the name as typed, with any prefix.
-	Model string
-	// Args are the provider's own settings, from -M.
-	Args map[string]string
-	// APIURL is an OpenAI-compatible server, which gets Model as typed.
-	APIURL string
-	// BaseURL moves a prefixed model's provider to another address.
-	BaseURL string
-	APIKey  string
+	settings.Model
 	// DryRun lets Open succeed with no key, for Preview.
-	DryRun bool
-
-	Stream bool
-	// ExtraBody is merged into each request. A nil value removes a field.
-	ExtraBody map[string]any
-	Headers   map[string]string
-
-	// MaxConnections is a hard cap, or 0 to find the server's limit.
-	MaxConnections int
-	RPM            int
-	// MaxRetries is nil for the default.
-	MaxRetries *int
-	// Timeout bounds a call with its retries, and AttemptTimeout one try.
-	Timeout        time.Duration
-	AttemptTimeout time.Duration
-	WaitForServer  time.Duration
-
+	DryRun   bool
 	CacheDir string
 	Getenv   func(string) string
 	// UnconfirmedAddress means that the user did not name APIURL or BaseURL. It gets
@@ -58,7 +35,7 @@ type Client struct {
 	secrets  secrets
 	http     *http.Client
 	throttle *throttle.Throttle
-	lessons  *lessons
+	dialect  *learner
 	// calls counts the calls that have begun.
 	calls      atomic.Int64
 	rejections rejections
@@ -69,10 +46,7 @@ type Client struct {
 // Open checks the settings and returns a client. It contacts and starts
 // nothing: the first call does.
 func Open(config Config) (*Client, error) {
-	if config.Getenv == nil {
-		config.Getenv = os.Getenv
-	}
-	if err := config.check(); err != nil {
+	if err := cmp.Or(checkExtraBody(config.ExtraBody), checkHeaders(config.Headers)); err != nil {
 		return nil, err
 	}
 	target, err := resolve(config)
@@ -88,22 +62,12 @@ func Open(config Config) (*Client, error) {
 		config.MaxConnections = room
 	}
 	return &Client{
-		config:  config,
-		target:  target,
-		secrets: secretsOf(target, config.Headers),
-		http:    newHTTPClient(min(room, max(config.MaxConnections, throttle.MostConnections)), config.Getenv),
-		lessons: newLessons(target, config.Notify),
-		throttle: throttle.New(throttle.Config{
-			MaxConnections: config.MaxConnections,
-			FirstGuess:     target.host.firstGuess,
-			Ceiling:        room,
-			RPM:            config.RPM,
-			MaxRetries:     config.MaxRetries,
-			Timeout:        config.Timeout,
-			AttemptTimeout: config.AttemptTimeout,
-			WaitForServer:  config.WaitForServer,
-			Notify:         config.Notify,
-		}),
+		config:   config,
+		target:   target,
+		secrets:  secretsOf(target, config.Headers),
+		http:     newHTTPClient(min(room, max(config.MaxConnections, throttle.MostConnections)), config.Getenv),
+		dialect:  newLearner(target, config.Notify),
+		throttle: throttle.New(throttle.Config{Model: config.Model, FirstGuess: target.host.firstGuess, Ceiling: room, Notify: config.Notify}),
 	}, nil
 }
 
@@ -112,28 +76,6 @@ func Open(config Config) (*Client, error) {
 func roomForConnections() int {
 	const reserved = 64
 	return max(1, (openFileLimit()-reserved)/2)
-}
-
-func (c Config) check() error {
-	for _, limit := range []struct {
-		flag     string
-		negative bool
-	}{
-		{"eval.Model.MaxConnections", c.MaxConnections < 0},
-		{"eval.Model.RPM", c.RPM < 0},
-		{"eval.Model.MaxRetries", c.MaxRetries != nil && *c.MaxRetries < 0},
-		{"eval.Model.Timeout", c.Timeout < 0},
-		{"eval.Model.AttemptTimeout", c.AttemptTimeout < 0},
-		{"eval.Model.WaitForServer", c.WaitForServer < 0},
-	} {
-		if limit.negative {
-			return steelyard.Invalidf("%s cannot be negative", limit.flag)
-		}
-	}
-	if err := checkExtraBody(c.ExtraBody); err != nil {
-		return err
-	}
-	return checkHeaders(c.Headers)
 }
 
 // Generate makes one call, retrying faults that pass.
@@ -151,7 +93,7 @@ func (c *Client) Generate(ctx context.Context, req steelyard.GenerateRequest) (s
 			return err
 		}
 		// Built only now, so that calls in the queue hold no image.
-		if dialect := c.lessons.current(); sent == nil || sent.dialect != dialect {
+		if dialect := c.dialect.current(); sent == nil || sent.dialect != dialect {
 			if sent, err = c.build(req, dialect); err != nil {
 				return err
 			}
@@ -163,7 +105,6 @@ func (c *Client) Generate(ctx context.Context, req steelyard.GenerateRequest) (s
 	if err != nil {
 		return steelyard.Reply{}, err
 	}
-	sent.body.release()
 	return c.finish(reply, sent), nil
 }
 
@@ -171,7 +112,7 @@ func (c *Client) Generate(ctx context.Context, req steelyard.GenerateRequest) (s
 func (c *Client) Endpoint() string { return c.target.identity }
 
 // Adjustments lists the settings that were dropped or renamed for this server.
-func (c *Client) Adjustments() []string { return c.lessons.adjustments() }
+func (c *Client) Adjustments() []string { return c.dialect.adjustments() }
 
 // Status says what the calls are doing now.
 func (c *Client) Status() throttle.Status { return c.throttle.Status() }

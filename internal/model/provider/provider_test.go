@@ -16,6 +16,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/evaltest"
 	"github.com/steelyard-eval/steelyard/internal/model/provider"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 const testKey = "sk-test-0123456789abcdefghij"
@@ -24,10 +25,10 @@ const testKey = "sk-test-0123456789abcdefghij"
 func formats(url string) map[string]provider.Config {
 	configs := map[string]provider.Config{}
 	for name, config := range map[string]provider.Config{
-		"chat":      {Model: "openai/m"},
-		"responses": {Model: "openai/m", Args: map[string]string{"responses_api": "true"}},
-		"anthropic": {Model: "anthropic/m"},
-		"gemini":    {Model: "google/m"},
+		"chat":      {Model: settings.Model{Name: "openai/m"}},
+		"responses": {Model: settings.Model{Name: "openai/m", Args: map[string]string{"responses_api": "true"}}},
+		"anthropic": {Model: settings.Model{Name: "anthropic/m"}},
+		"gemini":    {Model: settings.Model{Name: "google/m"}},
 	} {
 		config.BaseURL, config.APIKey = url, testKey
 		configs[name] = config

@@ -3,18 +3,14 @@ package provider
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-
-	"github.com/segmentio/asm/base64"
 
 	"github.com/steelyard-eval/steelyard"
 )
@@ -23,7 +19,7 @@ import (
 type request struct {
 	dialect *dialect
 	url     *url.URL
-	body    payload
+	body    []byte
 	// used names the settings that the body holds.
 	used []string
 	// unsentStops are stop sequences that the client applies itself.
@@ -41,9 +37,10 @@ type draft struct {
 	model   string
 	stream  bool
 	dialect *dialect
-	used    []string
-	images  [][]byte
-	err     error
+	// encodeImage gives the text that stands for an image's bytes.
+	encodeImage func([]byte) string
+	used        []string
+	err         error
 }
 
 // use reports the form in which a setting is to be sent, and notes that it was.
@@ -69,27 +66,22 @@ func (d *draft) sampling(into object, topP string) {
 	}
 }
 
-// imageMark stands for an image while the rest of a body is encoded. It is
-// random, so no prompt holds it.
-var imageMark = sync.OnceValue(rand.Text)
-
-// image returns an image's media type, and a mark that becomes its base64.
-func (d *draft) image(image *steelyard.Image) (mediaType, mark string) {
+// image returns an image's media type and its encoded bytes.
+func (d *draft) image(image *steelyard.Image) (mediaType, encoded string) {
 	data, err := image.Read()
 	if err != nil {
 		d.err = cmp.Or(d.err, err)
 		return "", ""
 	}
 	if mediaType = http.DetectContentType(data); !strings.HasPrefix(mediaType, "image/") {
-		d.err = cmp.Or(d.err, fmt.Errorf("image %s is not a PNG, JPEG, GIF or WebP file", strconv.Quote(image.Name)))
+		d.err = cmp.Or(d.err, fmt.Errorf("image %q is not a PNG, JPEG, GIF or WebP file", image.Name))
 	}
-	d.images = append(d.images, data)
-	return mediaType, fmt.Sprintf("%s%d;", imageMark(), len(d.images)-1)
+	return mediaType, d.encodeImage(data)
 }
 
 func (d *draft) dataURL(image *steelyard.Image) string {
-	mediaType, mark := d.image(image)
-	return "data:" + mediaType + ";base64," + mark
+	mediaType, encoded := d.image(image)
+	return "data:" + mediaType + ";base64," + encoded
 }
 
 // splitSystem separates the system text from the conversation.
@@ -117,80 +109,44 @@ func (d *draft) placeSystem() (string, []steelyard.Message) {
 	return "", rest
 }
 
-func (c *Client) compose(req steelyard.GenerateRequest, dialect *dialect) (*draft, object) {
-	d := &draft{GenerateRequest: req, model: c.target.model, dialect: dialect}
+// compose encodes a call in a dialect.
+func (c *Client) compose(req steelyard.GenerateRequest, dialect *dialect, encodeImage func([]byte) string, indent string) (*request, error) {
+	d := &draft{GenerateRequest: req, model: c.target.model, dialect: dialect, encodeImage: encodeImage}
 	d.stream = d.use(settingStream, c.config.Stream) != dropped
-	body := dialect.format.encode(d)
-	merge(body, c.config.ExtraBody)
-	return d, body
-}
-
-func (c *Client) build(req steelyard.GenerateRequest, dialect *dialect) (*request, error) {
-	d, body := c.compose(req, dialect)
-	text, err := d.marshal(body, "")
-	if err != nil {
-		return nil, err
-	}
-	room := 0
-	for _, image := range d.images {
-		room += base64.StdEncoding.EncodedLen(len(image))
-	}
-	r := &request{
-		dialect: dialect, url: c.target.route(dialect, d.stream), used: d.used,
-		maxTokens: req.Generation.MaxTokens, turn: len(req.Messages), hasTools: len(req.Tools) > 0,
-	}
-	r.body.data = d.splice(text, room, appendBase64)
-	if len(req.Generation.Stop) > 0 && !slices.Contains(d.used, settingStop) {
-		r.unsentStops = req.Generation.Stop
-		if dialect.forms[settingStop] != dropped {
-			c.lessons.note("stop is not sent, since this API has no such setting; replies are cut at it here")
-		}
-	}
-	if slices.Contains(d.used, settingTemperature) && ignoresTemperature(c.target.model) {
-		c.lessons.note("temperature has no effect, since Gemini ignores it from version 3.6 on")
-	}
-	return r, nil
-}
-
-func (d *draft) marshal(body object, indent string) ([]byte, error) {
+	fields := dialect.format.encode(d)
 	if d.err != nil {
 		return nil, d.err
 	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
+	merge(fields, c.config.ExtraBody)
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
-	if err := encoder.Encode(body); err != nil {
+	if err := encoder.Encode(fields); err != nil {
 		return nil, steelyard.Fatalf("encode the request: %w", err)
 	}
-	return text.Bytes(), nil
+	return &request{
+		dialect: dialect, url: c.target.route(dialect, d.stream), body: body.Bytes(), used: d.used,
+		maxTokens: req.Generation.MaxTokens, turn: len(req.Messages), hasTools: len(req.Tools) > 0,
+	}, nil
 }
 
-// splice writes each image in place of its mark. Images are most of a body, and
-// this way their bytes are touched once.
-func (d *draft) splice(text []byte, room int, appendImage func(dst, image []byte) []byte) []byte {
-	if len(d.images) == 0 {
-		return text
+// build composes a request to be sent, and warns of the settings that the server will not apply.
+func (c *Client) build(req steelyard.GenerateRequest, dialect *dialect) (*request, error) {
+	r, err := c.compose(req, dialect, base64.StdEncoding.EncodeToString, "")
+	if err != nil {
+		return nil, err
 	}
-	body := spareBody(len(text) + room)
-	for {
-		before, after, found := bytes.Cut(text, []byte(imageMark()))
-		if body = append(body, before...); !found {
-			return body
+	if len(req.Generation.Stop) > 0 && !slices.Contains(r.used, settingStop) {
+		r.unsentStops = req.Generation.Stop
+		if dialect.forms[settingStop] != dropped {
+			c.dialect.note("stop is not sent, since this API has no such setting; replies are cut at it here")
 		}
-		number, rest, _ := bytes.Cut(after, []byte(";"))
-		i, _ := strconv.Atoi(string(number))
-		body, text = appendImage(body, d.images[i]), rest
 	}
-}
-
-// appendBase64 uses vector instructions: with the standard library, encoding was
-// a tenth of a whole run's CPU time.
-func appendBase64(dst, image []byte) []byte {
-	size := base64.StdEncoding.EncodedLen(len(image))
-	dst = slices.Grow(dst, size)[:len(dst)+size]
-	base64.StdEncoding.Encode(dst[len(dst)-size:], image)
-	return dst
+	if slices.Contains(r.used, settingTemperature) && ignoresTemperature(c.target.model) {
+		c.dialect.note("temperature has no effect, since Gemini ignores it from version 3.6 on")
+	}
+	return r, nil
 }
 
 // merge lays extra over body, object within object.
@@ -249,15 +205,14 @@ func setIfAny(header http.Header, name, scheme, key string) {
 // Preview returns the request that Generate would send, as text with no
 // secrets and with images abbreviated.
 func (c *Client) Preview(req steelyard.GenerateRequest) (string, error) {
-	dialect := c.lessons.current()
-	d, body := c.compose(req, dialect)
-	text, err := d.marshal(body, "  ")
+	abbreviate := func(image []byte) string { return fmt.Sprintf("<%d bytes>", len(image)) }
+	r, err := c.compose(req, c.dialect.current(), abbreviate, "  ")
 	if err != nil {
 		return "", err
 	}
 	var preview strings.Builder
-	fmt.Fprintf(&preview, "POST %s\n", public(c.target.route(dialect, d.stream)))
-	header := c.header(dialect.format)
+	fmt.Fprintf(&preview, "POST %s\n", public(r.url))
+	header := c.header(r.dialect.format)
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		value := header.Get(name)
 		if isCredential(name) {
@@ -265,8 +220,5 @@ func (c *Client) Preview(req steelyard.GenerateRequest) (string, error) {
 		}
 		fmt.Fprintf(&preview, "%s: %s\n", name, value)
 	}
-	fmt.Fprintf(&preview, "\n%s", d.splice(text, 0, func(dst, image []byte) []byte {
-		return fmt.Appendf(dst, "<%d bytes>", len(image))
-	}))
-	return preview.String(), nil
+	return preview.String() + "\n" + string(r.body), nil
 }

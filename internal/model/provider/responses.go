@@ -182,16 +182,10 @@ func (r responsesReply) reply() (steelyard.Reply, error) {
 			calls = append(calls, steelyard.ToolCall{ID: item.CallID, Name: item.Name, Arguments: string(item.Arguments)})
 		}
 	}
-	reply := newReply(cmp.Or(refusal.String(), text.String()), strings.Join(thoughts, "\n\n"))
-	reply.Message.ToolCalls = calls
+	reply, err := newReply(cmp.Or(refusal.String(), text.String()), strings.Join(thoughts, "\n\n"), calls, cmp.Or(r.Incomplete.Reason, r.Status))
 	// Reasoning is accepted back only together with the items that followed it.
 	if encrypted && (len(calls) > 0 || text.Len() > 0) {
 		reply.Message.ProviderState = keepState(responsesName, r.Output)
-	}
-	reply.RawStop = cmp.Or(r.Incomplete.Reason, r.Status)
-	var err error
-	if reply.Stop, err = stopReason(reply.RawStop); err != nil {
-		return reply, err
 	}
 	if refusal.Len() > 0 {
 		reply.Stop = steelyard.StopFiltered
@@ -199,5 +193,5 @@ func (r responsesReply) reply() (steelyard.Reply, error) {
 	if u := r.Usage; u != nil {
 		reply.Usage = &steelyard.Usage{Input: u.Input, Output: u.Output, Cached: u.InputDetails.Cached, Reasoning: u.OutputDetails.Reasoning}
 	}
-	return reply, nil
+	return reply, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard/evaltest"
 	"github.com/steelyard-eval/steelyard/internal/model/provider"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
@@ -52,8 +53,7 @@ func TestSlowOfficialSDKsAgree(t *testing.T) {
 			config, found := formats(ours.URL)[sdk.Format]
 			if !found {
 				config = provider.Config{
-					Model: "azure/m", BaseURL: strings.TrimSuffix(ours.URL, "/v1"), APIKey: testKey,
-					Args: map[string]string{"api_version": "2025-01-01"}, Stream: sdk.Format == "azure-stream",
+					Model: settings.Model{Name: "azure/m", BaseURL: strings.TrimSuffix(ours.URL, "/v1"), APIKey: testKey, Args: map[string]string{"api_version": "2025-01-01"}, Stream: sdk.Format == "azure-stream"},
 				}
 			}
 			converse(t, open(t, config))

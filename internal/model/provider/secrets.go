@@ -2,10 +2,11 @@ package provider
 
 import (
 	"encoding/base64"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/term"
@@ -66,9 +67,8 @@ func hasCredential(headers map[string]string) bool {
 }
 
 func checkHeaders(headers map[string]string) error {
-	token := regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 	for name, value := range headers {
-		if !token.MatchString(name) {
+		if !httpguts.ValidHeaderFieldName(name) {
 			return steelyard.Invalidf("a eval.Model.Headers has a name that HTTP does not allow; write it as 'Name: value'")
 		}
 		if !validHeaderValue(value) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/model/llamacpp"
+	"github.com/steelyard-eval/steelyard/internal/userenv"
 )
 
 // target is where requests go, and as whom.
@@ -21,7 +22,7 @@ type target struct {
 	// official is set if base is the provider's own address.
 	official bool
 	key      string
-	// keySource is the flag or variable that gave the key; empty if none did.
+	// keySource is the setting or variable that gave the key; empty if none did.
 	keySource string
 	// apiVersion selects Azure's dated routes.
 	apiVersion string
@@ -36,13 +37,7 @@ const anyKeyVar = "STEELYARD_API_KEY"
 const placeholderKey = "EMPTY"
 
 func resolve(config Config) (target, error) {
-	if strings.TrimSpace(config.Model) == "" {
-		return target{}, steelyard.Invalidf("no model is named; use eval.Model.Name, or set STEELYARD_MODEL")
-	}
-	if config.APIURL != "" && config.BaseURL != "" {
-		return target{}, steelyard.Invalidf("eval.Model.APIURL and eval.Model.BaseURL both name the server; keep one")
-	}
-	if model, found := strings.CutPrefix(config.Model, localPrefix+"/"); found && config.APIURL == "" {
+	if model, found := strings.CutPrefix(config.Name, localPrefix+"/"); found && config.APIURL == "" {
 		return resolveLocal(config, model)
 	}
 	find := resolvePrefixed
@@ -60,12 +55,12 @@ func resolve(config Config) (target, error) {
 }
 
 func resolveAddressed(config Config) (target, error) {
-	t := target{host: host{format: chatFormat{}, keyVars: []string{anyKeyVar, "EVALSCOPE_API_KEY"}}, model: config.Model}
+	t := target{host: host{format: chatFormat{}, keyVars: []string{anyKeyVar, "EVALSCOPE_API_KEY"}}, model: config.Name}
 	if err := t.setBase("eval.Model.APIURL", config.APIURL); err != nil {
 		return t, err
 	}
 	// A provider's variable serves only at that provider's own address.
-	for _, h := range hosts() {
+	for _, h := range hosts {
 		if h.isAt(t.base, config.Getenv) {
 			t.host.keyVars = append(t.host.keyVars, h.keyVars...)
 			config.UnconfirmedAddress = false
@@ -79,17 +74,17 @@ func resolveAddressed(config Config) (target, error) {
 }
 
 func resolvePrefixed(config Config) (target, error) {
-	h, model, err := splitModel(config.Model)
+	h, model, err := splitModel(config.Name)
 	if err != nil {
 		return target{}, err
 	}
 	t := target{host: h, model: model}
 	address, source := config.BaseURL, "eval.Model.BaseURL"
 	if address == "" {
-		address, source = firstSet(config.Getenv, append(h.urlVars, "INSPECT_EVAL_MODEL_BASE_URL"))
+		address, source = userenv.First(config.Getenv, append(slices.Clone(h.urlVars), "INSPECT_EVAL_MODEL_BASE_URL")...)
 	}
 	if address = cmp.Or(address, h.url); address == "" {
-		return t, steelyard.Invalidf("%s needs its server's address; set %s or use eval.Model.BaseURL", config.Model, h.urlVars[0])
+		return t, steelyard.Invalidf("%s needs its server's address; set %s or use eval.Model.BaseURL", config.Name, h.urlVars[0])
 	}
 	if err := t.setBase(source, address); err != nil {
 		return t, err
@@ -102,7 +97,7 @@ func resolvePrefixed(config Config) (target, error) {
 	}
 	t.findKey(config)
 	if t.key == "" && t.official && !h.keyless && !config.DryRun && !hasCredential(config.Headers) {
-		return t, steelyard.Invalidf("%s needs a key; set %s in the environment or in .env, or use eval.Model.APIKey", config.Model, h.keyVars[0])
+		return t, steelyard.Invalidf("%s needs a key; set %s in the environment or in .env, or use eval.Model.APIKey", config.Name, h.keyVars[0])
 	}
 	return t, nil
 }
@@ -116,19 +111,19 @@ func splitModel(name string) (host, string, error) {
 	if deployment, ok := strings.CutPrefix(model, azurePrefix+"/"); ok && prefix == openAIPrefix {
 		prefix, model = azurePrefix, deployment
 	}
-	all := hosts()
 	if prefix == namedPrefix {
 		service, rest, _ := strings.Cut(model, "/")
 		if service == "" || rest == "" {
 			return host{}, "", steelyard.Invalidf("model %q is incomplete; write %s/SERVICE/MODEL", name, namedPrefix)
 		}
-		variable := variableName(service)
-		return host{prefix: prefix, format: chatFormat{}, keyVars: []string{variable + "_API_KEY"}, urlVars: []string{variable + "_BASE_URL"}}, rest, nil
+		h := compatible(service, "")
+		h.prefix = namedPrefix
+		return h, rest, nil
 	}
-	i := slices.IndexFunc(all, func(h host) bool { return h.prefix == prefix })
+	i := slices.IndexFunc(hosts, func(h host) bool { return h.prefix == prefix })
 	if i < 0 {
 		known := []string{namedPrefix, localPrefix, "mockllm"}
-		for _, h := range all {
+		for _, h := range hosts {
 			known = append(known, h.prefix)
 		}
 		return host{}, "", steelyard.Invalidf("%w To send %q as it is to your own server, add eval.Model.APIURL", steelyard.Unknown("provider", prefix, known), name)
@@ -136,7 +131,7 @@ func splitModel(name string) (host, string, error) {
 	if model == "" {
 		return host{}, "", steelyard.Invalidf("model %q is incomplete; write %s/MODEL", name, prefix)
 	}
-	return all[i], model, nil
+	return hosts[i], model, nil
 }
 
 func (t *target) setBase(source, address string) error {
@@ -164,7 +159,7 @@ func (t *target) setBase(source, address string) error {
 
 // isAt reports whether the host's variables, or else its maker, put it at this address.
 func (h host) isAt(base *url.URL, getenv func(string) string) bool {
-	address, _ := firstSet(getenv, h.urlVars)
+	address, _ := userenv.First(getenv, h.urlVars...)
 	u, err := url.Parse(cmp.Or(address, h.url))
 	return err == nil && sameOrigin(u, base)
 }
@@ -173,7 +168,7 @@ func (t *target) findKey(config Config) {
 	if t.key, t.keySource = strings.TrimSpace(config.APIKey), "eval.Model.APIKey"; t.key != "" {
 		return
 	}
-	t.key, t.keySource = firstSet(config.Getenv, append([]string{anyKeyVar}, t.host.keyVars...))
+	t.key, t.keySource = userenv.First(config.Getenv, append([]string{anyKeyVar}, t.host.keyVars...)...)
 	if t.key != "" && config.UnconfirmedAddress {
 		config.Notify.Infof("the key in %s is not sent to %s, which only the run's file names; if you trust that server, give it with eval.Model.APIURL",
 			t.keySource, public(t.base))
@@ -181,7 +176,7 @@ func (t *target) findKey(config Config) {
 	}
 }
 
-// applyArgs reads the -M settings.
+// applyArgs reads eval.Model.Args.
 func (t *target) applyArgs(config Config) error {
 	formats := map[string]format{chatName: chatFormat{}, responsesName: responsesFormat{}, anthropicName: anthropicFormat{}, geminiName: geminiFormat{}}
 	declared := []steelyard.Param{{Name: "api", Choices: []string{chatName, responsesName, anthropicName, geminiName}}}
@@ -189,7 +184,7 @@ func (t *target) applyArgs(config Config) error {
 		declared = append(declared, steelyard.Param{Name: "responses_api", Kind: steelyard.BoolParam})
 	}
 	if t.host.prefix == azurePrefix {
-		version, _ := firstSet(config.Getenv, []string{"AZUREAI_OPENAI_API_VERSION", "OPENAI_API_VERSION"})
+		version, _ := userenv.First(config.Getenv, "AZUREAI_OPENAI_API_VERSION", "OPENAI_API_VERSION")
 		declared = append(declared, steelyard.Param{Name: "api_version", Default: cmp.Or(t.base.Query().Get("api-version"), version)})
 	}
 	args, err := steelyard.ResolveParams(declared, config.Args)
@@ -235,19 +230,6 @@ func (t target) route(d *dialect, stream bool) *url.URL {
 	u.Path += path
 	u.RawQuery = strings.Trim(u.RawQuery+"&"+query, "&")
 	return &u
-}
-
-func firstSet(getenv func(string) string, names []string) (value, name string) {
-	for _, name := range names {
-		if value := strings.TrimSpace(getenv(name)); value != "" {
-			return value, name
-		}
-	}
-	return "", ""
-}
-
-func variableName(service string) string {
-	return strings.ToUpper(strings.ReplaceAll(service, "-", "_"))
 }
 
 func sameOrigin(a, b *url.URL) bool {

@@ -9,12 +9,13 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/evaltest"
 	"github.com/steelyard-eval/steelyard/internal/model/provider"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 func TestAddressWorksHoweverItEnds(t *testing.T) {
 	root := strings.TrimSuffix(evaltest.NewServer(t, echo).URL, "/v1")
 	for _, end := range []string{"", "/", "/v1", "/v1/ ", "/v1/chat/completions", "/chat/completions", "/v1/responses", "/v1/messages"} {
-		client := open(t, provider.Config{Model: "m", APIURL: root + end})
+		client := open(t, provider.Config{Model: settings.Model{Name: "m", APIURL: root + end}})
 		callMany(t, client, ask("q"), 8, 8)
 		if client.Endpoint() != root {
 			t.Errorf("%q is identified as %s", end, client.Endpoint())
@@ -22,7 +23,7 @@ func TestAddressWorksHoweverItEnds(t *testing.T) {
 	}
 	bare := http.NewServeMux()
 	bare.HandleFunc("/chat/completions", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, quickReply) })
-	generate(t, open(t, provider.Config{Model: "m", APIURL: serve(t, bare.ServeHTTP) + "/v1"}), ask("q"))
+	generate(t, open(t, provider.Config{Model: settings.Model{Name: "m", APIURL: serve(t, bare.ServeHTTP) + "/v1"}}), ask("q"))
 }
 
 func TestAGatewayMayServeOnlyResponses(t *testing.T) {
@@ -46,18 +47,18 @@ func TestWhereRequestsGo(t *testing.T) {
 		config provider.Config
 		want   []string
 	}{
-		{provider.Config{Model: "openai/gpt-5-nano"}, []string{"POST https://api.openai.com/v1/chat/completions\n", `"max_completion_tokens": 9`, "base64,<"}},
-		{provider.Config{Model: "openai/m", Getenv: env("OPENAI_BASE_URL=http://box.example/v1")}, []string{"POST http://box.example/v1/chat/completions\n", `"max_tokens": 9`}},
-		{provider.Config{Model: "anthropic/m", APIKey: testKey}, []string{"POST https://api.anthropic.com/v1/messages\n", "X-Api-Key: [redacted]", "Anthropic-Version: 2023"}},
-		{provider.Config{Model: "google/m", Getenv: env("GEMINI_API_KEY=" + testKey)}, []string{".com/v1beta/models/m:generateContent\n", "X-Goog-Api-Key"}},
-		{provider.Config{Model: "perplexity/perplexity/sonar"}, []string{"POST https://api.perplexity.ai/v1/responses\n", `"model": "perplexity/sonar"`}},
-		{provider.Config{Model: "OpenRouter/meta/llama"}, []string{"openrouter.ai/api/v1/chat", `"model": "meta/llama"`}},
-		{provider.Config{Model: "openai-api/my-lab/a/b", Getenv: env("MY_LAB_BASE_URL=http://lab.example/api")}, []string{"lab.example/api/chat", `"model": "a/b"`}},
-		{provider.Config{Model: "openai/azure/d", Getenv: azure}, []string{"POST https://team.example/openai/v1/chat/completions\n", "\nApi-Key: "}},
-		{provider.Config{Model: "azure/d", Getenv: azure, Args: map[string]string{"api-version": "2025-01-01"}}, []string{"/openai/deployments/d/chat/completions\n"}},
-		{provider.Config{Model: "azure/d", Getenv: azure, Args: map[string]string{"responses_api": "true"}}, []string{"/openai/v1/responses\n"}},
-		{provider.Config{Model: "anthropic/m", APIURL: "http://me:" + testKey + "@box.example/v1?key=" + testKey}, []string{"POST http://box.example/v1/chat/completions\n", `"anthropic/m"`}},
-		{provider.Config{Model: "m", APIURL: "http://box.example", Headers: map[string]string{"X-Auth": testKey}}, []string{"X-Auth: [redacted]"}},
+		{provider.Config{Model: settings.Model{Name: "openai/gpt-5-nano"}}, []string{"POST https://api.openai.com/v1/chat/completions\n", `"max_completion_tokens": 9`, "base64,<"}},
+		{provider.Config{Model: settings.Model{Name: "openai/m"}, Getenv: env("OPENAI_BASE_URL=http://box.example/v1")}, []string{"POST http://box.example/v1/chat/completions\n", `"max_tokens": 9`}},
+		{provider.Config{Model: settings.Model{Name: "anthropic/m", APIKey: testKey}}, []string{"POST https://api.anthropic.com/v1/messages\n", "X-Api-Key: [redacted]", "Anthropic-Version: 2023"}},
+		{provider.Config{Model: settings.Model{Name: "google/m"}, Getenv: env("GEMINI_API_KEY=" + testKey)}, []string{".com/v1beta/models/m:generateContent\n", "X-Goog-Api-Key"}},
+		{provider.Config{Model: settings.Model{Name: "perplexity/perplexity/sonar"}}, []string{"POST https://api.perplexity.ai/v1/responses\n", `"model": "perplexity/sonar"`}},
+		{provider.Config{Model: settings.Model{Name: "OpenRouter/meta/llama"}}, []string{"openrouter.ai/api/v1/chat", `"model": "meta/llama"`}},
+		{provider.Config{Model: settings.Model{Name: "openai-api/my-lab/a/b"}, Getenv: env("MY_LAB_BASE_URL=http://lab.example/api")}, []string{"lab.example/api/chat", `"model": "a/b"`}},
+		{provider.Config{Model: settings.Model{Name: "openai/azure/d"}, Getenv: azure}, []string{"POST https://team.example/openai/v1/chat/completions\n", "\nApi-Key: "}},
+		{provider.Config{Model: settings.Model{Name: "azure/d", Args: map[string]string{"api-version": "2025-01-01"}}, Getenv: azure}, []string{"/openai/deployments/d/chat/completions\n"}},
+		{provider.Config{Model: settings.Model{Name: "azure/d", Args: map[string]string{"responses_api": "true"}}, Getenv: azure}, []string{"/openai/v1/responses\n"}},
+		{provider.Config{Model: settings.Model{Name: "anthropic/m", APIURL: "http://me:" + testKey + "@box.example/v1?key=" + testKey}}, []string{"POST http://box.example/v1/chat/completions\n", `"anthropic/m"`}},
+		{provider.Config{Model: settings.Model{Name: "m", APIURL: "http://box.example", Headers: map[string]string{"X-Auth": testKey}}}, []string{"X-Auth: [redacted]"}},
 	} {
 		c.config.DryRun = true
 		client := open(t, c.config)
@@ -78,25 +79,22 @@ func TestWhereRequestsGo(t *testing.T) {
 func TestBadSettingsAreRefusedInOpen(t *testing.T) {
 	const local = "http://127.0.0.1:1"
 	for want, config := range map[string]provider.Config{
-		"STEELYARD_MODEL":               {},
-		"openai/gpt-5":                  {Model: "gpt-5"},
-		`did you mean "anthropic"`:      {Model: "antropic/m"},
-		"add eval.Model.APIURL":         {Model: "Qwen/Qwen3-8B"},
-		"ANTHROPIC_API_KEY":             {Model: "anthropic/m"},
-		"LAB_BASE_URL":                  {Model: "openai-api/lab/m"},
-		"SERVICE/MODEL":                 {Model: "openai-api/lab"},
-		"vllm/MODEL":                    {Model: "vllm/"},
-		"try http://localhost:8000/v1":  {Model: "m", APIURL: "localhost:8000/v1"},
-		"not an HTTP address":           {Model: "m", APIURL: "ftp://me:" + testKey + "@box.example"},
-		"VLLM_BASE_URL is not":          {Model: "vllm/m", Getenv: env("VLLM_BASE_URL=http://")},
-		"keep one":                      {Model: "m", APIURL: local, BaseURL: local},
-		`did you mean "responses_api"`:  {Model: "m", APIURL: local, Args: map[string]string{"response_api": "true"}},
-		"line break":                    {Model: "m", APIURL: local, APIKey: testKey + "\nX: y"},
-		"'Name: value'":                 {Model: "m", APIURL: local, Headers: map[string]string{"Bearer " + testKey: ""}},
-		"eval.Model.RPM cannot":         {Model: "m", APIURL: local, RPM: -1},
-		"eval.Config.Epochs":            {Model: "m", APIURL: local, ExtraBody: map[string]any{"n": 4}},
-		"the benchmark's prompt":        {Model: "m", APIURL: local, ExtraBody: map[string]any{"messages": nil}},
-		"neither a file here nor a Hug": {Model: "llamacpp/absent.gguf"},
+		"openai/gpt-5":                  {Model: settings.Model{Name: "gpt-5"}},
+		`did you mean "anthropic"`:      {Model: settings.Model{Name: "antropic/m"}},
+		"add eval.Model.APIURL":         {Model: settings.Model{Name: "Qwen/Qwen3-8B"}},
+		"ANTHROPIC_API_KEY":             {Model: settings.Model{Name: "anthropic/m"}},
+		"LAB_BASE_URL":                  {Model: settings.Model{Name: "openai-api/lab/m"}},
+		"SERVICE/MODEL":                 {Model: settings.Model{Name: "openai-api/lab"}},
+		"vllm/MODEL":                    {Model: settings.Model{Name: "vllm/"}},
+		"try http://localhost:8000/v1":  {Model: settings.Model{Name: "m", APIURL: "localhost:8000/v1"}},
+		"not an HTTP address":           {Model: settings.Model{Name: "m", APIURL: "ftp://me:" + testKey + "@box.example"}},
+		"VLLM_BASE_URL is not":          {Model: settings.Model{Name: "vllm/m"}, Getenv: env("VLLM_BASE_URL=http://")},
+		`did you mean "responses_api"`:  {Model: settings.Model{Name: "m", APIURL: local, Args: map[string]string{"response_api": "true"}}},
+		"line break":                    {Model: settings.Model{Name: "m", APIURL: local, APIKey: testKey + "\nX: y"}},
+		"'Name: value'":                 {Model: settings.Model{Name: "m", APIURL: local, Headers: map[string]string{"Bearer " + testKey: ""}}},
+		"eval.Config.Epochs":            {Model: settings.Model{Name: "m", APIURL: local, ExtraBody: map[string]any{"n": 4}}},
+		"the benchmark's prompt":        {Model: settings.Model{Name: "m", APIURL: local, ExtraBody: map[string]any{"messages": nil}}},
+		"neither a file here nor a Hug": {Model: settings.Model{Name: "llamacpp/absent.gguf"}},
 	} {
 		t.Run(want, func(t *testing.T) {
 			if config.Getenv == nil {
@@ -112,7 +110,7 @@ func TestAKeyFromTheEnvironmentGoesOnlyToItsHost(t *testing.T) {
 	own, other := evaltest.NewServer(t, echo), evaltest.NewServer(t, echo)
 	getenv := env("OPENAI_API_KEY="+testKey, "ANTHROPIC_API_KEY="+testKey, "OPENAI_BASE_URL="+own.URL)
 	for server, want := range map[*evaltest.Server]string{own: "Bearer " + testKey, other: "Bearer EMPTY"} {
-		generate(t, open(t, provider.Config{Model: "openai/m", APIURL: server.URL, Getenv: getenv}), ask("q"))
+		generate(t, open(t, provider.Config{Model: settings.Model{Name: "openai/m", APIURL: server.URL}, Getenv: getenv}), ask("q"))
 		if got := server.Requests()[0].Header.Get("Authorization"); got != want {
 			t.Errorf("sent %q, want %q", got, want)
 		}

@@ -9,12 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/tmaxmax/go-sse"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/model/throttle"
@@ -40,9 +41,7 @@ func newHTTPClient(connections int, getenv func(string) string) *http.Client {
 			MaxConnsPerHost:     connections,
 			MaxIdleConnsPerHost: connections,
 			IdleConnTimeout:     90 * time.Second,
-			// Room for a usual chart, which then goes out in one write.
-			WriteBufferSize:   96 << 10,
-			ForceAttemptHTTP2: true,
+			ForceAttemptHTTP2:   true,
 			// Without pings, one dead HTTP/2 connection would swallow every retry.
 			HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		},
@@ -63,7 +62,7 @@ func checkRedirect(req *http.Request, via []*http.Request) error {
 func (c *Client) exchange(ctx context.Context, sent *request, alive func()) (steelyard.Reply, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	req, err := http.NewRequestWithContext(sent.body.follow(ctx), http.MethodPost, sent.url.String(), bytes.NewReader(sent.body.data))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, sent.url.String(), bytes.NewReader(sent.body))
 	if err != nil {
 		return steelyard.Reply{}, steelyard.Fatalf("%s is not an address that can be called", public(sent.url))
 	}
@@ -77,27 +76,24 @@ func (c *Client) exchange(ctx context.Context, sent *request, alive func()) (ste
 	alive()
 
 	reply, err := c.read(sent, resp, alive, cancel)
-	var reported *apiError
-	if errors.As(err, &reported) {
-		return c.judge(ctx, sent, resp.Header, reported)
+	if reported, ok := errors.AsType[*apiError](err); ok {
+		return c.classify(ctx, sent, resp.Header, reported)
 	}
 	return reply, err
 }
 
 func (c *Client) read(sent *request, resp *http.Response, alive, hangUp func()) (steelyard.Reply, error) {
-	body := &limitedReader{source: resp.Body, left: largestReply}
 	if resp.StatusCode/100 != 2 {
-		text, _ := io.ReadAll(io.LimitReader(body, largestError)) // the status says enough
+		text, _ := io.ReadAll(io.LimitReader(resp.Body, largestError)) // the status says enough
 		return steelyard.Reply{}, parseError(resp.StatusCode, text)
 	}
 	if resp.ContentLength > largestStream {
 		return steelyard.Reply{}, errTooLarge
 	}
 	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		body.left = largestStream
-		reply, err := sent.dialect.format.decodeStream(body.events(), alive)
+		reply, err := readStream(sent.dialect.format, http.MaxBytesReader(nil, resp.Body, largestStream), alive)
 		if err != nil {
-			return reply, c.replyFault(err, body.err)
+			return reply, c.replyFault(err)
 		}
 		// Reading to the end frees the connection for the next request.
 		timer := time.AfterFunc(time.Second, hangUp)
@@ -107,23 +103,50 @@ func (c *Client) read(sent *request, resp *http.Response, alive, hangUp func()) 
 	}
 
 	// These bytes are no sign of progress: gateways pad a reply that has not begun.
-	text := bytes.NewBuffer(make([]byte, 0, min(max(resp.ContentLength, 0), largestReply)+bytes.MinRead))
-	if _, err := text.ReadFrom(body); err != nil {
-		return steelyard.Reply{}, c.replyFault(err, err)
+	data, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, largestReply))
+	if err != nil {
+		return steelyard.Reply{}, c.replyFault(readFailure(err))
 	}
-	data := bytes.TrimSpace(bytes.TrimPrefix(text.Bytes(), []byte("\ufeff")))
-	if bytes.HasPrefix(data, []byte("data:")) || bytes.HasPrefix(data, []byte("event:")) {
-		mislabelled := &limitedReader{source: bytes.NewReader(data), left: largestReply}
-		reply, err := sent.dialect.format.decodeStream(mislabelled.events(), alive)
-		return reply, c.replyFault(err, nil)
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	if bytes.HasPrefix(data, []byte("data:")) || bytes.HasPrefix(data, []byte("event:")) { // a mislabelled stream
+		reply, err := readStream(sent.dialect.format, bytes.NewReader(data), alive)
+		return reply, c.replyFault(err)
 	}
 	reply, err := sent.dialect.format.decode(data)
-	var syntax *json.SyntaxError
-	var shape *json.UnmarshalTypeError
-	if errors.As(err, &syntax) || errors.As(err, &shape) || errors.Is(err, errNoReply) {
+	if errors.Is(err, errBadJSON) || errors.Is(err, errNoReply) {
 		return reply, c.garbled(sent, data)
 	}
-	return reply, c.replyFault(err, nil)
+	return reply, c.replyFault(err)
+}
+
+// readStream assembles a reply from server-sent events.
+func readStream(f format, body io.Reader, alive func()) (steelyard.Reply, error) {
+	// Some servers leave out the last blank line, so one is added. An event that
+	// needed it counts only if it is whole.
+	const blankLine = "\n\n"
+	added := strings.NewReader(blankLine)
+	var readErr error
+	reply, err := f.decodeStream(func(yield func([]byte) bool) {
+		for event, err := range sse.Read(io.MultiReader(body, added), &sse.ReadConfig{MaxEventSize: largestReply}) {
+			readErr = err
+			data := bytes.TrimSpace([]byte(event.Data))
+			whole := added.Len() == len(blankLine) || json.Valid(data)
+			if len(data) > 0 && whole && !yield(data) {
+				return
+			}
+		}
+	}, alive)
+	if err != nil && readErr != nil {
+		err = readFailure(readErr) // it explains a failed decoding better than the decoder can
+	}
+	return reply, err
+}
+
+func readFailure(err error) error {
+	if _, past := errors.AsType[*http.MaxBytesError](err); past || errors.Is(err, bufio.ErrTooLong) {
+		return errTooLarge
+	}
+	return fmt.Errorf("the connection broke during the reply: %w", err)
 }
 
 func (c *Client) garbled(sent *request, body []byte) error {
@@ -146,86 +169,32 @@ func (c *Client) garbled(sent *request, body []byte) error {
 	return &throttle.Fault{Kind: throttle.Garbled, Err: err}
 }
 
-// replyFault classifies what went wrong after a 200. A failed read explains a
-// failed decoding better than the decoder can.
-func (c *Client) replyFault(err, readErr error) error {
-	var reported *apiError
-	switch {
-	case err == nil || errors.As(err, &reported):
+// replyFault marks what went wrong after a 200 for another try, unless the
+// server said what it was or the reply is too large.
+func (c *Client) replyFault(err error) error {
+	if _, reported := errors.AsType[*apiError](err); err == nil || reported || errors.Is(err, errTooLarge) {
 		return err
-	case errors.Is(readErr, errTooLarge):
-		return errTooLarge
-	case readErr != nil:
-		return &throttle.Fault{Err: fmt.Errorf("the connection broke during the reply: %s", c.secrets.quote(readErr.Error()))}
 	}
-	return &throttle.Fault{Err: errors.New(c.secrets.quote(err.Error()))}
+	return &throttle.Fault{Kind: throttle.Passing, Err: errors.New(c.secrets.quote(err.Error()))}
 }
 
 func (c *Client) connectionFault(sent *request, err error) error {
-	var (
-		withURL     *url.Error
-		op          *net.OpError
-		certificate *tls.CertificateVerificationError
-	)
-	if errors.As(err, &withURL) {
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err // the address may hold a key
 	}
+	op, inNetwork := errors.AsType[*net.OpError](err)
+	certificate, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		plain := *sent.dialect.base
 		plain.Scheme = "http"
 		return steelyard.Fatalf("%s does not speak HTTPS; try %s", sent.url.Host, public(&plain))
-	case errors.As(err, &certificate):
+	case untrusted:
 		return steelyard.Fatalf("%s is not trusted: %s; for a private authority, set SSL_CERT_FILE", sent.url.Host, c.secrets.quote(certificate.Err.Error()))
-	case errors.As(err, &op) && (op.Op == "proxyconnect" || strings.HasPrefix(op.Op, "socks")):
+	case inNetwork && (op.Op == "proxyconnect" || strings.HasPrefix(op.Op, "socks")):
 		return &throttle.Fault{Kind: throttle.Unreachable, Err: fmt.Errorf("cannot reach %s through the proxy (NO_PROXY goes round it): %w", public(sent.dialect.base), op.Err)}
-	case errors.As(err, &op) && op.Op == "dial":
+	case inNetwork && op.Op == "dial":
 		return &throttle.Fault{Kind: throttle.Unreachable, Err: fmt.Errorf("cannot reach %s: %w", public(sent.dialect.base), op.Err)}
 	}
 	return &throttle.Fault{Kind: throttle.Garbled, Err: fmt.Errorf("the connection to %s broke: %s", sent.url.Host, c.secrets.quote(err.Error()))}
-}
-
-// limitedReader enforces a limit of size.
-type limitedReader struct {
-	source io.Reader
-	left   int
-	// err is the first failure other than the end of the input.
-	err error
-}
-
-func (m *limitedReader) Read(p []byte) (int, error) {
-	n, err := m.source.Read(p)
-	if m.left -= n; m.left < 0 {
-		err = errTooLarge
-	}
-	if m.err == nil && !errors.Is(err, io.EOF) {
-		m.err = err
-	}
-	return n, err
-}
-
-// events yields the data of each server-sent event, valid until the next.
-func (m *limitedReader) events() iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		lines := bufio.NewScanner(m)
-		lines.Buffer(nil, largestReply)
-		var data []byte
-		for lines.Scan() {
-			if value, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:")); isData {
-				data = append(append(data, value...), '\n')
-			} else if len(lines.Bytes()) == 0 {
-				if event := bytes.TrimSpace(data); len(event) > 0 && !yield(event) {
-					return
-				}
-				data = data[:0]
-			}
-		}
-		if errors.Is(lines.Err(), bufio.ErrTooLong) {
-			m.err = errTooLarge
-		}
-		// Some servers leave out the last blank line.
-		if event := bytes.TrimSpace(data); json.Valid(event) {
-			yield(event)
-		}
-	}
 }

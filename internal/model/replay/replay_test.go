@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -114,4 +115,32 @@ func TestRecordedRepliesAreComplete(t *testing.T) {
 		}
 		f.Close()
 	}
+}
+
+// A file is refused as bad input or else can be read, and any reply comes back as it was written.
+func FuzzLines(f *testing.F) {
+	f.Add(`{"id": 0, "epoch": 2, "benchmark": "a", "response": "<think>a</think>b", "reasoning": "a", "stop": "max_tokens"}`)
+	f.Add("\ufeff" + `{"code": ["a", null]}` + "\r\n" + `{"code": 1.10, "score": NaN}`)
+	f.Add(`[{"ID": 1.0, "response": "\ud83d", "question": "q", "question_digest": "1-0-2-0"}]`)
+	f.Add(`{"id": "0", "response": "", "question": "q", "cluster": "c.png", "outcome": "wrong", "target": "t"}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		file, err := open(t, text)
+		if err != nil && !errors.Is(err, steelyard.ErrInvalid) {
+			t.Fatalf("not refused as bad input: %v", err)
+		}
+		for i := 0; err == nil && i < 4; i++ {
+			if _, _, err := file.ByID("a").Reply(strconv.Itoa(i/2), 1+i%2); err != nil {
+				t.Fatalf("the file was accepted, and then: %v", err)
+			}
+		}
+
+		written := strings.ToValidUTF8(text, "?")
+		line, _ := json.Marshal(map[string]string{"id": "0", "response": written})
+		if file, err = open(t, string(line)); err != nil {
+			t.Fatal(err)
+		}
+		if reply, found, err := file.ByID("a").Reply("0", 1); err != nil || !found || reply.Text != written {
+			t.Errorf("%q came back as %q (%v)", written, reply.Text, err)
+		}
+	})
 }

@@ -20,11 +20,10 @@ const (
 )
 
 func signalOf(err error) signal {
-	var fault *Fault
-	switch {
+	switch fault, isFault := errors.AsType[*Fault](err); {
 	case err == nil:
 		return served
-	case !errors.As(err, &fault):
+	case !isFault:
 		return ignored
 	case fault.Kind == Busy || fault.Kind == Loading:
 		return rejected
@@ -58,7 +57,8 @@ func gateFor(config Config) *Gate {
 	return &Gate{limit: s.limit, search: s}
 }
 
-// Place is the right to make one call at a time, until it is left.
+// Place is the right to make one call at a time, until it is left. Its holder
+// must not use it from two goroutines at once.
 type Place struct {
 	gate     *Gate
 	admitted chan struct{}
@@ -84,16 +84,23 @@ func (p *Place) Context(ctx context.Context) context.Context {
 // Leave gives the place up.
 func (p *Place) Leave() { p.stepTo(nil) }
 
-// pause lends the place to another call for a while, and then queues for it again.
-func (p *Place) pause(ctx context.Context, length time.Duration, ended func()) error {
+// pause lends the place to another call for a while. Only reclaim takes it back.
+func (p *Place) pause(ctx context.Context, length time.Duration) error {
 	p.stepTo(&p.gate.away)
 	select {
 	case <-time.After(length):
-		ended()
-		return p.wait(ctx, &p.gate.returning)
 	case <-ctx.Done():
-		return ctx.Err()
 	}
+	return ctx.Err()
+}
+
+// reclaim queues for the place if it is lent. It comes before every try, since a
+// call that was cancelled in its pause leaves the place lent for the next one.
+func (p *Place) reclaim(ctx context.Context) error {
+	if p.counted != &p.gate.away {
+		return nil
+	}
+	return p.wait(ctx, &p.gate.returning)
 }
 
 func (p *Place) wait(ctx context.Context, queue *list.List) error {

@@ -44,9 +44,9 @@ func (f *Fault) Error() string { return f.Err.Error() }
 func (f *Fault) Unwrap() error { return f.Err }
 
 const (
-	// DefaultRetries outlast a rate limit's minute. Where three tries in ten
+	// defaultRetries outlast a rate limit's minute. Where three tries in ten
 	// fail, they lose one call in 70 million.
-	DefaultRetries = 14
+	defaultRetries = 14
 	longestPause   = 10 * time.Second
 	// longestWait is the most that a server may ask for. Past it, the user is
 	// better served by a stopped run than by one that seems to hang.
@@ -77,7 +77,7 @@ func (h *health) succeeded(took time.Duration) {
 
 type retryState struct {
 	backoff *backoff.ExponentialBackOff
-	// Spent counts the failures that count against the retries.
+	// spent counts the failures that count against the retries.
 	failures, spent, silences, unanswered  int
 	successesAtStart, successesAtLastFault int
 }
@@ -137,7 +137,7 @@ func (t *Throttle) giveUp(c *call, fault *Fault) error {
 			return err
 		}
 	}
-	allowed := DefaultRetries
+	allowed := defaultRetries
 	othersSucceed := t.health.successes > c.successesAtLastFault
 	c.successesAtLastFault = t.health.successes
 	switch {
@@ -219,7 +219,7 @@ func (r *retryState) nextPause(fault *Fault) time.Duration {
 	}
 	// The jitter keeps calls that were refused together from returning together.
 	asked := fault.Wait + rand.N(fault.Wait/10+1)
-	if r.spent > DefaultRetries/2 {
+	if r.spent > defaultRetries/2 {
 		return max(asked, own) // the server's short waits have not helped
 	}
 	return asked

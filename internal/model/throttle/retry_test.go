@@ -10,6 +10,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/model/throttle"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 func fault(kind throttle.Kind, wait time.Duration) error {
@@ -43,16 +44,16 @@ func TestHowCallsEnd(t *testing.T) {
 		"restarting":                 {earlier: 1, fault: fault(throttle.Unreachable, 0), lasts: 40 * second, least: 40 * second, most: minute},
 		"gone for good":              {earlier: 1, fault: fault(throttle.Unreachable, 0), lasts: forever, want: "15 tries", fatal: true, most: 2 * minute},
 		"one bad call":               {earlier: 1, fault: fault(throttle.Passing, 0), lasts: forever, want: "15 tries", most: 2 * minute},
-		"no retries":                 {config: throttle.Config{MaxRetries: new(0)}, fault: fault(throttle.Busy, 0), lasts: forever, want: "not retried"},
-		"two retries":                {config: throttle.Config{MaxRetries: new(2)}, fault: fault(throttle.Passing, 0), lasts: forever, want: "3 tries", most: second},
+		"no retries":                 {config: throttle.Config{Model: settings.Model{MaxRetries: new(0)}}, fault: fault(throttle.Busy, 0), lasts: forever, want: "not retried"},
+		"two retries":                {config: throttle.Config{Model: settings.Model{MaxRetries: new(2)}}, fault: fault(throttle.Passing, 0), lasts: forever, want: "3 tries", most: second},
 		"asked to wait":              {fault: fault(throttle.Busy, 30*second), lasts: second, least: 30 * second, most: 34 * second},
 		"asked to wait for hours":    {fault: fault(throttle.Busy, 5*time.Hour), lasts: forever, want: "5h0m0s", fatal: true},
 		"not a fault":                {fault: errors.New("too long"), lasts: forever, want: "too long"},
-		"loading, awaited":           {config: throttle.Config{WaitForServer: time.Hour}, fault: fault(throttle.Loading, 0), lasts: 20 * minute, least: 20 * minute, most: 21 * minute},
-		"awaited in vain":            {config: throttle.Config{WaitForServer: minute}, fault: fault(throttle.Unreachable, 0), lasts: forever, want: "not ready after", fatal: true, least: minute, most: 62 * second},
-		"timeout between tries":      {config: throttle.Config{Timeout: 5 * second}, fault: fault(throttle.Passing, 0), lasts: forever, want: "eval.Model.Timeout", most: 5 * second},
-		"timeout within a try":       {config: throttle.Config{Timeout: 5 * second}, lasts: forever, want: "eval.Model.Timeout", least: 5 * second, most: 5 * second},
-		"attempt timeout":            {config: throttle.Config{AttemptTimeout: 2 * second}, lasts: second, least: 2 * second, most: 3 * second},
+		"loading, awaited":           {config: throttle.Config{Model: settings.Model{WaitForServer: time.Hour}}, fault: fault(throttle.Loading, 0), lasts: 20 * minute, least: 20 * minute, most: 21 * minute},
+		"awaited in vain":            {config: throttle.Config{Model: settings.Model{WaitForServer: minute}}, fault: fault(throttle.Unreachable, 0), lasts: forever, want: "not ready after", fatal: true, least: minute, most: 62 * second},
+		"timeout between tries":      {config: throttle.Config{Model: settings.Model{Timeout: 5 * second}}, fault: fault(throttle.Passing, 0), lasts: forever, want: "eval.Model.Timeout", most: 5 * second},
+		"timeout within a try":       {config: throttle.Config{Model: settings.Model{Timeout: 5 * second}}, lasts: forever, want: "eval.Model.Timeout", least: 5 * second, most: 5 * second},
+		"attempt timeout":            {config: throttle.Config{Model: settings.Model{AttemptTimeout: 2 * second}}, lasts: second, least: 2 * second, most: 3 * second},
 		"silent, nothing known":      {lasts: second, least: 10 * minute, most: 11 * minute},
 		"silent among quick replies": {earlier: 20, lasts: second, least: minute, most: 62 * second},
 		"always silent":              {earlier: 20, lasts: forever, want: "silent for", most: 90 * minute},

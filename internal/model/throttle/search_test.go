@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard/internal/model/throttle"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
 // These tests run on synctest's clock, so their times do not depend on the machine.
@@ -104,7 +105,7 @@ func TestSearchComesCloseToTheBestFixedLimit(t *testing.T) {
 			t.Run(fmt.Sprintf("%d %s", capacity, name), func(t *testing.T) {
 				server.capacity = capacity
 				calls := max(300, 16*capacity)
-				best := server.run(t, throttle.Config{MaxConnections: capacity}, calls)
+				best := server.run(t, throttle.Config{Model: settings.Model{MaxConnections: capacity}}, calls)
 				found := server.run(t, throttle.Config{}, calls)
 				share := best.elapsed.Seconds() / found.elapsed.Seconds()
 				t.Logf("%.2f of the best throughput; %+v", share, found)
@@ -139,13 +140,13 @@ func TestLimitRecoversFromAnOverload(t *testing.T) {
 }
 
 func TestFixedLimitIsReachedAndNeverPassed(t *testing.T) {
-	if got := (limitedServer{capacity: 1000, noise: 0.3}).run(t, throttle.Config{MaxConnections: 7}, 300); got.peak != 7 {
+	if got := (limitedServer{capacity: 1000, noise: 0.3}).run(t, throttle.Config{Model: settings.Model{MaxConnections: 7}}, 300); got.peak != 7 {
 		t.Errorf("%+v", got)
 	}
 }
 
 func TestRPMCountsEveryTry(t *testing.T) {
-	got := limitedServer{capacity: 1000, noise: 0.3}.run(t, throttle.Config{RPM: 120}, 100)
+	got := limitedServer{capacity: 1000, noise: 0.3}.run(t, throttle.Config{Model: settings.Model{RPM: 120}}, 100)
 	tries := 100 + got.rejected
 	if least := time.Duration(tries-1) * time.Second / 2; got.elapsed < least || got.elapsed > least*12/10 {
 		t.Errorf("%d tries took %s", tries, got.elapsed)

@@ -3,7 +3,7 @@ package throttle
 import (
 	"context"
 	"fmt"
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -32,42 +32,24 @@ func (t *Throttle) patience(c *call) time.Duration {
 	return min(patience, time.Hour)
 }
 
-type silenceWatch struct {
-	mu        sync.Mutex
-	timer     *time.Timer
-	lastHeard time.Time
-}
-
-// watchSilence cancels a try that has been silent for too long. It looks again
-// from time to time, because patience changes as other calls end.
-func (t *Throttle) watchSilence(c *call, cancel context.CancelCauseFunc) *silenceWatch {
-	const interval = shortestSilence / 4
-	w := &silenceWatch{lastHeard: time.Now()}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.timer = time.AfterFunc(shortestSilence, func() {
-		patience := t.patience(c)
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if silence := time.Since(w.lastHeard); silence >= patience {
-			cancel(&Fault{Kind: Silent, Err: fmt.Errorf(
-				"the server was silent for %s (if replies take that long, use eval.Model.Stream or eval.Model.AttemptTimeout)", silence.Round(time.Second))})
-		} else if w.timer != nil {
-			w.timer.Reset(interval)
+// watchSilence cancels a try that has not called alive for too long. It looks
+// from time to time until ctx ends, because patience changes as other calls end.
+func (t *Throttle) watchSilence(ctx context.Context, c *call, cancel context.CancelCauseFunc) (alive func()) {
+	var lastHeard atomic.Pointer[time.Time]
+	alive = func() { lastHeard.Store(new(time.Now())) }
+	alive()
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(shortestSilence / 4):
+			}
+			if silence := time.Since(*lastHeard.Load()); silence >= t.patience(c) {
+				cancel(&Fault{Kind: Silent, Err: fmt.Errorf(
+					"the server was silent for %s (if replies take that long, use eval.Model.Stream or eval.Model.AttemptTimeout)", silence.Round(time.Second))})
+			}
 		}
-	})
-	return w
-}
-
-func (w *silenceWatch) heard() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.lastHeard = time.Now()
-}
-
-func (w *silenceWatch) stop() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.timer.Stop()
-	w.timer = nil
+	}()
+	return alive
 }

@@ -13,25 +13,17 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 )
 
-// Config holds the limits of a [Throttle].
+// Config holds the limits of a [Throttle]. The model's Timeout runs from a call's
+// first try, and its WaitForServer passes before failures start to count.
 type Config struct {
-	// MaxConnections is a hard cap, or 0 to find the server's limit, starting
-	// from FirstGuess and never going past Ceiling, if that is set.
-	MaxConnections int
-	FirstGuess     int
-	Ceiling        int
-	RPM            int
-	// MaxRetries is nil for the default.
-	MaxRetries *int
-	// Timeout bounds a call from its first try, and AttemptTimeout one try.
-	Timeout        time.Duration
-	AttemptTimeout time.Duration
-	// WaitForServer is how long a server may be unreachable or loading before
-	// that starts to count.
-	WaitForServer time.Duration
-	Notify        steelyard.Notify
+	settings.Model
+	// Unless MaxConnections is set, the search for the server's limit starts from
+	// FirstGuess and never goes past Ceiling. Both are 0 for the default.
+	FirstGuess, Ceiling int
+	Notify              steelyard.Notify
 }
 
 // Status is what the calls are doing now.
@@ -84,28 +76,29 @@ func (t *Throttle) Do(ctx context.Context, label string, try Try) (err error) {
 	c := t.begin(label)
 	defer t.end(c)
 	for {
-		err := t.attempt(ctx, c, try)
-		if err == nil {
-			return nil
-		}
-		if ctx.Err() != nil {
+		err := t.attempt(ctx, c, place, try)
+		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		var fault *Fault
-		if !errors.As(err, &fault) {
+		fault, mayPass := errors.AsType[*Fault](err)
+		if !mayPass {
 			return err
 		}
 		pause, err := t.plan(c, fault)
 		if err != nil {
 			return err
 		}
-		if err := place.pause(ctx, pause, func() { t.enter(c, queued) }); err != nil {
+		if err := place.pause(ctx, pause); err != nil {
 			return err
 		}
 	}
 }
 
-func (t *Throttle) attempt(ctx context.Context, c *call, try Try) error {
+func (t *Throttle) attempt(ctx context.Context, c *call, place *Place, try Try) error {
+	t.enter(c, queued)
+	if err := place.reclaim(ctx); err != nil {
+		return err
+	}
 	if t.pace != nil {
 		// The place comes first: turns taken ahead of it could be spent in a burst.
 		t.enter(c, paced)
@@ -143,9 +136,7 @@ func (t *Throttle) watch(ctx context.Context, c *call, try Try) error {
 		})
 		defer timer.Stop()
 	} else {
-		silence := t.watchSilence(c, cancel)
-		defer silence.stop()
-		alive = silence.heard
+		alive = t.watchSilence(ctx, c, cancel)
 	}
 	err := try(ctx, alive)
 	if err != nil && ctx.Err() != nil {

@@ -16,8 +16,9 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/model/throttle"
 )
 
-// judge acts on what the table of failures says of a server's error.
-func (c *Client) judge(ctx context.Context, sent *request, header http.Header, e *apiError) (steelyard.Reply, error) {
+// classify turns a server's error into a reply, a fault to retry or an error, as
+// the table of failures says.
+func (c *Client) classify(ctx context.Context, sent *request, header http.Header, e *apiError) (steelyard.Reply, error) {
 	f := failure{apiError: e, sent: sent, header: header, wait: askedWait(header, e)}
 	r, said := f.reading(), c.describe(e)
 	if r.explanation != "" {
@@ -47,7 +48,7 @@ func (c *Client) judge(ctx context.Context, sent *request, header http.Header, e
 	case passing:
 		err = &throttle.Fault{Kind: throttle.Passing, Err: said, Wait: f.wait}
 	case wrongAPI:
-		c.lessons.change(sent, "the Responses API is used", c.secrets.quote(e.message), func(d *dialect) { d.format = responsesFormat{} })
+		c.dialect.change(sent, "the Responses API is used", c.secrets.quote(e.message), func(d *dialect) { d.format = responsesFormat{} })
 		err = corrected(said)
 	case wrongAddress:
 		err = c.notFound(sent, said)
@@ -64,9 +65,7 @@ func (c *Client) judge(ctx context.Context, sent *request, header http.Header, e
 }
 
 func emptyReply(stop steelyard.StopReason, raw string) steelyard.Reply {
-	reply := newReply("", "")
-	reply.Stop, reply.RawStop = stop, raw
-	return reply
+	return steelyard.Reply{Message: steelyard.NewMessage(steelyard.RoleAssistant, ""), Stop: stop, RawStop: raw}
 }
 
 func (c *Client) describe(e *apiError) error {
@@ -91,15 +90,15 @@ func (c *Client) rejected(sent *request, e *apiError, said error) error {
 		return c.countRejection(sent, said)
 	}
 	if containsAny(e.text(), "top_p must be 1") && !sent.dialect.greedyTopP {
-		c.lessons.change(sent, "top_p is sent as 1 at temperature 0", c.secrets.quote(e.message), func(d *dialect) { d.greedyTopP = true })
+		c.dialect.change(sent, "top_p is sent as 1 at temperature 0", c.secrets.quote(e.message), func(d *dialect) { d.greedyTopP = true })
 		return corrected(said)
 	}
 	if limit := e.outputCap(); limit > 0 && !slices.Contains(sent.used, settingMaxTokens) && limit != sent.dialect.outputCap {
-		c.lessons.change(sent, fmt.Sprintf("max_tokens is %d", limit), c.secrets.quote(e.message), func(d *dialect) { d.outputCap = limit })
+		c.dialect.change(sent, fmt.Sprintf("max_tokens is %d", limit), c.secrets.quote(e.message), func(d *dialect) { d.outputCap = limit })
 		return corrected(said)
 	}
 	if s, found := blamed(sent, e); found && e.status < 500 {
-		if refusesSetting(s, e) && c.lessons.adjust(sent, s, c.secrets.quote(e.message)) {
+		if refusesSetting(s, e) && c.dialect.adjust(sent, s, c.secrets.quote(e.message)) {
 			return corrected(said)
 		}
 		if !c.throttle.Answered() {
@@ -144,18 +143,18 @@ func (c *Client) redirected(sent *request, header http.Header) error {
 func (c *Client) notFound(sent *request, said error) error {
 	const base = "base"
 	switch {
-	case sent.dialect != c.lessons.current():
+	case sent.dialect != c.dialect.current():
 		return corrected(said)
 	case c.throttle.Answered():
 		return &throttle.Fault{Kind: throttle.Unreachable, Err: said} // a proxy has lost its server
 	case sent.dialect.changed[base] && c.target.host.prefix == openAIPrefix && sent.dialect.format == (chatFormat{}):
-		c.lessons.change(sent, "the Responses API is used", said.Error(), func(d *dialect) { d.format, d.base = responsesFormat{}, c.target.base })
+		c.dialect.change(sent, "the Responses API is used", said.Error(), func(d *dialect) { d.format, d.base = responsesFormat{}, c.target.base })
 		return corrected(said)
 	case sent.dialect.changed[base]:
 		return steelyard.Fatalf("found no API at %s or %s; check the address, which usually ends in /v1: %w",
 			public(c.target.base), public(otherBase(c.target.base)), said)
 	}
-	c.lessons.learn(sent.dialect, func(d *dialect) { d.base, d.changed[base] = otherBase(d.base), true })
+	c.dialect.learn(sent.dialect, func(d *dialect) { d.base, d.changed[base] = otherBase(d.base), true })
 	return corrected(said)
 }
 

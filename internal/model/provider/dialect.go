@@ -70,7 +70,7 @@ func systemSetting(word string) setting {
 }
 
 // dialect is how one server wants to be spoken to. It is never modified: a
-// lesson makes a new one, so a request knows whether it is out of date.
+// refusal makes a new one, so a request knows whether it is out of date.
 type dialect struct {
 	format format
 	base   *url.URL
@@ -83,30 +83,30 @@ type dialect struct {
 	changed map[string]bool
 }
 
-// lessons holds what a server's refusals have taught, for the rest of the run.
-type lessons struct {
+// learner keeps the dialect that a server's refusals have shown, for the rest of the run.
+type learner struct {
 	notify  steelyard.Notify
 	dialect atomic.Pointer[dialect]
 	mu      sync.Mutex
 	notes   []string
 }
 
-func newLessons(t target, notify steelyard.Notify) *lessons {
+func newLearner(t target, notify steelyard.Notify) *learner {
 	first := &dialect{format: t.host.format, base: t.base, forms: map[string]form{}, changed: map[string]bool{}}
 	// Other servers may ignore the newer name of the cap without a word.
 	if t.official && (t.host.prefix == openAIPrefix || t.host.prefix == azurePrefix) {
 		first.forms[settingMaxTokens] = alternative
 	}
-	l := &lessons{notify: notify}
+	l := &learner{notify: notify}
 	l.dialect.Store(first)
 	return l
 }
 
-func (l *lessons) current() *dialect { return l.dialect.Load() }
+func (l *learner) current() *dialect { return l.dialect.Load() }
 
 // learn replaces the dialect in which a refused request was sent, unless another
 // request's refusal has done so. It reports whether this was the one.
-func (l *lessons) learn(sent *dialect, change func(*dialect)) bool {
+func (l *learner) learn(sent *dialect, change func(*dialect)) bool {
 	next := *sent
 	next.forms, next.changed = maps.Clone(sent.forms), maps.Clone(sent.changed)
 	change(&next)
@@ -114,13 +114,13 @@ func (l *lessons) learn(sent *dialect, change func(*dialect)) bool {
 }
 
 // change learns something that the user must be told.
-func (l *lessons) change(sent *request, what, because string, change func(*dialect)) {
+func (l *learner) change(sent *request, what, because string, change func(*dialect)) {
 	if l.learn(sent.dialect, change) {
 		l.note(fmt.Sprintf("%s, because the server said: %s", what, because))
 	}
 }
 
-func (l *lessons) note(text string) {
+func (l *learner) note(text string) {
 	l.mu.Lock()
 	known := slices.Contains(l.notes, text)
 	if !known {
@@ -132,7 +132,7 @@ func (l *lessons) note(text string) {
 	}
 }
 
-func (l *lessons) adjustments() []string {
+func (l *learner) adjustments() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.notes)
@@ -171,7 +171,7 @@ func refusesSetting(s setting, e *apiError) bool {
 }
 
 // adjust gives a refused setting its next form, and reports whether it has one.
-func (l *lessons) adjust(sent *request, s setting, because string) bool {
+func (l *learner) adjust(sent *request, s setting, because string) bool {
 	next, what := dropped, "is not sent"
 	if s.forms[alternative] != "" && !sent.dialect.changed[s.name] {
 		next = alternative - sent.dialect.forms[s.name]

@@ -1,0 +1,40 @@
+package throttle_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/steelyard-eval/steelyard/internal/model/throttle"
+)
+
+// A solver may give a call a deadline of its own, and then make another.
+func TestACallAfterOneCancelledInItsPauseWaitsForItsPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		th := throttle.New(throttle.Config{Ceiling: 1})
+		place, err := th.Gate().Enter(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer place.Leave()
+		held := place.Context(t.Context())
+		hurried, cancel := context.WithTimeout(held, time.Second)
+		defer cancel()
+		err = th.Do(hurried, "first", func(context.Context, func()) error { return fault(throttle.Busy, time.Minute) })
+		if !errors.Is(err, context.DeadlineExceeded) {
+			t.Fatal(err)
+		}
+
+		borrower, err := th.Gate().Enter(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		start := time.Now()
+		time.AfterFunc(time.Minute, borrower.Leave)
+		if err := th.Do(held, "second", succeed); err != nil || time.Since(start) != time.Minute {
+			t.Errorf("%v after %s, while the only place was taken for a minute", err, time.Since(start))
+		}
+	})
+}
