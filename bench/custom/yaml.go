@@ -13,7 +13,6 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -59,14 +58,11 @@ func readText(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	withoutMark := encoding.Nop
-	if len(text) > 1 && text[1] == 0 {
-		withoutMark = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	}
-	if text, _, err = transform.Bytes(unicode.BOMOverride(withoutMark.NewDecoder()), text); err != nil {
+	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if bad := slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) }); bad >= 0 {
+	notText := func(line []byte) bool { return !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 }
+	if bad := slices.IndexFunc(bytes.Split(text, []byte("\n")), notText); bad >= 0 {
 		return nil, fmt.Errorf("%s line %d: the text is not UTF-8; save the file as UTF-8", path, bad+1)
 	}
 	return text, nil

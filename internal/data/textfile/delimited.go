@@ -7,9 +7,10 @@ import (
 )
 
 // Delimited yields the rows of a CSV or TSV file as Arrays of cells, leaving out
-// empty rows. It differs from encoding/csv in telling where each cell lies, and
-// in taking a quote inside a plain cell (5" wide) while it still refuses one
-// that is never closed, which would swallow the rows after it.
+// empty rows. encoding/csv cannot read what people write: it either refuses a
+// quote inside a plain cell (5" wide) or, with LazyQuotes, lets a TSV cell that
+// begins with a quotation, or a space after a closing quote, swallow the rows
+// that follow. Whatever it does accept is read alike, which FuzzDelimited checks.
 func (f *File) Delimited(separator byte) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		w, err := f.window()

@@ -14,9 +14,7 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
 
 	"github.com/steelyard-eval/steelyard"
@@ -30,19 +28,19 @@ const (
 
 const headSize = 64 << 10
 
-// File is a text file seen as UTF-8, whatever compression, encoding and byte
-// order mark it was saved with. It is safe for concurrent use.
+// File is a text file seen as UTF-8, even if it is gzipped or has the byte order
+// mark of UTF-8 or UTF-16. It is safe for concurrent use.
 type File struct {
 	Path string
 	// Head is the start of the text.
 	Head []byte
 
-	file     *os.File
-	size     int64
-	gzipped  bool
-	mark     int64
-	encoding encoding.Encoding
-	bareCR   bool
+	file    *os.File
+	size    int64
+	gzipped bool
+	bareCR  bool
+	// verbatim means that the text is the file's own bytes.
+	verbatim bool
 
 	mu     sync.Mutex
 	spool  Spool
@@ -84,26 +82,19 @@ func Open(path string) (*File, error) {
 	return f, nil
 }
 
-// sniff peels one layer at a time, reading the head again under each.
 func (f *File) sniff() error {
+	stored, err := io.ReadAll(io.NewSectionReader(f.file, 0, headSize))
+	if err != nil {
+		return err
+	}
+	f.gzipped = bytes.HasPrefix(stored, []byte("\x1f\x8b"))
 	if err := f.readHead(); err != nil {
 		return err
 	}
-	if f.gzipped = bytes.HasPrefix(f.Head, []byte("\x1f\x8b")); f.gzipped {
-		if err := f.readHead(); err != nil {
-			return err
-		}
-	}
-	if f.encoding, f.mark = detectEncoding(f.Head); f.encoding != nil || f.mark > 0 {
-		if err := f.readHead(); err != nil {
-			return err
-		}
-	}
 	if f.bareCR = bytes.Contains(f.Head, []byte("\r")) && !bytes.Contains(f.Head, []byte("\n")); f.bareCR {
-		if err := f.readHead(); err != nil {
-			return err
-		}
+		f.Head = bytes.ReplaceAll(f.Head, []byte("\r"), []byte("\n"))
 	}
+	f.verbatim = bytes.Equal(stored, f.Head)
 	return checkIsText(f.Head)
 }
 
@@ -122,28 +113,6 @@ func explainRead(err error) error {
 	return err
 }
 
-func detectEncoding(head []byte) (enc encoding.Encoding, mark int64) {
-	starts := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
-	little, big := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	switch {
-	case starts("\xef\xbb\xbf"):
-		return nil, 3
-	case starts("\xff\xfe\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), 4
-	case starts("\xff\xfe"):
-		return little, 2
-	case starts("\xfe\xff"):
-		return big, 2
-	case len(head) < 4:
-		return nil, 0
-	case head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
-		return little, 0
-	case head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0:
-		return big, 0
-	}
-	return nil, 0
-}
-
 func checkIsText(head []byte) error {
 	start := bytes.ToLower(bytes.TrimSpace(head[:min(len(head), 256)]))
 	starts := func(prefix string) bool { return bytes.HasPrefix(start, []byte(prefix)) }
@@ -157,26 +126,22 @@ func checkIsText(head []byte) error {
 	case starts("<!doctype html"), starts("<html"):
 		return errors.New("this is a web page, not the data; download the raw file")
 	case bytes.IndexByte(head[:min(len(head), 1024)], 0) >= 0:
-		return errors.New("it holds NUL bytes, so it is not a text file; data is read from parquet, JSON Lines, JSON, CSV or TSV")
+		return errors.New("it holds NUL bytes, so it is not UTF-8 text; save it as UTF-8 (in Excel, as CSV UTF-8). " +
+			"Data is read from parquet, JSON Lines, JSON, CSV or TSV")
 	}
 	return nil
 }
 
 func (f *File) reader() (io.Reader, error) {
-	var text io.Reader = io.NewSectionReader(f.file, 0, f.size)
+	var text io.Reader = bufio.NewReaderSize(io.NewSectionReader(f.file, 0, f.size), headSize)
 	if f.gzipped {
-		unzipped, err := gzip.NewReader(bufio.NewReaderSize(text, headSize))
+		unzipped, err := gzip.NewReader(text)
 		if err != nil {
 			return nil, err
 		}
 		text = unzipped
 	}
-	if _, err := io.CopyN(io.Discard, text, f.mark); err != nil {
-		return nil, err
-	}
-	if f.encoding != nil {
-		text = transform.NewReader(text, f.encoding.NewDecoder())
-	}
+	text = transform.NewReader(text, unicode.BOMOverride(transform.Nop))
 	if f.bareCR {
 		text = newlineForCR{text}
 	}
@@ -205,9 +170,9 @@ type Span struct {
 // Read returns a stretch of the text. Where that is not how the file stores it,
 // the text up to there is first decoded into a temporary file.
 func (f *File) Read(span Span) ([]byte, error) {
-	if !f.gzipped && f.encoding == nil && !f.bareCR {
+	if f.verbatim {
 		text := make([]byte, span.Length)
-		if _, err := f.file.ReadAt(text, f.mark+span.Offset); err != nil {
+		if _, err := f.file.ReadAt(text, span.Offset); err != nil {
 			return nil, fmt.Errorf("read it again: %w", err)
 		}
 		return text, nil

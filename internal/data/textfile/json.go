@@ -58,7 +58,7 @@ func (w *window) objects(yield func(Record) bool) error {
 		case w.text[0] == '#', w.text[0] == '/':
 			return w.errorf("not valid JSON: the line is a comment, which JSON cannot hold; remove it")
 		case w.text[0] != '{':
-			return w.errorf("%w", (&parser{text: w.text}).unexpected("an object in { }"))
+			return w.errorf("not valid JSON: expected an object in { }, found %q", excerpt(w.text))
 		}
 		object, err := w.object(inArray || multiline)
 		if err != nil {
@@ -88,12 +88,11 @@ func (w *window) skipBetweenObjects() error {
 	}
 }
 
-// object parses the object at the start of the window. In JSON Lines, a line
+// object decodes the object at the start of the window. In JSON Lines, a line
 // that lacks its end is noticed only on the next, so the error stays with the first.
 func (w *window) object(multiline bool) (Value, error) {
 	for {
-		p := parser{text: w.text, offset: w.offset}
-		object, err := p.value(0)
+		object, at, err := decodeValue(w.text, w.offset)
 		switch {
 		case err == nil:
 			return object, nil
@@ -102,7 +101,7 @@ func (w *window) object(multiline bool) (Value, error) {
 				return Value{}, err
 			}
 		case multiline || bytes.HasPrefix(w.text, []byte("{\n")) || bytes.HasPrefix(w.text, []byte("{\r")):
-			return Value{}, steelyard.Invalidf("%s: %w", w.file.Where(w.lineAt(p.at)), err)
+			return Value{}, steelyard.Invalidf("%s: %w", w.file.Where(w.lineAt(at)), err)
 		default:
 			return Value{}, w.errorf("%w", err)
 		}
@@ -113,26 +112,24 @@ func (w *window) object(multiline bool) (Value, error) {
 // {"version": 1, "data": [{...}]}. It is 0 for any other file.
 func (f *File) wrapperLength() int {
 	keys := []string{"data", "rows", "records", "items", "samples", "examples"}
-	p := parser{text: f.Head}
-	if c, _ := p.peek(); c != '{' || filepath.Ext(strings.TrimSuffix(strings.ToLower(f.Path), ".gz")) != ".json" {
+	if filepath.Ext(strings.TrimSuffix(strings.ToLower(f.Path), ".gz")) != ".json" {
+		return 0
+	}
+	d := newDecoder(f.Head, strictJSON(f.Head), 0)
+	if first, _ := d.ReadToken(); first.Kind() != '{' {
 		return 0
 	}
 	for {
-		p.at++
-		if _, err := p.peek(); err != nil {
-			return 0
-		}
-		key, err := p.key()
+		name, err := d.value()
 		if err != nil {
 			return 0
 		}
-		if c, _ := p.peek(); c == '[' && slices.Contains(keys, Fold(key)) && bytes.HasPrefix(bytes.TrimSpace(p.text[p.at+1:]), []byte("{")) {
-			return p.at
+		rest := bytes.TrimLeft(f.Head[d.InputOffset():], ": \t\r\n")
+		items, isArray := bytes.CutPrefix(rest, []byte("["))
+		if isArray && slices.Contains(keys, Fold(string(name.Raw))) && bytes.HasPrefix(bytes.TrimSpace(items), []byte("{")) {
+			return len(f.Head) - len(rest)
 		}
-		if _, err := p.value(1); err != nil {
-			return 0
-		}
-		if c, _ := p.peek(); c != ',' {
+		if d.SkipValue() != nil {
 			return 0
 		}
 	}
@@ -142,11 +139,12 @@ func (w *window) closeWrapper() error {
 	if err := w.fill(); err != nil {
 		return err
 	}
-	p := parser{text: slices.Concat([]byte(`{"":[]`), w.text)}
-	if _, err := p.value(0); err != nil {
+	rest := slices.Concat([]byte(`{"":[]`), w.text)
+	_, end, err := decodeValue(rest, 0)
+	if err != nil {
 		return w.errorf("%w", err)
 	}
-	if _, err := p.peek(); err == nil {
+	if len(bytes.TrimSpace(rest[end:])) > 0 {
 		return w.errorf("more follows the object that holds the rows; if each line is a row, name the file .jsonl")
 	}
 	return nil

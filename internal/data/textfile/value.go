@@ -2,12 +2,11 @@ package textfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -57,7 +56,7 @@ func (v Value) Text() (string, error) {
 		return "", errors.New("an object stands where text is expected")
 	case !utf8.Valid(v.Raw):
 		return "", ErrEncoding
-	case v.Kind == String:
+	case v.Kind == String && bytes.IndexByte(v.Raw, '\\') >= 0:
 		return unescape(v.Raw)
 	case v.Kind == QuotedCell:
 		return strings.ReplaceAll(strings.ReplaceAll(string(v.Raw), `""`, `"`), "\r\n", "\n"), nil
@@ -65,42 +64,21 @@ func (v Value) Text() (string, error) {
 	return string(v.Raw), nil
 }
 
-func unescape(raw []byte) (string, error) {
-	const escapes, meanings = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
-	var text strings.Builder
-	text.Grow(len(raw))
-	for {
-		i := bytes.IndexByte(raw, '\\')
-		if i < 0 || i == len(raw)-1 {
-			text.Write(raw)
-			return text.String(), nil
-		}
-		text.Write(raw[:i])
-		raw = raw[i:]
-		if j := strings.IndexByte(escapes, raw[1]); j >= 0 {
-			text.WriteByte(meanings[j])
-			raw = raw[2:]
-			continue
-		}
-		r, ok := codeUnit(raw)
-		if !ok {
-			next, _ := utf8.DecodeRune(raw[1:])
-			return "", fmt.Errorf(`a backslash before %q is no JSON escape; write a backslash as \\`, next)
-		}
-		raw = raw[len(`\u0000`):]
-		if low, ok := codeUnit(raw); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
-			r, raw = utf16.DecodeRune(r, low), raw[len(`\u0000`):]
-		}
-		text.WriteRune(r)
+// escapeControls escapes the tabs and the like that people leave raw in a string.
+var escapeControls = func() *strings.Replacer {
+	var pairs []string
+	for c := range ' ' {
+		pairs = append(pairs, string(c), fmt.Sprintf(`\u%04x`, c))
 	}
-}
+	return strings.NewReplacer(pairs...)
+}()
 
-func codeUnit(raw []byte) (rune, bool) {
-	if len(raw) < len(`\u0000`) || raw[0] != '\\' || raw[1] != 'u' {
-		return 0, false
+func unescape(raw []byte) (text string, err error) {
+	quoted := []byte(`"` + escapeControls.Replace(string(raw)) + `"`)
+	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(quoted, &text)); ok {
+		return "", fmt.Errorf(`a backslash begins no JSON escape at %#q; write a backslash as \\`, excerpt(quoted[bytes.LastIndexByte(quoted[:bad.Offset], '\\'):]))
 	}
-	unit, err := strconv.ParseUint(string(raw[2:6]), 16, 16)
-	return rune(unit), err == nil
+	return text, nil
 }
 
 // Member finds a name in an Object, as spelled or else by [Fold]. It is an

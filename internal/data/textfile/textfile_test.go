@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -154,4 +155,49 @@ func TestAnyTextIsReadOrRefusedAsInvalid(t *testing.T) {
 			}
 		}
 	})
+}
+
+// texts returns the items of each record, with "" for what is not text.
+func texts(records iter.Seq2[textfile.Record, error]) (rows [][]string, _ error) {
+	for record, err := range records {
+		if err != nil {
+			return rows, err
+		}
+		var row []string
+		for _, item := range record.Items {
+			text, _ := item.Text()
+			row = append(row, text)
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
+func TestJSONTakesWhatPythonAndPeopleWrite(t *testing.T) {
+	const line = `{"a": NaN, "b":-Infinity, "c": Infinity, "d": "NaN,] \"` + "\t" + `\ud83d", "unused": "\d", "e": 12345678901234567890123, "f": [NaN, ], }`
+	want := [][]string{{"", "-Infinity", "Infinity", "NaN,] \"\t\ufffd", "", "12345678901234567890123", ""}}
+	dir := t.TempDir()
+	for beforeTheEdge := range len(line) {
+		f, err := open(t, dir, []byte(strings.Repeat("\n", 256<<10-beforeTheEdge)+line))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := texts(f.JSON())
+		f.Close()
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Fatal(beforeTheEdge, err, diff)
+		}
+	}
+}
+
+func TestDelimitedTakesQuotesAsPeopleWriteThem(t *testing.T) {
+	f, err := open(t, t.TempDir(), []byte("\"Why\" is a word\t1\n5\" wide\t2\n \"spaced\" \t3\n  indented\t4\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	got, err := texts(f.Delimited('\t'))
+	if diff := cmp.Diff([][]string{{`"Why" is a word`, "1"}, {`5" wide`, "2"}, {"spaced", "3"}, {"  indented", "4"}}, got); diff != "" {
+		t.Error(err, diff)
+	}
 }
