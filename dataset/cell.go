@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf16"
 
 	"go.yaml.in/yaml/v4"
@@ -15,14 +14,13 @@ const (
 	listItem   = quotedItem + `|null|None|nan|NaN|[-+]?\.?\d[\d.eE+-]*`
 )
 
-var cellPatterns = sync.OnceValue(func() (p struct{ list, item, escape *regexp.Regexp }) {
+var (
 	// NumPy, and so pandas, writes no commas between the items.
-	p.list = regexp.MustCompile(`(?s)^\[\s*(?:` + listItem + `)(?:(?:\s*,\s*|\s+)(?:` + listItem + `))*[\s,]*\]$`)
-	p.item = regexp.MustCompile(`(?s)` + listItem)
+	listPattern = regexp.MustCompile(`(?s)^\[\s*(?:` + listItem + `)(?:(?:\s*,\s*|\s+)(?:` + listItem + `))*[\s,]*\]$`)
+	itemPattern = regexp.MustCompile(`(?s)` + listItem)
 	// \b and \f before a letter are LaTeX far more often than control characters.
-	p.escape = regexp.MustCompile(`(?:\\u[[:xdigit:]]{4})+|\\x[[:xdigit:]]{2}|\\U[[:xdigit:]]{8}|\\[\\'"/nrt]|\\[bf]\b`)
-	return p
-})
+	escapePattern = regexp.MustCompile(`(?:\\u[[:xdigit:]]{4})+|\\x[[:xdigit:]]{2}|\\U[[:xdigit:]]{8}|\\[\\'"/nrt]|\\[bf]\b`)
+)
 
 // SplitCell reads a list that a table had to keep as text: a|b, or in brackets
 // as JSON, Python, NumPy or YAML write it. A missing item is "", and any other
@@ -33,12 +31,12 @@ func SplitCell(cell string) (items []string, quoted bool) {
 	if !strings.HasPrefix(cell, "[") {
 		return strings.Split(cell, "|"), false
 	}
-	if cellPatterns().list.MatchString(cell) {
-		items = cellPatterns().item.FindAllString(cell, -1)
+	if listPattern.MatchString(cell) {
+		items = itemPattern.FindAllString(cell, -1)
 		for i, item := range items {
 			switch item[0] {
 			case '"', '\'':
-				items[i], quoted = cellPatterns().escape.ReplaceAllStringFunc(item[1:len(item)-1], unescape), true
+				items[i], quoted = escapePattern.ReplaceAllStringFunc(item[1:len(item)-1], unescape), true
 			case 'n', 'N':
 				items[i] = ""
 			}

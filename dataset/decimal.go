@@ -4,23 +4,22 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/steelyard-eval/steelyard"
 )
 
-// numberShapes match a number as it is written under each decimal mark. Some,
+const numberShape = `^[-+]?(\d+|[1-9]\d{0,2}([%s]\d{3})+)([%s]\d+)?([eE][-+]?\d+)?[ \x{a0}]?%%?$`
+
+// These match a number as it is written under each decimal mark. Some,
 // such as 1,234 and 1.234, match both and mean something else in each.
-var numberShapes = sync.OnceValue(func() (shapes struct{ point, comma *regexp.Regexp }) {
-	const number = `^[-+]?(\d+|[1-9]\d{0,2}([%s]\d{3})+)([%s]\d+)?([eE][-+]?\d+)?[ \x{a0}]?%%?$`
-	shapes.point = regexp.MustCompile(fmt.Sprintf(number, ",", "."))
-	shapes.comma = regexp.MustCompile(fmt.Sprintf(number, `. \x{a0}\x{202f}`, ","))
-	return shapes
-})
+var (
+	pointNumber = regexp.MustCompile(fmt.Sprintf(numberShape, ",", "."))
+	commaNumber = regexp.MustCompile(fmt.Sprintf(numberShape, `. \x{a0}\x{202f}`, ","))
+)
 
 func withDecimalPoint(text string) string {
 	number := strings.TrimSpace(text)
-	if !numberShapes().comma.MatchString(number) {
+	if !commaNumber.MatchString(number) {
 		return text
 	}
 	return strings.NewReplacer(",", ".", ".", "", " ", "", "\u00a0", "", "\u202f", "").Replace(number)
@@ -35,7 +34,7 @@ func (f *delimitedFile) chooseDecimal(stated string) error {
 	}
 	// The first cell of each sort, with its place.
 	var point, comma, eitherWithPoint, eitherWithComma string
-	for row, err := range f.rows() {
+	for row, err := range f.records() {
 		if err != nil {
 			return err
 		}
@@ -46,7 +45,7 @@ func (f *delimitedFile) chooseDecimal(stated string) error {
 				continue
 			}
 			var first *string
-			switch asPoint, asComma := numberShapes().point.MatchString(number), numberShapes().comma.MatchString(number); {
+			switch asPoint, asComma := pointNumber.MatchString(number), commaNumber.MatchString(number); {
 			case asPoint && asComma && strings.Contains(number, ","):
 				first = &eitherWithComma
 			case asPoint && asComma:

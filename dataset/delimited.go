@@ -102,16 +102,6 @@ func (f *delimitedFile) columns() []string { return f.names }
 
 func (f *delimitedFile) records() iter.Seq2[record, error] {
 	return func(yield func(record, error) bool) {
-		for row, err := range f.rows() {
-			if !yield(row, err) {
-				return
-			}
-		}
-	}
-}
-
-func (f *delimitedFile) rows() iter.Seq2[delimitedRecord, error] {
-	return func(yield func(delimitedRecord, error) bool) {
 		for row, err := range f.Delimited(f.separator) {
 			if err == nil && (row.Line <= f.line || f.repeatsHeader(row) || f.closesFence(row)) {
 				continue
@@ -161,7 +151,7 @@ type delimitedRecord struct {
 func (r delimitedRecord) where() string { return r.file.Where(r.row.Line) }
 
 func (r delimitedRecord) cell(column string) ([]textfile.Value, error) {
-	i, err := textfile.Find(len(r.file.cells), func(i int) string { return r.file.cells[i] }, column)
+	i, err := textfile.Find(r.file.cells, column)
 	if i < 0 || i >= len(r.row.Items) || r.row.Items[i].Kind == textfile.Null {
 		return nil, err
 	}

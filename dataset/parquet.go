@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -28,8 +27,6 @@ type parquetFile struct {
 	names  []string
 	// leaves holds the leaf of each name, or nil for one with names under it.
 	leaves []*leaf
-	// lookups remembers each column that was asked for.
-	lookups sync.Map
 }
 
 // leaf is a column of values, which may be inside lists and structs.
@@ -150,23 +147,16 @@ type lookup struct {
 }
 
 func (f *parquetFile) find(column string) (lookup, error) {
-	if known, ok := f.lookups.Load(column); ok {
-		return known.(lookup), nil
-	}
 	var l lookup
 	name := column
 	if !hasColumn(f.names, column) {
 		name, l.positions = cutPositions(column)
 	}
-	i, err := textfile.Find(len(f.names), func(i int) string { return f.names[i] }, name)
-	if err != nil {
-		return lookup{}, err
-	}
+	i, err := textfile.Find(f.names, name)
 	if l.found = i >= 0; l.found {
 		l.leaf = f.leaves[i]
 	}
-	f.lookups.Store(column, l)
-	return l, nil
+	return l, err
 }
 
 func (f *parquetFile) records() iter.Seq2[record, error] {

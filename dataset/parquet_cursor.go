@@ -3,8 +3,6 @@ package dataset
 import (
 	"errors"
 	"io"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -21,8 +19,6 @@ type cursor struct {
 	buffer  [64]parquet.Value
 	pending []parquet.Value
 	last    []parquet.Value
-	// dictionary is the one whose size has been counted.
-	dictionary parquet.Dictionary
 }
 
 // reaches reports whether the row can be read without opening its group anew.
@@ -83,7 +79,6 @@ func (c *cursor) fill() error {
 				return err
 			}
 			c.page, c.reader = page, page.Values()
-			c.shedBuffers()
 		}
 		n, err := c.reader.ReadValues(c.buffer[:])
 		c.pending = c.buffer[:n]
@@ -95,21 +90,6 @@ func (c *cursor) fill() error {
 		}
 	}
 	return nil
-}
-
-// shedBuffers follows a very large page, such as the 1,024 images that pyarrow
-// puts in one by default. The decoder keeps its scratch copies in pools, which
-// take two collections to empty, and until then the heap may grow to twice them.
-func (c *cursor) shedBuffers() {
-	const large = 16 << 20
-	size := c.page.Size()
-	if dictionary := c.page.Dictionary(); dictionary != nil && dictionary != c.dictionary {
-		c.dictionary, size = dictionary, size+dictionary.Size()
-	}
-	if size > large {
-		runtime.GC()
-		debug.FreeOSMemory()
-	}
 }
 
 func (c *cursor) close() {

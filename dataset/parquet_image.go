@@ -47,7 +47,7 @@ func (l *leaf) readImage(row int64, item int, path string) ([]byte, error) {
 	return image.Read()
 }
 
-// isText judges by the start: every picture format has a zero or a byte that is
+// isText goes by the start: every picture format has a zero or a byte that is
 // not UTF-8 there.
 func isText(data []byte) bool {
 	start := data[:min(len(data), longestPath)]

@@ -112,9 +112,8 @@ func openFile(path string, req OpenRequest) (file, error) {
 	switch {
 	case extension == ".parquet":
 		err = steelyard.Invalidf("%s is not a parquet file; give it the extension of what it is", path)
-	case slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension), bytes.HasPrefix(start, []byte("{")):
-		f, err = openJSON(source)
-	case bytes.HasPrefix(start, []byte("[")) && extension != ".csv" && extension != ".tsv":
+	case slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension), bytes.HasPrefix(start, []byte("{")),
+		bytes.HasPrefix(start, []byte("[")) && extension != ".csv" && extension != ".tsv":
 		f, err = openJSON(source)
 	default:
 		f, err = openDelimited(source, req)

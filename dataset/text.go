@@ -18,11 +18,7 @@ func textsOf(values []textfile.Value) ([]string, error) {
 	texts := make([]string, len(values))
 	for i, v := range values {
 		if v.Kind == textfile.Object && len(v.Items) > 0 {
-			var keys []string
-			for _, member := range v.Items[:min(len(v.Items), 10)] {
-				keys = append(keys, member.Key)
-			}
-			return nil, fmt.Errorf("an object stands where text is expected; name one of its fields %.40q after a dot", keys)
+			return nil, fmt.Errorf("an object stands where text is expected; name one of its fields %.40q after a dot", v.Keys()[:min(len(v.Items), 10)])
 		}
 		var err error
 		if texts[i], err = v.Text(); err != nil {

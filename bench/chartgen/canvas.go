@@ -8,7 +8,6 @@ import (
 	"image/png"
 	"math"
 	"slices"
-	"sync"
 
 	"golang.org/x/image/math/fixed"
 )
@@ -78,8 +77,6 @@ func (c *canvas) fill(colour color.RGBA, outlines ...[]point) {
 	// span costs the same however long it is.
 	changes := make([]fixed.Int26_6, bounds.Dx()+2)
 	var found []crossing
-	var last blend
-	var index uint8
 	for y := bounds.Min.Y; y < bounds.Max.Y; y++ {
 		clear(changes)
 		for scan := range scans {
@@ -98,10 +95,7 @@ func (c *canvas) fill(colour color.RGBA, outlines ...[]point) {
 		for x, under := range row {
 			coverage += int(changes[x])
 			if shade := (coverage*shades + 32*scans) / (64 * scans); shade > 0 {
-				if b := (blend{under, colour, shade}); b != last {
-					last, index = b, c.mix(b)
-				}
-				row[x] = index
+				row[x] = c.mix(blend{under, colour, shade})
 			}
 		}
 	}
@@ -168,20 +162,8 @@ func (c *canvas) polygon(centre point, radius, corners int, colour color.RGBA) {
 	c.fill(colour, outline)
 }
 
-// encoderPool keeps the compressor's tables, which outweigh a picture.
-type encoderPool struct{ pool sync.Pool }
-
-func (p *encoderPool) Get() *png.EncoderBuffer {
-	buffer, _ := p.pool.Get().(*png.EncoderBuffer)
-	return buffer
-}
-
-func (p *encoderPool) Put(buffer *png.EncoderBuffer) { p.pool.Put(buffer) }
-
-var encoders encoderPool
-
 func (c *canvas) png() ([]byte, error) {
 	var file bytes.Buffer
-	err := (&png.Encoder{CompressionLevel: png.BestSpeed, BufferPool: &encoders}).Encode(&file, c.picture)
+	err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, c.picture)
 	return file.Bytes(), err
 }

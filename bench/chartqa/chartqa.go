@@ -1,4 +1,4 @@
-// Package chartqa is the ChartQA benchmark: questions about charts, judged by
+// Package chartqa is the ChartQA benchmark: questions about charts, scored by
 // relaxed accuracy (Masry et al., 2022, https://arxiv.org/abs/2203.10244).
 //
 // Its prompt and scorer work on any sample that has a question, images and a

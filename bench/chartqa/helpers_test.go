@@ -84,7 +84,7 @@ func realSplit(t testing.TB) loaded {
 	return load(t, nil, steelyard.ConfigureRequest{DataPath: testenv.Data(t, "chartqa", "test")})
 }
 
-func judge(t testing.TB, task steelyard.Task, response, target string) steelyard.Score {
+func scoreReply(t testing.TB, task steelyard.Task, response, target string) steelyard.Score {
 	t.Helper()
 	score, err := task.Scorer.Score(t.Context(), steelyard.ScoreRequest{Sample: steelyard.Sample{Target: target}, Response: response})
 	if err != nil {

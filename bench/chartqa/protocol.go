@@ -2,6 +2,7 @@ package chartqa
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,7 +11,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 )
 
-// protocol is one harness's way to ask a question and to judge the reply.
+// protocol is one harness's way to ask a question and to score the reply.
 type protocol struct {
 	name string
 	// template is the published prompt, letter for letter, typing errors included.
@@ -106,13 +107,13 @@ func (p protocol) reply(label string) string {
 }
 
 var (
-	answerLine     = pattern(`ANSWER:` + pySpace + `*(.*)`)
-	anyStyleMarker = pattern(`(?i)ANSWER` + pySpace + `*:` + pySpace + `*\**` + pySpace + `*`)
-	boldMarker     = pattern(`([aA]nswer)\**:\**`)
+	answerLine     = regexp.MustCompile(`ANSWER:` + pySpace + `*(.*)`)
+	anyStyleMarker = regexp.MustCompile(`(?i)ANSWER` + pySpace + `*:` + pySpace + `*\**` + pySpace + `*`)
+	boldMarker     = regexp.MustCompile(`([aA]nswer)\**:\**`)
 )
 
 func lastAnswerLine(reply string) string {
-	matches := answerLine().FindAllStringSubmatch(reply, -1)
+	matches := answerLine.FindAllStringSubmatch(reply, -1)
 	if matches == nil {
 		return ""
 	}
@@ -120,7 +121,7 @@ func lastAnswerLine(reply string) string {
 }
 
 func lastAnswerLineInAnyStyle(reply string) string {
-	markers := anyStyleMarker().FindAllStringIndex(reply, -1)
+	markers := anyStyleMarker.FindAllStringIndex(reply, -1)
 	if markers == nil {
 		return ""
 	}
@@ -130,7 +131,7 @@ func lastAnswerLineInAnyStyle(reply string) string {
 
 func finalAnswer(reply string) string {
 	const marker = "answer:"
-	reply = boldMarker().ReplaceAllString(reply, "$1:")
+	reply = boldMarker.ReplaceAllString(reply, "$1:")
 	lowered := pyLower(reply)
 	at := strings.LastIndex(lowered, marker)
 	if at < 0 {
@@ -210,7 +211,7 @@ func lmEvalRelaxed(answer, target string) bool {
 }
 
 func lmEvalTidy(text string) string {
-	if pyDigit().MatchString(text) {
+	if pyDigit.MatchString(text) {
 		return without(strings.TrimRightFunc(text, func(r rune) bool {
 			return r != '%' && (pyIsSpace(r) || strings.ContainsRune(pyPunctuation, r))
 		}), ",$")

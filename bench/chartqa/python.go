@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"golang.org/x/text/cases"
@@ -16,11 +15,6 @@ import (
 // The published rules are written in Python, whose string functions differ from
 // Go's at the edges. This file has the ones that a verdict depends on.
 
-// pattern compiles a regular expression when it is first used.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 // pySpace is Python's \s.
 const pySpace = `[\t-\r\x1c-\x20\x85\pZ]`
 
@@ -29,27 +23,22 @@ func pyIsSpace(r rune) bool { return unicode.IsSpace(r) || '\x1c' <= r && r <= '
 func pyStrip(text string) string { return strings.TrimFunc(text, pyIsSpace) }
 
 // pyLower knows, as strings.ToLower does not, the final sigma and the dotted I.
-func pyLower(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
-		return strings.ToLower(text)
-	}
-	return cases.Lower(language.Und).String(text)
-}
+func pyLower(text string) string { return cases.Lower(language.Und).String(text) }
 
 // pyDigit is str.isdigit, which takes in raised, lowered and circled digits.
-var pyDigit = pattern(`[\p{Nd}²³¹፩-፱᧚⁰⁴-⁹₀-₉①-⑨⑴-⑼⒈-⒐⓪⓵-⓽⓿❶-❾➀-➈➊-➒` +
+var pyDigit = regexp.MustCompile(`[\p{Nd}²³¹፩-፱᧚⁰⁴-⁹₀-₉①-⑨⑴-⑼⒈-⒐⓪⓵-⓽⓿❶-❾➀-➈➊-➒` +
 	`\x{10A40}-\x{10A43}\x{10E60}-\x{10E68}\x{11052}-\x{1105A}\x{1F100}-\x{1F10A}]`)
 
 // pyPunctuation is string.punctuation.
 const pyPunctuation = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 
-var pyDecimal = pattern(`^[+-]?(\d(_?\d)*(\.(\d(_?\d)*)?)?|\.\d(_?\d)*)([eE][+-]?\d(_?\d)*)?$`)
+var pyDecimal = regexp.MustCompile(`^[+-]?(\d(_?\d)*(\.(\d(_?\d)*)?)?|\.\d(_?\d)*)([eE][+-]?\d(_?\d)*)?$`)
 
 // pyFloat is float(text). It takes the digits of any script, underscores
 // between digits and white space around the number, but no hexadecimal.
 func pyFloat(text string) (float64, bool) {
 	text = strings.Map(asciiDigit, strings.TrimSpace(text))
-	if pyDecimal().MatchString(text) {
+	if pyDecimal.MatchString(text) {
 		value, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 		return value, err == nil || errors.Is(err, strconv.ErrRange)
 	}
@@ -76,7 +65,7 @@ func asciiDigit(r rune) rune {
 	return '0' + (r-first)%10
 }
 
-var pyListItem = pattern(`^\s*(?:([+-]?(?:\d+\.\d*|\.\d+|0+|[1-9]\d*))|'([^'\\\n]*)'|"([^"\\\n]*)")\s*(?:,\s*|$)`)
+var pyListItem = regexp.MustCompile(`^\s*(?:([+-]?(?:\d+\.\d*|\.\d+|0+|[1-9]\d*))|'([^'\\\n]*)'|"([^"\\\n]*)")\s*(?:,\s*|$)`)
 
 // pyList reads a list literal of plain numbers and strings, and returns the
 // items as str() prints them, or nil if the text is anything else.
@@ -88,7 +77,7 @@ func pyList(text string) []string {
 	}
 	var items []string
 	for rest != "" {
-		match := pyListItem().FindStringSubmatch(rest)
+		match := pyListItem.FindStringSubmatch(rest)
 		if match == nil {
 			return nil
 		}

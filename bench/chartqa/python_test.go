@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,7 +78,7 @@ def describe(text):
 
 json.dump([describe(text) for text in json.load(sys.stdin)], sys.stdout)`, texts, &answers)
 
-	numbers, space := 0, pattern(pySpace)
+	numbers, space := 0, regexp.MustCompile(pySpace)
 	for i, text := range texts {
 		python := answers[i]
 		if python == nil {
@@ -88,7 +89,7 @@ json.dump([describe(text) for text in json.load(sys.stdin)], sys.stdout)`, texts
 		if ok != (err == nil) || ok && got != want && !(math.IsNaN(got) && math.IsNaN(want)) {
 			t.Errorf("float(%+q) = %v, %v; Python gives %q", text, got, ok, python.Float)
 		}
-		if pyStrip(text) != python.Strip || pyLower(text) != python.Lower || pyDigit().MatchString(text) != python.Digit || space().MatchString(text) != python.Space {
+		if pyStrip(text) != python.Strip || pyLower(text) != python.Lower || pyDigit.MatchString(text) != python.Digit || space.MatchString(text) != python.Space {
 			t.Errorf("%+q: strip %+q, lower %+q; Python gives %+v", text, pyStrip(text), pyLower(text), *python)
 		}
 		if ok {

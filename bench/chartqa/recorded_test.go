@@ -20,7 +20,7 @@ func TestRealSplitIsThePinnedOne(t *testing.T) {
 	}
 	kinds, charts := map[string]int{}, map[string]bool{}
 	for _, sample := range split.samples {
-		kinds[judge(t, split.Task, "", sample.Target).Labels["answer_kind"]]++
+		kinds[scoreReply(t, split.Task, "", sample.Target).Labels["answer_kind"]]++
 		charts[sample.Cluster] = true
 	}
 	if diff := cmp.Diff(map[string]int{"number": 1915 - 142, "year": 142, "yes/no": 104, "list": 22, "text": 459}, kinds); diff != "" {
@@ -43,7 +43,7 @@ func TestRecordedRepliesGetTheirVerdicts(t *testing.T) {
 	} {
 		task, correct := under(t, run.protocol), 0
 		for _, row := range readLines[recorded](t, "replies", run.file) {
-			score := judge(t, task, row.Response, samples[row.ID].Target)
+			score := scoreReply(t, task, row.Response, samples[row.ID].Target)
 			if passes(score) != row.Correct || row.Extracted != nil && score.Answer != *row.Extracted {
 				t.Errorf("%s, row %d: %+v", run.file, row.ID, score)
 			}
@@ -63,7 +63,7 @@ func TestEdgeCasesGetEvalscopesVerdicts(t *testing.T) {
 		t.Fatalf("%d edge cases", len(rows))
 	}
 	for _, row := range rows {
-		if score := judge(t, task, row.Response, row.Target); passes(score) != row.Correct || score.Answer != *row.Extracted {
+		if score := scoreReply(t, task, row.Response, row.Target); passes(score) != row.Correct || score.Answer != *row.Extracted {
 			t.Errorf("%q against %q: %+v", row.Response, row.Target, score)
 		}
 	}
@@ -74,7 +74,7 @@ func TestEachRuleGivesItsHarnesssVerdicts(t *testing.T) {
 	for protocol, marker := range (given{"evalscope": "ANSWER: ", "vlmevalkit": "", "lm-eval": "Final Answer: "}) {
 		task := under(t, protocol)
 		for _, row := range rows {
-			if score := judge(t, task, marker+row["answer"].(string), row["target"].(string)); passes(score) != row[protocol] {
+			if score := scoreReply(t, task, marker+row["answer"].(string), row["target"].(string)); passes(score) != row[protocol] {
 				t.Errorf("%s, row %v: %+v", protocol, row["id"], score)
 			}
 		}
@@ -86,7 +86,7 @@ func TestTolerantRuleRecoversReshapedAnswersAndLittleElse(t *testing.T) {
 	plain := readLines[recorded](t, "replies", "qwen2.5-vl-7b.jsonl")
 	tolerant, lost := 0, 0
 	for _, row := range readLines[recorded](t, "replies", "qwen2.5-vl-7b-reshaped.jsonl") {
-		if judge(t, split.Task, row.Response, split.samples[row.ID].Target).Alternates["tolerant"] {
+		if scoreReply(t, split.Task, row.Response, split.samples[row.ID].Target).Alternates["tolerant"] {
 			tolerant++
 		} else if plain[row.ID].Correct {
 			lost++
@@ -102,7 +102,7 @@ func TestAConstantYearPassesOnlyTheHeadline(t *testing.T) {
 	split := realSplit(t)
 	headline, exact, are2015 := 0, 0, 0
 	for _, sample := range split.samples {
-		score := judge(t, split.Task, "ANSWER: 2015", sample.Target)
+		score := scoreReply(t, split.Task, "ANSWER: 2015", sample.Target)
 		if score.Labels["answer_kind"] != "year" {
 			continue
 		}
@@ -122,6 +122,6 @@ func BenchmarkScore(b *testing.B) {
 	rows := readLines[recorded](b, "replies", "chartrl-grpo-raw.jsonl")
 	for i := 0; b.Loop(); i++ {
 		row := rows[i%len(rows)]
-		judge(b, split.Task, row.Response, split.samples[row.ID].Target)
+		scoreReply(b, split.Task, row.Response, split.samples[row.ID].Target)
 	}
 }

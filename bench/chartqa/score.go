@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/steelyard-eval/steelyard"
@@ -77,13 +78,13 @@ func (s scorer) formatObstacle(reply, answer, meant string, targets []string) (s
 }
 
 // A label is taken for a year if it could be one on a chart: 1950 to 2049.
-var year = pattern(`^(19[5-9]|20[0-4])\d$`)
+var year = regexp.MustCompile(`^(19[5-9]|20[0-4])\d$`)
 
 func answerKind(target string) string {
 	target = pyStrip(target)
 	_, isNumber := lenient.Number(target, false)
 	switch {
-	case year().MatchString(target):
+	case year.MatchString(target):
 		return "year"
 	case isNumber:
 		return "number"

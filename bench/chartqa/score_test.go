@@ -32,7 +32,7 @@ func TestTheRulesDifferWhereTheirHarnessesDo(t *testing.T) {
 	} {
 		for protocol, marker := range markers {
 			want := strings.Contains(" "+c.passUnder+" ", " "+protocol+" ")
-			if score := judge(t, under(t, protocol), marker+c.answer, c.label); passes(score) != want {
+			if score := scoreReply(t, under(t, protocol), marker+c.answer, c.label); passes(score) != want {
 				t.Errorf("%s: %q against %q: %+v", protocol, c.answer, c.label, score)
 			}
 		}
@@ -70,7 +70,7 @@ func TestFormatLossesAreNamed(t *testing.T) {
 		{"Adding the two bars gives 30 + 7.\n\n**37**", "37", "a missing ANSWER line"},
 		{"<think>Answer: 5? No.</think>\n<answer>\n37\n</answer>", "37", "a missing ANSWER line"},
 	} {
-		score := judge(t, task, c.reply, c.label)
+		score := scoreReply(t, task, c.reply, c.label)
 		if passes(score) || !score.Alternates["tolerant"] || score.Cause != "format" || score.Labels["format"] != c.obstacle {
 			t.Errorf("%q: want a loss to %s, got %+v", c.reply, c.obstacle, score)
 		}
@@ -93,7 +93,7 @@ func TestAHedgePassesNoneOfItsAnswers(t *testing.T) {
 			for _, shape := range shapes {
 				reply := strings.NewReplacer("§", pair[0], "¶", pair[1]).Replace(shape)
 				for _, label := range pair {
-					if score := judge(t, task, reply, label); score.Alternates["tolerant"] {
+					if score := scoreReply(t, task, reply, label); score.Alternates["tolerant"] {
 						t.Errorf("%s: %q passes as %s", protocol, reply, label)
 					}
 				}
@@ -111,7 +111,7 @@ func TestTheTolerantRuleKeepsWhatChangesTheMeaning(t *testing.T) {
 		{"ANSWER: North Korea", "Korea"}, {"ANSWER: Oslo", "[Oslo, Bern]"}, {"ANSWER: 2013, 2015", "[2014, 2016]"},
 		{"ANSWER: No, I cannot tell.", "No"}, {"ANSWER: **", "*"}, {"ANSWER: 5 billion", "5 million"},
 	} {
-		if score := judge(t, task, c[0], c[1]); score.Alternates["tolerant"] {
+		if score := scoreReply(t, task, c[0], c[1]); score.Alternates["tolerant"] {
 			t.Errorf("%q passes as %s", c[0], c[1])
 		}
 	}
@@ -134,7 +134,7 @@ func TestFailuresAreSorted(t *testing.T) {
 		{"ANSWER: Bern", "Oslo", steelyard.Wrong, "wrong_value", `"Bern" is not "Oslo"`},
 		{"ANSWER: 2011", "2019", steelyard.Correct, "", "another year"},
 	} {
-		if score := judge(t, task, c.reply, c.label); score.Outcome != c.outcome || score.Cause != c.cause || !strings.Contains(score.Explanation, c.says) {
+		if score := scoreReply(t, task, c.reply, c.label); score.Outcome != c.outcome || score.Cause != c.cause || !strings.Contains(score.Explanation, c.says) {
 			t.Errorf("%q against %q: %+v", c.reply, c.label, score)
 		}
 	}
@@ -153,7 +153,7 @@ func TestAnyAcceptedAnswerPasses(t *testing.T) {
 func TestRemoveUntilCutsAtTheFirstOccurrence(t *testing.T) {
 	task := configure(t, given{"remove_until": "</think>"})
 	for reply, want := range (given{"ANSWER: 7</think>ANSWER: 42": "42", "ANSWER: 42": "42", "ANSWER: 7</think>": "", "</think>ANSWER: 1</think>": "1</think>"}) {
-		if got := judge(t, task, reply, "42").Answer; got != want {
+		if got := scoreReply(t, task, reply, "42").Answer; got != want {
 			t.Errorf("%q gives %q, want %q", reply, got, want)
 		}
 	}
@@ -165,7 +165,7 @@ func TestTheDiagnosisBracketsTheHeadline(t *testing.T) {
 	protocols := rapid.SampledFrom([]string{"evalscope", "evalscope-1.14", "lmms-eval", "vlmevalkit", "lm-eval"})
 	rapid.Check(t, func(r *rapid.T) {
 		label := rapid.OneOf(text, rapid.SampledFrom([]string{"42", "2016", "Yes", "[42, 2015]"})).Draw(r, "label")
-		score := judge(t, under(t, protocols.Draw(r, "protocol")), text.Draw(r, "reply"), label)
+		score := scoreReply(t, under(t, protocols.Draw(r, "protocol")), text.Draw(r, "reply"), label)
 		tolerant, format := score.Alternates["tolerant"], score.Cause == "format"
 		if score.Alternates["exact_year"] && !passes(score) || tolerant != (passes(score) || format) ||
 			passes(score) != (score.Cause == "") || format != (score.Labels["format"] != "") || score.Explanation == "" {

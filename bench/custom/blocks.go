@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 // codeBlocks returns the fenced blocks that are Python or unlabelled, else what
@@ -53,18 +52,17 @@ func codeBlocks(reply string) []string {
 func firstCode(reply string) string { return codeBlocks(reply)[0] }
 
 // Each pattern's group holds one name or more.
-var namePatterns = sync.OnceValue(func() (p struct{ used, defined, assigned, imported *regexp.Regexp }) {
-	p.used = regexp.MustCompile(`([\pL_][\pL\pN_]*)(?:\.[\pL\pN_]+)*`)
-	p.defined = regexp.MustCompile(`(?m)^(?:async +def|def|class) +([\pL\pN_]+)`)
-	p.assigned = regexp.MustCompile(`(?m)^([\pL\pN_]+(?:, *[\pL\pN_]+)*) *(?::[^=\n]+)?=[^=]`)
-	p.imported = regexp.MustCompile(`(?m)^(?:from +\S+ +)?import +(.+)`)
-	return p
-})
+var (
+	usedName     = regexp.MustCompile(`([\pL_][\pL\pN_]*)(?:\.[\pL\pN_]+)*`)
+	definedName  = regexp.MustCompile(`(?m)^(?:async +def|def|class) +([\pL\pN_]+)`)
+	assignedName = regexp.MustCompile(`(?m)^([\pL\pN_]+(?:, *[\pL\pN_]+)*) *(?::[^=\n]+)?=[^=]`)
+	importedName = regexp.MustCompile(`(?m)^(?:from +\S+ +)?import +(.+)`)
+)
 
 func namesIn(code string, pattern *regexp.Regexp) map[string]bool {
 	names := map[string]bool{}
 	for _, match := range pattern.FindAllStringSubmatch(code, -1) {
-		for _, name := range namePatterns().used.FindAllStringSubmatch(match[1], -1) {
+		for _, name := range usedName.FindAllStringSubmatch(match[1], -1) {
 			names[name[1]] = true
 		}
 	}
@@ -85,10 +83,9 @@ func lastBlockOf(blocks []string, pattern *regexp.Regexp) map[string]int {
 
 // blocksNeeded returns the blocks that supply the names which code uses and lacks.
 func blocksNeeded(code string, suppliers map[string]int) []int {
-	p := namePatterns()
-	defined, imported := namesIn(code, p.defined), namesIn(code, p.imported)
+	defined, imported := namesIn(code, definedName), namesIn(code, importedName)
 	var needed []int
-	for name := range namesIn(code, p.used) {
+	for name := range namesIn(code, usedName) {
 		if i, ok := suppliers[name]; ok && !defined[name] && (!imported[name] || strings.Contains(code, "from solution import")) {
 			needed = append(needed, i)
 		}
@@ -100,11 +97,11 @@ func blocksNeeded(code string, suppliers map[string]int) []int {
 // that the tests use, and what those need in turn. So a draft gives way to the
 // final version, and an example of use is left out. The remark says what it took.
 func codeForTests(reply, tests string) (code, remark string) {
-	blocks, p := codeBlocks(reply), namePatterns()
+	blocks := codeBlocks(reply)
 	if len(blocks) == 1 {
 		return blocks[0], ""
 	}
-	definers, importers := lastBlockOf(blocks, p.defined), lastBlockOf(blocks, p.imported)
+	definers, importers := lastBlockOf(blocks, definedName), lastBlockOf(blocks, importedName)
 	queue := blocksNeeded(tests, definers)
 	if queue == nil {
 		queue = []int{undefinedAnswer(blocks, tests)}
@@ -131,9 +128,9 @@ func codeForTests(reply, tests string) (code, remark string) {
 // that is a function's body, else the last to assign such a name, else the first.
 func undefinedAnswer(blocks []string, tests string) int {
 	for i, block := range slices.Backward(blocks) {
-		if stubPatterns().returns.MatchString(block) && !namePatterns().defined.MatchString(block) {
+		if returnLine.MatchString(block) && !definedName.MatchString(block) {
 			return i
 		}
 	}
-	return slices.Max(append(blocksNeeded(tests, lastBlockOf(blocks, namePatterns().assigned)), 0))
+	return slices.Max(append(blocksNeeded(tests, lastBlockOf(blocks, assignedName)), 0))
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/internal/lenient"
@@ -36,19 +35,18 @@ const (
 		"End your reply with a line of the form \"ANSWER: X\", where X is the letters of all the right ones, separated by commas."
 )
 
-var choicePatterns = sync.OnceValue(func() (p struct{ lettered, separator, noise *regexp.Regexp }) {
+var (
 	// B, (B), b. or B) and its text; but not the A of "A cat", nor the U of "U.S.".
-	p.lettered = regexp.MustCompile(`^[*"'(\[$]*([A-Za-z])(?:[*"')\].:$]*$|[*"']*[)\].:][*"']*\s)`)
-	p.separator = regexp.MustCompile(`(?i)\s*(?:,?\s+and\s|[,;&+，、；])\s*`)
-	p.noise = regexp.MustCompile(`[\s*"'()\[\]{}$.|]`)
-	return p
-})
+	letteredChoice  = regexp.MustCompile(`^[*"'(\[$]*([A-Za-z])(?:[*"')\].:$]*$|[*"']*[)\].:][*"']*\s)`)
+	choiceSeparator = regexp.MustCompile(`(?i)\s*(?:,?\s+and\s|[,;&+，、；])\s*`)
+	choiceNoise     = regexp.MustCompile(`[\s*"'()\[\]{}$.|]`)
+)
 
 func (d *definition) addMultipleChoice(p *protocol) (err error) {
 	p.prompt = pickOnePrompt
 	p.needs.choices, err = d.oneOf("scorer.targets", cmp.Or(d.Scorer.Targets, letterOrText), letterOrText, byLetter, byText, fromZero, fromOne)
-	p.judge = func(_ context.Context, req steelyard.ScoreRequest, answer string) (steelyard.Score, error) {
-		return judgeChoice(req.Sample, answer), nil
+	p.scoreAnswer = func(_ context.Context, req steelyard.ScoreRequest, answer string) (steelyard.Score, error) {
+		return scoreChoice(req.Sample, answer), nil
 	}
 	p.tolerate = func(sample steelyard.Sample, answer string) (string, bool) {
 		bare, removed := lenient.Undress(answer)
@@ -57,7 +55,7 @@ func (d *definition) addMultipleChoice(p *protocol) (err error) {
 				bare = bare[len(word):]
 			}
 		}
-		return cmp.Or(removed, "text around the answer"), judgeChoice(sample, bare).Outcome == steelyard.Correct
+		return cmp.Or(removed, "text around the answer"), scoreChoice(sample, bare).Outcome == steelyard.Correct
 	}
 	return err
 }
@@ -68,7 +66,7 @@ func (d *definition) addMultiSelect(p *protocol) error {
 	return err
 }
 
-func judgeChoice(sample steelyard.Sample, answer string) steelyard.Score {
+func scoreChoice(sample steelyard.Sample, answer string) steelyard.Score {
 	options, targets := storedChoices(sample.Metadata), targetsOf(sample)
 	chosen := ""
 	if sample.Metadata[severalKey] != "" {
@@ -86,7 +84,7 @@ func judgeChoice(sample steelyard.Sample, answer string) steelyard.Score {
 
 // oneChoice returns the letter of the option that an answer names, or "".
 func oneChoice(answer string, options []string) string {
-	if match := choicePatterns().lettered.FindStringSubmatch(answer); match != nil && letterIndex(match[1], options) >= 0 {
+	if match := letteredChoice.FindStringSubmatch(answer); match != nil && letterIndex(match[1], options) >= 0 {
 		return strings.ToUpper(match[1])
 	}
 	return letterAt(textIndex(answer, options), options)
@@ -94,7 +92,7 @@ func oneChoice(answer string, options []string) string {
 
 // severalLetters reads AC, "A, C" or (A) and (C) as AC; "" if text is no such thing.
 func severalLetters(text string, options []string) string {
-	written := choicePatterns().noise.ReplaceAllString(choicePatterns().separator.ReplaceAllString(text, ""), "")
+	written := choiceNoise.ReplaceAllString(choiceSeparator.ReplaceAllString(text, ""), "")
 	upper := strings.ToUpper(written)
 	set := letterSet(upper)
 	aWord := written != upper && set != upper && strings.Contains(text, written) // such as "bad"
@@ -107,7 +105,7 @@ func severalLetters(text string, options []string) string {
 // eachOf reads "x, y and z" as a set of letters; "" unless every part gives one.
 func eachOf(text string, letterOf func(part string) string) string {
 	all := ""
-	for _, part := range choicePatterns().separator.Split(text, -1) {
+	for _, part := range choiceSeparator.Split(text, -1) {
 		letter := letterOf(part)
 		if letter == "" {
 			return ""

@@ -39,7 +39,7 @@ func (d *definition) extractor(fallback string) (extractor, error) {
 		return d.regexExtractor()
 	case answerLine:
 		e.marker = "ANSWER:"
-		e.extract, e.reply = afterLastMarker(), func(target string) string { return "ANSWER: " + target }
+		e.extract, e.reply = afterLastMarker, func(target string) string { return "ANSWER: " + target }
 	case lastLine:
 		e.extract = func(reply string) string {
 			reply = strings.TrimSpace(reply)
@@ -51,16 +51,15 @@ func (d *definition) extractor(fallback string) (extractor, error) {
 	return e, d.refuse("with the "+name+" extractor", "extractor.pattern", "extractor.example")
 }
 
-func afterLastMarker() func(string) string {
-	marker := regexp.MustCompile(`(?i)\banswer\** *:[*\s]*`)
-	return func(reply string) string {
-		found := marker.FindAllStringIndex(reply, -1)
-		if found == nil {
-			return ""
-		}
-		line, _, _ := strings.Cut(reply[found[len(found)-1][1]:], "\n")
-		return strings.Trim(line, "* \t\r")
+var answerMarker = regexp.MustCompile(`(?i)\banswer\** *:[*\s]*`)
+
+func afterLastMarker(reply string) string {
+	found := answerMarker.FindAllStringIndex(reply, -1)
+	if found == nil {
+		return ""
 	}
+	line, _, _ := strings.Cut(reply[found[len(found)-1][1]:], "\n")
+	return strings.Trim(line, "* \t\r")
 }
 
 func (d *definition) regexExtractor() (extractor, error) {

@@ -13,13 +13,13 @@ import (
 	"github.com/steelyard-eval/steelyard/bench/internal/lenient"
 )
 
-// protocol is how a definition that extends nothing asks and judges.
+// protocol is how a definition that extends nothing asks and scores.
 type protocol struct {
 	// task lacks only what depends on the run's settings.
 	task  steelyard.Task
 	needs needs
-	// judge scores an answer that is not blank.
-	judge func(ctx context.Context, req steelyard.ScoreRequest, answer string) (steelyard.Score, error)
+	// scoreAnswer scores an answer that is not blank.
+	scoreAnswer func(ctx context.Context, req steelyard.ScoreRequest, answer string) (steelyard.Score, error)
 	// tolerate, if set, reports whether an answer is right in all but how it is
 	// written, and names what hid that.
 	tolerate func(sample steelyard.Sample, answer string) (obstacle string, ok bool)
@@ -80,7 +80,7 @@ func (p *protocol) score(ctx context.Context, req steelyard.ScoreRequest, e extr
 	score := steelyard.Score{Outcome: steelyard.Unparsed, Cause: "no_answer", Explanation: "the " + e.name + " extractor found no answer in the reply"}
 	if !isBlank(answer) {
 		var err error
-		if score, err = p.judge(ctx, req, answer); err != nil {
+		if score, err = p.scoreAnswer(ctx, req, answer); err != nil {
 			return score, err
 		}
 		score.Answer, score.Explanation = cmp.Or(score.Answer, answer), remark+score.Explanation

@@ -67,7 +67,7 @@ func (d *definition) addPython(p *protocol) error {
 	// unittest.main would end the program, and the test runner does its work.
 	unittestMain := regexp.MustCompile(`(?m)(^[ \t]*|: *)unittest\.main\(.*\)[ \t\r]*$`)
 	onlyStrings := regexp.MustCompile(`(?s)^\s*[\[({]\s*["']+assert\b.*["'],?\s*[\])}]\s*$`)
-	p.judge = func(ctx context.Context, req steelyard.ScoreRequest, code string) (steelyard.Score, error) {
+	p.scoreAnswer = func(ctx context.Context, req steelyard.ScoreRequest, code string) (steelyard.Score, error) {
 		setupSource, testSource := setup.renderCode(req.Sample), tests.renderCode(req.Sample)
 		if isBlank(testSource) {
 			return steelyard.Score{}, fmt.Errorf("sample %s has no tests", req.Sample.ID)
@@ -86,7 +86,7 @@ func (d *definition) addPython(p *protocol) error {
 		if err != nil {
 			return steelyard.Score{}, err
 		}
-		return judgeExecution(execution)
+		return scoreExecution(execution)
 	}
 	return nil
 }
@@ -101,7 +101,7 @@ func withPython(packages []string) []string {
 	return append([]string{"python=3.12"}, packages...)
 }
 
-func judgeExecution(e steelyard.Execution) (steelyard.Score, error) {
+func scoreExecution(e steelyard.Execution) (steelyard.Score, error) {
 	score := steelyard.Score{Outcome: steelyard.Wrong}
 	switch {
 	case e.Status == steelyard.Finished:

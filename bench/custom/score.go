@@ -49,9 +49,9 @@ func (d *definition) addScorer(p *protocol) error {
 	return cmp.Or(d.refuse("with the "+name+" scorer", keys...), kind.add(p))
 }
 
-// judgeBy makes p accept an answer that passes against any of a sample's targets.
-func (p *protocol) judgeBy(verb string, passes func(answer, target string) bool) {
-	p.judge = func(_ context.Context, req steelyard.ScoreRequest, answer string) (steelyard.Score, error) {
+// acceptIf makes p accept an answer that passes against any of a sample's targets.
+func (p *protocol) acceptIf(verb string, passes func(answer, target string) bool) {
+	p.scoreAnswer = func(_ context.Context, req steelyard.ScoreRequest, answer string) (steelyard.Score, error) {
 		return verdict(targetsOf(req.Sample), answer, verb, passes), nil
 	}
 }
@@ -95,7 +95,7 @@ func (d *definition) addExact(p *protocol) error {
 	ignoreCase, err := d.ignoreCase()
 	p.needs.numeric = true
 	p.tolerateWithin(0)
-	p.judgeBy("the same as", func(answer, target string) bool {
+	p.acceptIf("the same as", func(answer, target string) bool {
 		return answer == target || ignoreCase && strings.EqualFold(answer, target)
 	})
 	return err
@@ -108,7 +108,7 @@ func (d *definition) addRelaxed(p *protocol) error {
 	}
 	p.task.Metric, p.needs.numeric = "relaxed_acc", true
 	p.tolerateWithin(*tolerance)
-	p.judgeBy("close enough to", func(answer, target string) bool {
+	p.acceptIf("close enough to", func(answer, target string) bool {
 		got, answerIsNumber := parseNumber(answer)
 		want, targetIsNumber := parseNumber(target)
 		if answerIsNumber && targetIsNumber {
@@ -146,7 +146,7 @@ func (d *definition) addRegex(p *protocol) error {
 		matched, _ := regexp.MatchString(`^(?`+flags+`:`+target+`)$`, answer)
 		return matched
 	}
-	p.judgeBy("matched by", matches)
+	p.acceptIf("matched by", matches)
 	p.tolerate = func(sample steelyard.Sample, answer string) (string, bool) {
 		bare, removed := lenient.Undress(answer)
 		return removed, bare != "" && verdict(targetsOf(sample), bare, "", matches).Outcome == steelyard.Correct

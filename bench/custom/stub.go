@@ -4,22 +4,20 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // A stub is code that ends in the head of a function, as HumanEval's prompts do.
 // An answer may then be the body alone.
 
-var stubPatterns = sync.OnceValue(func() (p struct{ head, returns *regexp.Regexp }) {
+var (
 	// The groups are the head's indentation, the name, and the indentation below it.
-	p.head = regexp.MustCompile(`(?m)^([ \t]*)(?:async +)?def +([\pL\pN_]+)(?s:.*?):[ \t]*(?:#.*)?\r?$(?:\s*\n([ \t]+)\S)?`)
-	p.returns = regexp.MustCompile(`(?m)^\s*(return|yield)\b`)
-	return p
-})
+	functionHead = regexp.MustCompile(`(?m)^([ \t]*)(?:async +)?def +([\pL\pN_]+)(?s:.*?):[ \t]*(?:#.*)?\r?$(?:\s*\n([ \t]+)\S)?`)
+	returnLine   = regexp.MustCompile(`(?m)^\s*(return|yield)\b`)
+)
 
 // lastFunction returns the name of the last function in code, and the indentation of its body.
 func lastFunction(code string) (name, indent string) {
-	heads := stubPatterns().head.FindAllStringSubmatch(code, -1)
+	heads := functionHead.FindAllStringSubmatch(code, -1)
 	if heads == nil {
 		return "", ""
 	}
@@ -48,11 +46,11 @@ func wholeProgram(answer, setup, question string) string {
 	}
 	margin := indentOf(lines[first])
 	stub := setup
-	if asked, _ := lastFunction(question); asked != "" && !strings.Contains(setup, "def "+asked) || !stubPatterns().head.MatchString(setup) {
+	if asked, _ := lastFunction(question); asked != "" && !strings.Contains(setup, "def "+asked) || !functionHead.MatchString(setup) {
 		stub = question
 	}
 	name, indent := lastFunction(stub)
-	isBody := margin != "" || stubPatterns().returns.MatchString(answer) && !namePatterns().defined.MatchString(answer)
+	isBody := margin != "" || returnLine.MatchString(answer) && !definedName.MatchString(answer)
 	if name == "" || !isBody || strings.Contains(answer, "def "+name+"(") {
 		return reindent(lines, margin, "")
 	}

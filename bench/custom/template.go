@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/dataset"
@@ -20,9 +19,7 @@ const (
 	choicesField  = "choices"
 )
 
-var fieldPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\{\{|\}\}|\{[\pL_][\pL\pN_. -]*\}`)
-})
+var fieldPattern = regexp.MustCompile(`\{\{|\}\}|\{[\pL_][\pL\pN_. -]*\}`)
 
 func (t template) fields() []string {
 	var names []string
@@ -37,7 +34,7 @@ func (t template) has(field string) bool { return slices.Contains(t.fields(), fi
 
 // expand makes one pass, so braces in the data stay as they are.
 func (t template) expand(value func(field string) string) string {
-	return fieldPattern().ReplaceAllStringFunc(string(t), func(match string) string {
+	return fieldPattern.ReplaceAllStringFunc(string(t), func(match string) string {
 		if match == "{{" || match == "}}" {
 			return match[:1]
 		}
@@ -60,7 +57,7 @@ func (t template) renderCode(sample steelyard.Sample) string {
 	var code strings.Builder
 	for line := range strings.Lines(string(t)) {
 		text, bare := template(line).render(sample), strings.TrimRight(line, " \r\n")
-		if bare != "" && fieldPattern().FindString(line) == bare {
+		if bare != "" && fieldPattern.FindString(line) == bare {
 			if items, quoted := dataset.SplitCell(text); quoted || len(items) == 0 {
 				text = strings.Join(items, "\n") + line[len(bare):]
 			}

@@ -123,7 +123,7 @@ func TestAFailedDownloadIsTriedOnceAndCostsOnlyItsProblems(t *testing.T) {
 	}
 }
 
-func TestAnAnswerThatNamesAMissingFileIsStillJudged(t *testing.T) {
+func TestAnAnswerThatNamesAMissingFileIsStillScored(t *testing.T) {
 	files, _ := servedFiles(t, "")
 	var warnings []string
 	files.settings.Notify = func(n steelyard.Notice) {

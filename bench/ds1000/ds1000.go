@@ -1,5 +1,5 @@
 // Package ds1000 is the DS-1000 benchmark: 1,000 data-science problems from
-// Stack Overflow, judged by running each answer against the problem's tests.
+// Stack Overflow, scored by running each answer against the problem's tests.
 //
 // Lai et al., "DS-1000: A Natural and Reliable Benchmark for Data Science Code
 // Generation", 2022. https://arxiv.org/abs/2211.11501

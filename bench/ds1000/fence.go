@@ -4,7 +4,6 @@ import (
 	"iter"
 	"regexp"
 	"strings"
-	"sync"
 )
 
 // This file finds Markdown code blocks as inspect_evals does at task version 4-B.
@@ -16,30 +15,26 @@ const (
 	pythonFence = fence + `[ \t]*(?i:python3?|py)`
 )
 
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 var (
 	// A label either starts its line, or ends one that starts with prose.
-	opensPython   = pattern(`^` + pythonFence + "[`" + spaces + `]|` + pythonFence + `[ \t]*\r?\n`)
-	opensAny      = pattern(`^` + fence)
-	hasLabel      = pattern(`^` + fence + "[ \t]*[^`" + spaces + `]`)
-	bareFence     = pattern(`^` + fence + `[ \t\r\n]*$`)
-	fenceAfterEnd = pattern(`^(.*[^` + spaces + `])` + fence + `[ \t\r\n]*$`)
-	visible       = pattern(`[^` + spaces + `]`)
+	opensPython   = regexp.MustCompile(`^` + pythonFence + "[`" + spaces + `]|` + pythonFence + `[ \t]*\r?\n`)
+	opensAny      = regexp.MustCompile(`^` + fence)
+	hasLabel      = regexp.MustCompile(`^` + fence + "[ \t]*[^`" + spaces + `]`)
+	bareFence     = regexp.MustCompile(`^` + fence + `[ \t\r\n]*$`)
+	fenceAfterEnd = regexp.MustCompile(`^(.*[^` + spaces + `])` + fence + `[ \t\r\n]*$`)
+	visible       = regexp.MustCompile(`[^` + spaces + `]`)
 )
 
 // fencedCode returns the first block that is labelled as Python, or else the
 // first that has no label and is closed. Blank blocks do not count.
 func fencedCode(reply string) (string, bool) {
-	for b := range blocks(reply, opensPython()) {
-		if visible().MatchString(b.code) {
+	for b := range blocks(reply, opensPython) {
+		if visible.MatchString(b.code) {
 			return b.code, true
 		}
 	}
-	for b := range blocks(reply, opensAny()) {
-		if b.closed && !hasLabel().MatchString(b.opening) && visible().MatchString(b.code) {
+	for b := range blocks(reply, opensAny) {
+		if b.closed && !hasLabel.MatchString(b.opening) && visible.MatchString(b.code) {
 			return b.code, true
 		}
 	}
@@ -69,7 +64,7 @@ func blocks(reply string, opens *regexp.Regexp) iter.Seq[block] {
 				opening = ""
 				code.Reset()
 				// Only a fence with text after it can also open the next block.
-				if last != "" || bareFence().MatchString(line) {
+				if last != "" || bareFence.MatchString(line) {
 					continue
 				}
 			}
@@ -88,7 +83,7 @@ func beforeClosingFence(line string) (code string, closes bool) {
 	if strings.HasPrefix(line, fence) {
 		return "", true
 	}
-	if match := fenceAfterEnd().FindStringSubmatch(line); match != nil {
+	if match := fenceAfterEnd.FindStringSubmatch(line); match != nil {
 		return match[1], true
 	}
 	return line, false

@@ -114,7 +114,7 @@ func problem(row *dataset.Row) (steelyard.Sample, error) {
 		return sample, err
 	}
 	if !strings.Contains(sample.Metadata[contextKey], "test_execution") {
-		return sample, steelyard.Invalidf("%s: code_context does not define test_execution, so no answer could be judged; restore it from the published data", row.Where())
+		return sample, steelyard.Invalidf("%s: code_context does not define test_execution, so no answer could be scored; restore it from the published data", row.Where())
 	}
 	return sample, nil
 }

@@ -1,21 +1,22 @@
 package lenient
 
 import (
+	"regexp"
 	"strings"
 )
 
 var (
-	reasoningEnd = pattern(`(?i)</(think|thinking|reasoning)>`)
-	looseMarker  = pattern(`(?i)(\banswer|答案)[*_ ]*[:：]`)
+	reasoningEnd = regexp.MustCompile(`(?i)</(think|thinking|reasoning)>`)
+	looseMarker  = regexp.MustCompile(`(?i)(\banswer|答案)[*_ ]*[:：]`)
 	// Each alternative of statedAnswer captures the answer in a group of its own.
-	statedAnswer = pattern(`(?i)<answer>\s*((?s:.*?))\s*</answer>` +
+	statedAnswer = regexp.MustCompile(`(?i)<answer>\s*((?s:.*?))\s*</answer>` +
 		`|["“](?:final )?answer: *([^"”\n]+)["”]` +
 		`|(?:\banswer|答案)[*_ ]*(?:[:：]|is\b[*_ ]*:?)[\s*_]*(.*)` +
 		`|\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}`)
-	conclusion   = pattern(`(?i)^.*\b(?:is|was|are|were)\b:? +(.+)$`)
-	doubt        = pattern(`(?i)\b(or|either|not|maybe|perhaps|possibly|alternatively|otherwise|unless|if|but|between|might|could|may be|doubt|cannot|unsure|unable)\b|n['’]t\b`)
-	offersBefore = pattern(`(?i)\b(or|alternatively)\b( maybe| perhaps| possibly)?( the)?( final)?[^\pL\pN]*$`)
-	offersAfter  = pattern(`(?i)^[^\pL\pN]*(or|alternatively|maybe|perhaps|possibly)\b`)
+	conclusion   = regexp.MustCompile(`(?i)^.*\b(?:is|was|are|were)\b:? +(.+)$`)
+	doubt        = regexp.MustCompile(`(?i)\b(or|either|not|maybe|perhaps|possibly|alternatively|otherwise|unless|if|but|between|might|could|may be|doubt|cannot|unsure|unable)\b|n['’]t\b`)
+	offersBefore = regexp.MustCompile(`(?i)\b(or|alternatively)\b( maybe| perhaps| possibly)?( the)?( final)?[^\pL\pN]*$`)
+	offersAfter  = regexp.MustCompile(`(?i)^[^\pL\pN]*(or|alternatively|maybe|perhaps|possibly)\b`)
 )
 
 // longestEnding is how many bytes at the end of a reply are searched. A model
@@ -27,13 +28,13 @@ const longestEnding = 2000
 // returns "" if the reply settles on none.
 func Intended(reply string) string {
 	reply = withoutEchoes(ending(reply))
-	matches := statedAnswer().FindAllStringSubmatchIndex(reply, -1)
+	matches := statedAnswer.FindAllStringSubmatchIndex(reply, -1)
 	if matches == nil {
 		return unmarkedAnswer(strings.TrimSpace(reply))
 	}
 	last := matches[len(matches)-1]
 	answer := captured(reply, last)
-	if offersBefore().MatchString(reply[:last[0]]) || offersAfter().MatchString(reply[last[1]:]) {
+	if offersBefore.MatchString(reply[:last[0]]) || offersAfter.MatchString(reply[last[1]:]) {
 		return ""
 	}
 	// An answer on a later line corrects an earlier one; on the same line it rivals it.
@@ -53,7 +54,7 @@ func ending(reply string) string {
 }
 
 func afterReasoning(reply string) string {
-	if ends := reasoningEnd().FindAllStringIndex(reply, -1); ends != nil {
+	if ends := reasoningEnd.FindAllStringIndex(reply, -1); ends != nil {
 		return reply[ends[len(ends)-1][1]:]
 	}
 	return reply
@@ -75,14 +76,14 @@ func unmarkedAnswer(reply string) string {
 	if at := strings.LastIndex(reply, "\n"); at >= 0 {
 		above, line = reply[:at], strings.TrimSpace(reply[at:])
 		previous := above[strings.LastIndex(above, "\n")+1:]
-		if strings.TrimSpace(previous) != "" || offersBefore().MatchString(above) || len(strings.Fields(above)) < shortestReasoning {
+		if strings.TrimSpace(previous) != "" || offersBefore.MatchString(above) || len(strings.Fields(above)) < shortestReasoning {
 			return ""
 		}
 	}
-	if leadingYesNo().MatchString(line) || doubt().MatchString(line) {
+	if leadingYesNo.MatchString(line) || doubt.MatchString(line) {
 		return line
 	}
-	if match := conclusion().FindStringSubmatch(line); match != nil && len(verb().FindAllString(line, 2)) == 1 {
+	if match := conclusion.FindStringSubmatch(line); match != nil && len(verb.FindAllString(line, 2)) == 1 {
 		return match[1]
 	}
 	return line
@@ -92,12 +93,12 @@ func unmarkedAnswer(reply string) string {
 // likely another answer than the way to it.
 const shortestReasoning = 5
 
-var verb = pattern(`(?i)\b(is|was|are|were)\b`)
+var verb = regexp.MustCompile(`(?i)\b(is|was|are|were)\b`)
 
 // Hedges reports whether an answer is a sentence of doubt. Against a target in
 // words, which may itself hold "not" or "or", a short one is given the benefit.
 func Hedges(answer string, targetInWords bool) bool {
-	return doubt().MatchString(answer) && (!targetInWords || len(strings.Fields(answer)) >= shortestReasoning)
+	return doubt.MatchString(answer) && (!targetInWords || len(strings.Fields(answer)) >= shortestReasoning)
 }
 
 // Overlooked names why an extractor that seeks marker, if any, took another
@@ -106,11 +107,11 @@ func Overlooked(reply, taken, marker string) string {
 	switch {
 	case withoutEchoes(ending(reply)) != ending(reply):
 		return "an echoed format line"
-	case specialToken().MatchString(taken):
+	case specialToken.MatchString(taken):
 		return "special tokens"
 	case marker == "" || strings.TrimSpace(taken) != "":
 		return "text around the answer"
-	case looseMarker().MatchString(afterReasoning(reply)):
+	case looseMarker.MatchString(afterReasoning(reply)):
 		return "an altered " + marker + " marker"
 	default:
 		return "a missing " + marker + " line"

@@ -1,6 +1,9 @@
 package lenient
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // This file removes text that is no part of what a model answered: its special
 // tokens, and the prompt's format line said back.
@@ -18,33 +21,33 @@ const (
 )
 
 var (
-	endToken     = pattern(endTokens)
-	specialToken = pattern(specialTokens)
-	boxTokens    = pattern(`<\|(?:begin_of_box|box_start)\|>\s*(.*?)\s*<\|(?:end_of_box|box_end)\|>`)
+	endToken     = regexp.MustCompile(endTokens)
+	specialToken = regexp.MustCompile(specialTokens)
+	boxTokens    = regexp.MustCompile(`<\|(?:begin_of_box|box_start)\|>\s*(.*?)\s*<\|(?:end_of_box|box_end)\|>`)
 
-	echo = pattern(`(?i)\([^()]*(?:` + formatLine + `)[^()]*\)|` + formatLine)
+	echo = regexp.MustCompile(`(?i)\([^()]*(?:` + formatLine + `)[^()]*\)|` + formatLine)
 	// filledIn is a format line that keeps its placeholder, with the answer after it.
-	filledIn = pattern(`(?i)^[*_ ]*(?:` + markerWords + placeholder + `[ :=]*|\[answer\] *:? *)([^ :=*_\r\n].*)`)
+	filledIn = regexp.MustCompile(`(?i)^[*_ ]*(?:` + markerWords + placeholder + `[ :=]*|\[answer\] *:? *)([^ :=*_\r\n].*)`)
 )
 
 // withoutSpecialTokens also drops what a model wrote after it had ended its turn.
 func withoutSpecialTokens(reply string) string {
-	if end := endToken().FindStringIndex(reply); end != nil && strings.TrimSpace(reply[:end[0]]) != "" {
+	if end := endToken.FindStringIndex(reply); end != nil && strings.TrimSpace(reply[:end[0]]) != "" {
 		reply = reply[:end[0]]
 	}
-	return specialToken().ReplaceAllString(boxTokens().ReplaceAllString(reply, `\boxed{$1}`), " ")
+	return specialToken.ReplaceAllString(boxTokens.ReplaceAllString(reply, `\boxed{$1}`), " ")
 }
 
 // withoutEchoes drops each line that quotes the format, but for any answer on it.
 func withoutEchoes(reply string) string {
 	var kept strings.Builder
 	for line := range strings.Lines(reply) {
-		switch rest := echo().ReplaceAllString(line, ""); {
+		switch rest := echo.ReplaceAllString(line, ""); {
 		case strings.Contains(strings.ToLower(line), "</answer>"): // then <answer> is a tag
 			kept.WriteString(line)
-		case filledIn().MatchString(line):
-			kept.WriteString(filledIn().ReplaceAllString(line, "ANSWER: $1"))
-		case rest == line || statedAnswer().MatchString(rest):
+		case filledIn.MatchString(line):
+			kept.WriteString(filledIn.ReplaceAllString(line, "ANSWER: $1"))
+		case rest == line || statedAnswer.MatchString(rest):
 			kept.WriteString(rest)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/text/width"
 )
@@ -17,32 +16,25 @@ import (
 // The tolerant rule removes what dresses an answer, and then compares within a
 // relative tolerance. Each name here completes "points lost, mostly to ...".
 
-// pattern compiles a regular expression when it is first used.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 type dressing struct {
 	name    string
 	match   *regexp.Regexp
 	replace string
 }
 
-var dressings = sync.OnceValue(func() []dressing {
-	return []dressing{
-		{"special tokens", regexp.MustCompile(specialTokens), ""},
-		{"invisible characters", regexp.MustCompile(`\p{Cf}`), ""},
-		{"HTML tags", regexp.MustCompile(`(?i)</?(?:answer|b|strong|i|em|u|code|p|br ?/?)>`), ""},
-		{"bold markers", regexp.MustCompile(`\*+|^_+|_+$`), ""},
-		{"code markers", regexp.MustCompile("`+"), ""},
-		{"LaTeX markup", regexp.MustCompile(`\\(?:boxed|text|textbf|mathbf|mathrm)\{([^{}]*)\}|\\([%$])|\{(,)\}`), "$1$2$3"},
-		{"LaTeX markup", regexp.MustCompile(`^\$+([^$]+)\$+$|^\\[(\[](.+)\\[)\]]$`), "$1$2"},
-		{"full stops", regexp.MustCompile(`[.。!]+$`), ""},
-		{"quotation marks", regexp.MustCompile(`^["“]([^"“”]*)["”]$|^['‘]([^'‘’]*)['’]$`), "$1$2"},
-		{"brackets", regexp.MustCompile(`^\[(\[.*\]|[^\[\]]*)\]$|^\(([^()]*)\)$|^<([^<>]*)>$`), "$1$2$3"},
-		{"currency signs", regexp.MustCompile(`^(-?)(?:US)?\p{Sc} ?`), "$1"},
-	}
-})
+var dressings = []dressing{
+	{"special tokens", regexp.MustCompile(specialTokens), ""},
+	{"invisible characters", regexp.MustCompile(`\p{Cf}`), ""},
+	{"HTML tags", regexp.MustCompile(`(?i)</?(?:answer|b|strong|i|em|u|code|p|br ?/?)>`), ""},
+	{"bold markers", regexp.MustCompile(`\*+|^_+|_+$`), ""},
+	{"code markers", regexp.MustCompile("`+"), ""},
+	{"LaTeX markup", regexp.MustCompile(`\\(?:boxed|text|textbf|mathbf|mathrm)\{([^{}]*)\}|\\([%$])|\{(,)\}`), "$1$2$3"},
+	{"LaTeX markup", regexp.MustCompile(`^\$+([^$]+)\$+$|^\\[(\[](.+)\\[)\]]$`), "$1$2"},
+	{"full stops", regexp.MustCompile(`[.。!]+$`), ""},
+	{"quotation marks", regexp.MustCompile(`^["“]([^"“”]*)["”]$|^['‘]([^'‘’]*)['’]$`), "$1$2"},
+	{"brackets", regexp.MustCompile(`^\[(\[.*\]|[^\[\]]*)\]$|^\(([^()]*)\)$|^<([^<>]*)>$`), "$1$2$3"},
+	{"currency signs", regexp.MustCompile(`^(-?)(?:US)?\p{Sc} ?`), "$1"},
+}
 
 // Undress returns the bare answer, and names the outermost thing it removed.
 func Undress(text string) (bare, removed string) {
@@ -50,7 +42,7 @@ func Undress(text string) (bare, removed string) {
 	text = strings.Join(strings.Fields(text), " ")
 	for range deepest {
 		before := text
-		for _, d := range dressings() {
+		for _, d := range dressings {
 			if next := strings.TrimSpace(d.match.ReplaceAllString(text, d.replace)); next != text {
 				text, removed = next, cmp.Or(removed, d.name)
 			}
@@ -78,22 +70,22 @@ func Match(answer string, targets []string, tolerance float64) (obstacle string,
 }
 
 var (
-	leadingYesNo = pattern(`(?i)^\W*(yes|no)\W*[,.;:] +(.+)$`)
-	yesOrNo      = pattern(`(?i)\b(yes|no|or|but|maybe|perhaps|unless|cannot|can.t|sure|unsure|unable)\b`)
-	listBreak    = pattern(`(?i) *(?:,? +and +|[,;]) *`)
+	leadingYesNo = regexp.MustCompile(`(?i)^\W*(yes|no)\W*[,.;:] +(.+)$`)
+	yesOrNo      = regexp.MustCompile(`(?i)\b(yes|no|or|but|maybe|perhaps|unless|cannot|can.t|sure|unsure|unable)\b`)
+	listBreak    = regexp.MustCompile(`(?i) *(?:,? +and +|[,;]) *`)
 )
 
 func bareMatch(answer, target string, tolerance float64) (obstacle string, ok bool) {
 	if items := ListItems(target); items != nil {
-		return "lists written another way", slices.EqualFunc(listBreak().Split(answer, -1), items, sameText) ||
+		return "lists written another way", slices.EqualFunc(listBreak.Split(answer, -1), items, sameText) ||
 			slices.EqualFunc(strings.Split(answer, ","), items, sameText)
 	}
 	if want, isNumber := readQuantity(target, false); isNumber {
 		got, isNumber := readQuantity(answer, true)
 		return got.dressing, isNumber && got.near(want, tolerance)
 	}
-	if match := leadingYesNo().FindStringSubmatch(answer); match != nil && IsYesOrNo(target) {
-		return "text around the answer", sameText(match[1], target) && !yesOrNo().MatchString(match[2])
+	if match := leadingYesNo.FindStringSubmatch(answer); match != nil && IsYesOrNo(target) {
+		return "text around the answer", sameText(match[1], target) && !yesOrNo.MatchString(match[2])
 	}
 	// A percent sign after a word is as idle as one after a number.
 	if word, cut := strings.CutSuffix(answer, "%"); cut && sameText(word, target) {
@@ -111,12 +103,10 @@ func IsYesOrNo(target string) bool {
 	return strings.EqualFold(target, "yes") || strings.EqualFold(target, "no")
 }
 
-var typography = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer("’", "'", "‘", "'", "–", "-", "—", "-", "−", "-")
-})
+var typography = strings.NewReplacer("’", "'", "‘", "'", "–", "-", "—", "-", "−", "-")
 
 func plainCharacters(text string) string {
-	return strings.ToLower(typography().Replace(width.Fold.String(text)))
+	return strings.ToLower(typography.Replace(width.Fold.String(text)))
 }
 
 func sameText(a, b string) bool {
@@ -152,10 +142,10 @@ func (q quantity) near(target quantity, tolerance float64) bool {
 }
 
 var (
-	writtenNumber = pattern(`^(about |around |roughly |approximately |approx\. |[~≈] ?)?\p{Sc}?` +
+	writtenNumber = regexp.MustCompile(`^(about |around |roughly |approximately |approx\. |[~≈] ?)?\p{Sc}?` +
 		`([+-]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d*)?|[+-]?\.\d+) ?(%|\p{Sc})? ?((?:[\pL°][\pL°²³./]* ?){0,4})$`)
 	// Words after a number that make it a bound, a range or one of several.
-	notAUnit = pattern(`\b(or|and|to|no|not|but|if|plus|minus|more|less|fewer|least|most|over|under|above|below|` +
+	notAUnit = regexp.MustCompile(`\b(or|and|to|no|not|but|if|plus|minus|more|less|fewer|least|most|over|under|above|below|` +
 		`maybe|perhaps|possibly|is|was|hundred|` + numberWords + `)\b`)
 )
 
@@ -182,12 +172,12 @@ func readQuantity(text string, inWords bool) (quantity, bool) {
 	if value := slices.Index(strings.Split(numberWords, "|"), text); inWords && value >= 0 {
 		return quantity{value: float64(value), scale: 1, dressing: "numbers in words"}, true
 	}
-	match := writtenNumber().FindStringSubmatch(text)
+	match := writtenNumber.FindStringSubmatch(text)
 	if match == nil {
 		return quantity{}, false
 	}
 	about, digits, sign, unit := match[1], match[2], match[3], match[4]
-	if !inWords && about+unit != "" || notAUnit().MatchString(unit) {
+	if !inWords && about+unit != "" || notAUnit.MatchString(unit) {
 		return quantity{}, false
 	}
 	value, _ := parseFloat(strings.ReplaceAll(digits, ",", ""))

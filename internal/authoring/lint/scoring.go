@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -114,7 +113,7 @@ type tally struct{ passed, failed culprits }
 func (t tally) total() int     { return t.passed.count + t.failed.count }
 func (t tally) share() float64 { return float64(t.passed.count) / float64(max(t.total(), 1)) }
 
-// score judges a reply to each of up to most samples, spread evenly over the data.
+// score tries a reply on each of up to most samples, spread evenly over the data.
 func (l *linter) score(ctx context.Context, most int, replyTo func(steelyard.Sample) (string, bool)) (tally, error) {
 	workers, err := l.prepareScorer(ctx)
 	if err != nil {
@@ -123,12 +122,12 @@ func (l *linter) score(ctx context.Context, most int, replyTo func(steelyard.Sam
 	most = min(most, l.survey.samples, cmp.Or(l.Limit, most))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
-	type judged struct {
+	// Each worker fills its own entry, and the entries stay in the order of the data.
+	type entry struct {
 		id    string
 		score steelyard.Score
 	}
-	var mu sync.Mutex
-	scores := map[int]judged{}
+	var entries []*entry
 	row := -1
 	for sample, err := range l.Data.Samples {
 		if err != nil || ctx.Err() != nil {
@@ -139,15 +138,12 @@ func (l *linter) score(ctx context.Context, most int, replyTo func(steelyard.Sam
 		if !ok || row*most%l.survey.samples >= most {
 			continue
 		}
-		place := row
-		group.Go(func() error {
-			score, err := l.Task.Scorer.Score(ctx, steelyard.ScoreRequest{Sample: sample, Response: reply, Sandbox: l.sandbox})
-			if err != nil {
+		e := &entry{id: sample.ID}
+		entries = append(entries, e)
+		group.Go(func() (err error) {
+			if e.score, err = l.Task.Scorer.Score(ctx, steelyard.ScoreRequest{Sample: sample, Response: reply, Sandbox: l.sandbox}); err != nil {
 				return fmt.Errorf("score sample %s: %w", sample.ID, err)
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			scores[place] = judged{sample.ID, score}
 			return nil
 		})
 	}
@@ -155,11 +151,11 @@ func (l *linter) score(ctx context.Context, most int, replyTo func(steelyard.Sam
 		return tally{}, err
 	}
 	var t tally
-	for _, place := range slices.Sorted(maps.Keys(scores)) {
-		if j := scores[place]; j.score.Outcome == steelyard.Correct {
-			t.passed.add("sample " + j.id)
+	for _, e := range entries {
+		if e.score.Outcome == steelyard.Correct {
+			t.passed.add("sample " + e.id)
 		} else {
-			t.failed.add(fmt.Sprintf("sample %s (%s)", j.id, term.Line(cmp.Or(j.score.Explanation, string(j.score.Outcome)), 120)))
+			t.failed.add(fmt.Sprintf("sample %s (%s)", e.id, term.Line(cmp.Or(e.score.Explanation, string(e.score.Outcome)), 120)))
 		}
 	}
 	return t, nil

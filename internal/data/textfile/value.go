@@ -81,29 +81,38 @@ func unescape(raw []byte) (text string, err error) {
 	return text, nil
 }
 
+// Keys lists an Object's names in their written order.
+func (v Value) Keys() []string {
+	keys := make([]string, len(v.Items))
+	for i, item := range v.Items {
+		keys[i] = item.Key
+	}
+	return keys
+}
+
 // Member finds a name in an Object, as spelled or else by [Fold]. It is an
 // error if two members answer to it equally well.
 func (v Value) Member(name string) (Value, bool, error) {
 	if v.Kind != Object {
 		return Value{}, false, nil
 	}
-	i, err := Find(len(v.Items), func(i int) string { return v.Items[i].Key }, name)
+	i, err := Find(v.Keys(), name)
 	if i < 0 {
 		return Value{}, false, err
 	}
 	return v.Items[i], true, nil
 }
 
-// Find is [Value.Member] over any n names. It returns -1 if none matches.
-func Find(n int, nameAt func(int) string, name string) (int, error) {
+// Find is [Value.Member] over any names. It returns -1 if none matches.
+func Find(names []string, name string) (int, error) {
 	for _, spelling := range []func(string) string{func(s string) string { return s }, Fold} {
 		found, wanted := -1, spelling(name)
-		for i := range n {
-			if spelling(nameAt(i)) != wanted {
+		for i, candidate := range names {
+			if spelling(candidate) != wanted {
 				continue
 			}
 			if found >= 0 {
-				return -1, fmt.Errorf("%q is there twice, as %q and %q; rename one", name, nameAt(found), nameAt(i))
+				return -1, fmt.Errorf("%q is there twice, as %q and %q; rename one", name, names[found], candidate)
 			}
 			found = i
 		}

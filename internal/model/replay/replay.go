@@ -124,9 +124,9 @@ func parse(record textfile.Value) (key, textfile.Value, error) {
 	case err != nil:
 		return k, answer, err
 	case !isResponse && !isCode:
-		return k, answer, fmt.Errorf(`there is no "response" (or "code") among its keys: %.200s`, keysOf(record))
+		return k, answer, fmt.Errorf(`there is no "response" (or "code") among its keys: %.200s`, fmt.Sprintf("%q", record.Keys()))
 	case isResponse && k.id == "":
-		return k, answer, fmt.Errorf(`there is no "id" to say which sample it answers; its keys are %.200s`, keysOf(record))
+		return k, answer, fmt.Errorf(`there is no "id" to say which sample it answers; its keys are %.200s`, fmt.Sprintf("%q", record.Keys()))
 	case isResponse && answer.Kind == textfile.Array:
 		return k, answer, errors.New(`"response" is a list; give each epoch a line of its own`)
 	}
@@ -135,14 +135,6 @@ func parse(record textfile.Value) (key, textfile.Value, error) {
 
 // wholeNumber undoes what pandas does to a column of integers: 7.0 is 7.
 func wholeNumber(text string) string { return strings.TrimSuffix(text, ".0") }
-
-func keysOf(record textfile.Value) string {
-	var keys []string
-	for _, item := range record.Items {
-		keys = append(keys, item.Key)
-	}
-	return fmt.Sprintf("%q", keys)
-}
 
 func (f *File) add(k key, answer textfile.Value, record textfile.Record) error {
 	if answer.Kind != textfile.Array {
