@@ -13,6 +13,8 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -69,7 +71,7 @@ func (c *compareCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := a.show(comparison, format); err != nil {
+	if err := a.show(format, comparison, render.Comparison(comparison)); err != nil {
 		return err
 	}
 	if err := comparison.Shortfall(); err != nil || !c.FailOnRegression.set {
@@ -85,7 +87,7 @@ func (g regressionGate) judge(comparison report.Comparison, notify steelyard.Not
 			notify.Warnf("%s: the gate judged only %s", contrast.Benchmark, contrast.Share())
 		}
 		if contrast.Regressed(g.points) {
-			drops = append(drops, fmt.Sprintf("%s fell by %.2f points (p %s)", contrast.Benchmark, -100*contrast.Delta, report.PValue(contrast.PValue)))
+			drops = append(drops, fmt.Sprintf("%s fell by %.2f points (p %s)", contrast.Benchmark, -100*contrast.Delta, phrase.PValue(contrast.PValue)))
 		}
 	}
 	if len(drops) > 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/compat/logs"
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/report/export"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
 	"github.com/steelyard-eval/steelyard/internal/report/viewer"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
@@ -43,7 +44,7 @@ func (c *exportCmd) format() (exportFormat, error) {
 		{name: "jsonl", ending: "jsonl", write: export.JSONL},
 		{name: "csv", ending: "csv", write: export.CSV},
 		{name: "markdown", ending: "md", write: func(_ context.Context, w io.Writer, _ *store.Run, s report.Summary) error {
-			return s.Document().WriteMarkdown(w)
+			return render.Summary(s).WriteMarkdown(w)
 		}},
 		{name: "junit", ending: "xml", write: export.JUnit},
 		{name: "html", ending: "html", write: viewer.WriteReport},

@@ -11,6 +11,7 @@ import (
 	"github.com/steelyard-eval/steelyard/eval"
 	"github.com/steelyard-eval/steelyard/internal/atomicfile"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -44,7 +45,7 @@ func (r *rejudger) judgeCopy(ctx context.Context, run report.Side, rules report.
 	if err := r.adjust(ctx, &config); err != nil {
 		return "", err
 	}
-	config.Notify.Infof("Judging a copy of %s under the other side's protocol (%s).", run.Run, report.Pairs(rules))
+	config.Notify.Infof("Judging a copy of %s under the other side's protocol (%s).", run.Run, phrase.Pairs(rules))
 	if config.Out, err = r.copyRun(run.Run); err != nil {
 		return "", fmt.Errorf("copy %s to a temporary folder: %w", run.Run, err)
 	}

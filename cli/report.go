@@ -11,6 +11,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/report/export"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -46,7 +47,7 @@ func (c *reportCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := a.show(summary, format); err != nil {
+	if err := a.show(format, summary, render.Summary(summary)); err != nil {
 		return err
 	}
 	return c.judge(summary)
@@ -98,7 +99,7 @@ func (c *reportCmd) rank(ctx context.Context, a *app, dirs []string, format stri
 			continue
 		}
 		for i := range summary.Results {
-			summary.Results[i].Ledger = nil // or memory would grow with every run's rows
+			summary.Results[i].Verdicts = nil // or memory would grow with every run's rows
 		}
 		summaries = append(summaries, summary)
 	}
@@ -107,7 +108,7 @@ func (c *reportCmd) rank(ctx context.Context, a *app, dirs []string, format stri
 	if format == "csv" {
 		err = export.LeaderboardCSV(a.stdout, leaderboard)
 	} else {
-		err = a.show(leaderboard, format)
+		err = a.show(format, leaderboard, render.Leaderboard(leaderboard))
 	}
 	if err == nil && len(problems) > 0 {
 		err = fmt.Errorf("%d of %d runs could not be read: %w", len(problems), len(dirs), errors.Join(problems...))

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -41,22 +43,18 @@ func (g *scoreGate) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// showRun returns a plain error if the run is incomplete, and else one that
+// wraps errGate if a score is too low.
 func (a *app) showRun(ctx context.Context, dir string, flags summaryFlags) error {
 	summary, err := summarize(ctx, dir, "")
 	if err != nil {
 		return err
 	}
-	return a.showSummary(summary, flags)
-}
-
-// showSummary returns a plain error if the run is incomplete, and else one that
-// wraps errGate if a score is too low.
-func (a *app) showSummary(summary report.Summary, flags summaryFlags) error {
 	format := "table"
 	if flags.JSON {
 		format = "json"
 	}
-	if err := a.show(summary, format); err != nil {
+	if err := a.show(format, summary, render.Summary(summary)); err != nil {
 		return err
 	}
 	return flags.judge(summary)
@@ -71,21 +69,21 @@ func summarize(ctx context.Context, dir, scoring string) (report.Summary, error)
 	return report.SummarizeScoring(ctx, run, scoring)
 }
 
-// show prints a report as json, as markdown or as a table.
-func (a *app) show(value interface{ Document() report.Document }, format string) error {
+// show prints a report: its value as json, or its document as markdown or a table.
+func (a *app) show(format string, value any, document render.Document) error {
 	switch format {
 	case "json":
 		return a.printJSON(value)
 	case "markdown":
-		return value.Document().WriteMarkdown(a.stdout)
+		return document.WriteMarkdown(a.stdout)
 	}
-	var style report.Style
+	var style render.Style
 	if file, ok := a.stdout.(*os.File); ok {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
-			style = report.Style{Width: width, Bold: a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb"}
+			style = render.Style{Width: width, Bold: a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb"}
 		}
 	}
-	return value.Document().WriteText(a.stdout, style)
+	return document.WriteText(a.stdout, style)
 }
 
 // judge puts incompleteness before the gate, so that an outage never looks like a low score.
@@ -100,7 +98,7 @@ func (f summaryFlags) judge(summaries ...report.Summary) error {
 		}
 		for _, result := range summary.Results {
 			if result.Score < f.FailUnder.least {
-				low = append(low, fmt.Sprintf("%s scored %s in %s", result.Benchmark, report.Percent(result.Score), summary.Run))
+				low = append(low, fmt.Sprintf("%s scored %s in %s", result.Benchmark, phrase.Percent(result.Score), summary.Run))
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -50,13 +51,13 @@ func (r *Result) onTruncation() string {
 	}
 	limit := "the server's token cap"
 	if r.Generation.MaxTokens > 0 {
-		limit = "the cap of " + Count(r.Generation.MaxTokens) + " tokens"
+		limit = "the cap of " + phrase.Count(r.Generation.MaxTokens) + " tokens"
 	}
 	if r.Replies.cutInReasoning > 0 {
-		limit += " (" + Count(r.Replies.cutInReasoning) + " while still reasoning)"
+		limit += " (" + phrase.Count(r.Replies.cutInReasoning) + " while still reasoning)"
 	}
 	return fmt.Sprintf("%s cut off at %s, which cost up to %s: raise --max-tokens.",
-		plural(r.Outcomes.Truncated, "reply was", "replies were"), limit, pointsInWords(r.points(r.Outcomes.Truncated)))
+		phrase.Plural(r.Outcomes.Truncated, "reply was", "replies were"), limit, pointsInWords(r.points(r.Outcomes.Truncated)))
 }
 
 // onOnlyReasoning leaves the replies that were cut off to [Result.onTruncation].
@@ -67,7 +68,7 @@ func (r *Result) onOnlyReasoning() string {
 	}
 	return fmt.Sprintf("%s only reasoning, which is never scored; that cost up to %s. Either the server's reasoning parser does not suit the model "+
 		"and took the answer for reasoning, or a stop sequence fired inside the reasoning: check the parser, and the stop sequences that were sent.",
-		plural(lost.N, "reply holds", "replies hold"), pointsInWords(lost.Points))
+		phrase.Plural(lost.N, "reply holds", "replies hold"), pointsInWords(lost.Points))
 }
 
 func (r *Result) onEmptyReplies() string {
@@ -76,7 +77,7 @@ func (r *Result) onEmptyReplies() string {
 		return ""
 	}
 	return fmt.Sprintf("%s empty, which cost up to %s. Check the server's log and chat template, and whether a stop sequence matches the start of a reply.",
-		plural(lost.N, "reply is", "replies are"), pointsInWords(lost.Points))
+		phrase.Plural(lost.N, "reply is", "replies are"), pointsInWords(lost.Points))
 }
 
 func (r *Result) onFormat() string {
@@ -100,12 +101,12 @@ func (r *Result) onExtraction() string {
 		return ""
 	}
 	return fmt.Sprintf("The other protocol's way of extracting code would recover %s, for %s: those replies hold working code that this one misses.",
-		pointsInWords(100*other.Delta), Percent(other.Score))
+		pointsInWords(100*other.Delta), phrase.Percent(other.Score))
 }
 
 func (r *Result) onUnparsed() string {
 	explained, unexplained := []string{formatCause, store.CauseOnlyReasoning, store.CauseEmpty}, 0
-	for _, class := range r.Ledger.Classes {
+	for _, class := range r.Verdicts.Classes {
 		if class.Outcome == steelyard.Unparsed && !slices.Contains(explained, class.Cause) && !class.Alternates[extractionRule] {
 			unexplained += class.rows
 		}
@@ -114,7 +115,7 @@ func (r *Result) onUnparsed() string {
 		return ""
 	}
 	return fmt.Sprintf("No answer could be found in %s. Read a few with steelyard view: the model may not follow the prompt's format.",
-		plural(unexplained, "reply", "replies"))
+		phrase.Plural(unexplained, "reply", "replies"))
 }
 
 func (r *Result) onRefusals() string {
@@ -122,14 +123,14 @@ func (r *Result) onRefusals() string {
 		return ""
 	}
 	return fmt.Sprintf("The provider's filter blocked %s, which cost up to %s.",
-		plural(r.Outcomes.Refused, "reply", "replies"), pointsInWords(r.points(r.Outcomes.Refused)))
+		phrase.Plural(r.Outcomes.Refused, "reply", "replies"), pointsInWords(r.points(r.Outcomes.Refused)))
 }
 
 func (r *Result) onTimeouts() string {
 	if r.points(r.Outcomes.Timeout) < worthSaying {
 		return ""
 	}
-	return plural(r.Outcomes.Timeout, "answer", "answers") +
+	return phrase.Plural(r.Outcomes.Timeout, "answer", "answers") +
 		" ran out of time. If the machine was busy, judge them again with steelyard score and a longer --exec-timeout."
 }
 
@@ -139,7 +140,7 @@ func (r *Result) onYears() string {
 		return ""
 	}
 	return fmt.Sprintf("%s come from wrong years that fall within the 5%% tolerance; with exact years the score is %s.",
-		pointsInWords(-100*years.Delta), Percent(years.Score))
+		pointsInWords(-100*years.Delta), phrase.Percent(years.Score))
 }
 
 func (r *Result) onPerturbations() string {
@@ -163,7 +164,7 @@ func (r *Result) onPrecision() string {
 		return ""
 	}
 	return fmt.Sprintf("With %s the interval is %s wide: use more before drawing conclusions.",
-		plural(r.Samples, "sample", "samples"), pointsInWords(100*width))
+		phrase.Plural(r.Samples, "sample", "samples"), pointsInWords(100*width))
 }
 
 func pointsInWords(points float64) string {

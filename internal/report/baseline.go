@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -77,7 +78,7 @@ func (d digest) MarshalText() ([]byte, error) {
 
 func (d *digest) UnmarshalText(text []byte) error {
 	if _, err := fmt.Sscanf(string(text), "%x-%x-%x", &d[0], &d[1], &d[2]); err != nil {
-		return fmt.Errorf("%q is not a digest", Abridge(string(text), 60))
+		return fmt.Errorf("%q is not a digest", phrase.Abridge(string(text), 60))
 	}
 	return nil
 }
@@ -88,9 +89,9 @@ func (s Summary) WriteBaseline(w io.Writer) error {
 	file := baseline{Format: baselineFormat, Version: baselineVersion, Model: withoutFolders(s.Model)}
 	for _, r := range s.Results {
 		benchmark := baselineBenchmark{r.Benchmark, r.Version, r.Protocol, r.Metric, r.Generation, r.Epochs, r.Seed, nil}
-		for i, sample := range r.Ledger.identities {
+		for i, sample := range r.Verdicts.identities {
 			var outcomes []steelyard.Outcome
-			for _, entry := range r.Ledger.epochsOf(i) {
+			for _, entry := range r.Verdicts.epochsOf(i) {
 				outcomes = append(outcomes, entry.Class.Outcome)
 			}
 			benchmark.Samples = append(benchmark.Samples, baselineSample{sample.id, sample.digest, sample.cluster, outcomes})
@@ -156,26 +157,26 @@ func readBaseline(name string) (Side, error) {
 	}
 	side := Side{Run: name, Model: file.Model, Status: Complete, baseline: true}
 	for _, benchmark := range file.Benchmarks {
-		ledger, err := benchmark.ledger()
+		verdicts, err := benchmark.verdicts()
 		if err != nil {
 			return Side{}, fmt.Errorf("it is damaged (%w); %s", err, remedy)
 		}
-		if ledger.outcomes().Error > 0 {
+		if verdicts.outcomes().Error > 0 {
 			side.Status = Incomplete
 			side.shortfall = fmt.Errorf("the baseline %s is of an incomplete run; resume that run and export it again", name)
 		}
-		side.ledgers = append(side.ledgers, ledger)
+		side.benchmarks = append(side.benchmarks, verdicts)
 	}
 	return side, nil
 }
 
-func (b baselineBenchmark) ledger() (*Ledger, error) {
-	ledger := &Ledger{Task: store.Task{
+func (b baselineBenchmark) verdicts() (*Verdicts, error) {
+	verdicts := &Verdicts{Task: store.Task{
 		Benchmark: b.Benchmark, Generation: b.Generation, Epochs: b.Epochs, Seed: b.Seed, Current: 1,
 		Scorings: []store.Scoring{{ID: 1, Version: b.Version, Protocol: b.Protocol, Metric: b.Metric}},
 	}}
 	for _, known := range (Outcomes{}).All() {
-		ledger.Classes = append(ledger.Classes, &Class{Outcome: known.Outcome})
+		verdicts.Classes = append(verdicts.Classes, &Class{Outcome: known.Outcome})
 	}
 	seen, clusters := map[string]bool{}, map[int]bool{}
 	for _, sample := range b.Samples {
@@ -186,16 +187,16 @@ func (b baselineBenchmark) ledger() (*Ledger, error) {
 		if len(sample.Outcomes) != b.Epochs || b.Epochs == 0 {
 			return nil, fmt.Errorf("sample %q has %d outcomes for %d epochs", sample.ID, len(sample.Outcomes), b.Epochs)
 		}
-		ledger.identities = append(ledger.identities, identity{sample.ID, sample.Digest, sample.Cluster})
+		verdicts.identities = append(verdicts.identities, identity{sample.ID, sample.Digest, sample.Cluster})
 		for _, outcome := range sample.Outcomes {
-			i := slices.IndexFunc(ledger.Classes, func(c *Class) bool { return strings.EqualFold(string(c.Outcome), string(outcome)) })
+			i := slices.IndexFunc(verdicts.Classes, func(c *Class) bool { return strings.EqualFold(string(c.Outcome), string(outcome)) })
 			if i < 0 {
 				return nil, fmt.Errorf("sample %q has the unknown outcome %q", sample.ID, outcome)
 			}
-			ledger.Classes[i].rows++
-			ledger.Entries = append(ledger.Entries, Entry{Class: ledger.Classes[i]})
+			verdicts.Classes[i].rows++
+			verdicts.Entries = append(verdicts.Entries, Entry{Class: verdicts.Classes[i]})
 		}
 	}
-	ledger.clusters = len(clusters)
-	return ledger, nil
+	verdicts.clusters = len(clusters)
+	return verdicts, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/report/stats"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
@@ -17,26 +18,26 @@ type Side struct {
 	Model  string `json:"model"`
 	Status Status `json:"status"`
 
-	ledgers            []*Ledger
+	benchmarks         []*Verdicts
 	shortfall          error
 	imported, baseline bool
 	// rejudged holds the run's own scoring of each benchmark that a copy was judged for.
-	rejudged map[string]*Ledger
+	rejudged map[string]*Verdicts
 }
 
 // Side returns the run as one side of a comparison.
 func (s Summary) Side() Side {
 	side := Side{Run: s.Run, Model: s.Model, Status: s.Status, shortfall: s.Shortfall(), imported: s.ImportedFrom != ""}
 	for _, result := range s.Results {
-		side.ledgers = append(side.ledgers, result.Ledger)
+		side.benchmarks = append(side.benchmarks, result.Verdicts)
 	}
 	return side
 }
 
-func (s Side) ledger(benchmark string) *Ledger {
-	for _, ledger := range s.ledgers {
-		if ledger.Task.Benchmark == benchmark {
-			return ledger
+func (s Side) verdictsOn(benchmark string) *Verdicts {
+	for _, verdicts := range s.benchmarks {
+		if verdicts.Task.Benchmark == benchmark {
+			return verdicts
 		}
 	}
 	return nil
@@ -102,21 +103,21 @@ type Flip struct {
 // scores that do not measure the same thing.
 func Compare(a, b Side) (Comparison, error) {
 	c := Comparison{A: a, B: b, Results: []Contrast{}}
-	for _, ledgerA := range a.ledgers {
-		if b.ledger(ledgerA.Task.Benchmark) == nil {
-			c.Notes = append(c.Notes, ledgerA.Task.Benchmark+" is only in A.")
+	for _, verdictsA := range a.benchmarks {
+		if b.verdictsOn(verdictsA.Task.Benchmark) == nil {
+			c.Notes = append(c.Notes, verdictsA.Task.Benchmark+" is only in A.")
 		}
 	}
-	for _, ledgerB := range b.ledgers {
-		ledgerA := a.ledger(ledgerB.Task.Benchmark)
-		if ledgerA == nil {
-			c.Notes = append(c.Notes, ledgerB.Task.Benchmark+" is only in B.")
+	for _, verdictsB := range b.benchmarks {
+		verdictsA := a.verdictsOn(verdictsB.Task.Benchmark)
+		if verdictsA == nil {
+			c.Notes = append(c.Notes, verdictsB.Task.Benchmark+" is only in B.")
 			continue
 		}
-		if err := checkComparable(ledgerA.Task, ledgerB.Task); err != nil {
+		if err := checkComparable(verdictsA.Task, verdictsB.Task); err != nil {
 			return Comparison{}, err
 		}
-		contrast := pair(ledgerA, ledgerB)
+		contrast := pair(verdictsA, verdictsB)
 		if contrast.N == 0 && contrast.Unpaired.Unjudged == 0 && c.Shortfall() == nil {
 			return Comparison{}, steelyard.Invalidf("%s: the runs have no sample in common (%s); run both on the same data and selection",
 				contrast.Benchmark, contrast.Unpaired)
@@ -125,7 +126,7 @@ func Compare(a, b Side) (Comparison, error) {
 		contrast.noteRejudging("B", b)
 		c.Results = append(c.Results, contrast)
 	}
-	if len(c.Results) == 0 && (len(a.ledgers) > 0 && len(b.ledgers) > 0 || c.Shortfall() == nil) {
+	if len(c.Results) == 0 && (len(a.benchmarks) > 0 && len(b.benchmarks) > 0 || c.Shortfall() == nil) {
 		return Comparison{}, steelyard.Invalidf("the runs have no benchmark in common. %s", strings.Join(c.Notes, " "))
 	}
 	return c, nil
@@ -183,7 +184,7 @@ func (p *pairedMeans) paired() Paired {
 	return Paired{difference, p.sumA / n, p.sumB / n, p.gained, p.lost}
 }
 
-func pair(a, b *Ledger) Contrast {
+func pair(a, b *Verdicts) Contrast {
 	c := Contrast{
 		Benchmark: b.Task.Benchmark, Protocol: b.Task.Scoring().Protocol, Metric: b.Task.Scoring().Metric,
 		Notes: differingSettings(a.Task, b.Task), Unpaired: Unpaired{OnlyInA: len(a.identities)},
@@ -226,7 +227,7 @@ type samplePair struct {
 	scoreA, scoreB float64
 }
 
-func (c *Contrast) listFlips(a, b *Ledger, pairs []samplePair) {
+func (c *Contrast) listFlips(a, b *Verdicts, pairs []samplePair) {
 	showing := func(epochs []Entry, passed bool) store.Key {
 		return epochs[slices.IndexFunc(epochs, func(e Entry) bool {
 			return e.Class.passed() == passed && e.Class.Outcome != steelyard.Error
@@ -247,7 +248,7 @@ func (c *Contrast) listFlips(a, b *Ledger, pairs []samplePair) {
 	}
 }
 
-func (c *Contrast) test(a, b *Ledger, pairs []samplePair) {
+func (c *Contrast) test(a, b *Verdicts, pairs []samplePair) {
 	slices.SortFunc(pairs, func(p, q samplePair) int { return cmp.Or(p.cluster-q.cluster, p.b-q.b) })
 	var overall, worst pairedMeans
 	byGroup, countsIn := grouped[pairedMeans]{}, map[*Class][]*pairedMeans{}
@@ -278,10 +279,15 @@ func differingSettings(a, b store.Task) []string {
 				setting, cmp.Or(inA, "the defaults"), cmp.Or(inB, "the defaults")))
 		}
 	}
-	differ("sampling", describeGeneration(a.Generation), describeGeneration(b.Generation))
-	differ("epochs", Count(a.Epochs), Count(b.Epochs))
+	differ("sampling", DescribeGeneration(a.Generation), DescribeGeneration(b.Generation))
+	differ("epochs", phrase.Count(a.Epochs), phrase.Count(b.Epochs))
 	if inA, inB := a.Scoring().Sandbox, b.Scoring().Sandbox; inA != nil && inB != nil {
-		differ("environment", Abridge(inA.Environment, 50), Abridge(inB.Environment, 50))
+		differ("environment", phrase.Abridge(inA.Environment, 50), phrase.Abridge(inB.Environment, 50))
 	}
 	return notes
+}
+
+func (u Unpaired) String() string {
+	return phrase.List(phrase.Counted(u.Changed, "whose data changed"), phrase.Counted(u.OnlyInA, "only in A"),
+		phrase.Counted(u.OnlyInB, "only in B"), phrase.Counted(u.Unjudged, "not judged in both"))
 }

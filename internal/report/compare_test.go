@@ -13,6 +13,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
 	"github.com/steelyard-eval/steelyard/internal/report/reporttest"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
@@ -41,7 +42,7 @@ func TestOnlyUnchangedJudgedSamplesArePaired(t *testing.T) {
 	if comparison.Shortfall() == nil {
 		t.Error("a comparison with an incomplete run passes for complete")
 	}
-	wantText(t, asText(t, comparison.Document()), "2 whose data changed")
+	wantText(t, asText(t, render.Comparison(comparison)), "2 whose data changed")
 }
 
 func TestEpochsAreAveragedBeforePairing(t *testing.T) {
@@ -49,7 +50,7 @@ func TestEpochsAreAveragedBeforePairing(t *testing.T) {
 	if c.N != 4 || c.Delta != 0.125 || c.Gained != 1 || c.SamplesNeeded <= 4 {
 		t.Errorf("%+v", c)
 	}
-	wantText(t, c.Verdict()+strings.Join(c.Caveats(), ""), "Inconclusive", "differ in epochs")
+	wantText(t, render.Conclusion(c)+strings.Join(render.ContrastCaveats(c), ""), "Inconclusive", "differ in epochs")
 }
 
 func TestUnlikeScoresAreRefused(t *testing.T) {

@@ -3,10 +3,13 @@ package report
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/report/stats"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
@@ -81,7 +84,7 @@ type Example struct {
 
 func (r *Result) addAlternate(rule steelyard.Alternate, estimate stats.Estimate) {
 	alternate, applied := Alternate{Alternate: rule, Estimate: estimate}, false
-	for _, class := range r.Ledger.Classes {
+	for _, class := range r.Verdicts.Classes {
 		_, judged := class.Alternates[rule.Name]
 		applied = applied || judged
 		if passed := class.PassedUnder(rule.Name); passed && !class.passed() {
@@ -98,10 +101,10 @@ func (r *Result) addAlternate(rule steelyard.Alternate, estimate stats.Estimate)
 
 // failureLabels returns the labels that describe failures, by which a score
 // would always be zero, as opposed to those that describe samples.
-func (l *Ledger) failureLabels() map[string]bool {
+func (v *Verdicts) failureLabels() map[string]bool {
 	onCorrect, onFailed := map[string]bool{}, map[string]bool{}
 	anyCorrect := false
-	for _, class := range l.Classes {
+	for _, class := range v.Classes {
 		anyCorrect = anyCorrect || class.passed()
 		for label := range class.Labels {
 			onCorrect[label] = onCorrect[label] || class.passed()
@@ -117,15 +120,15 @@ func (l *Ledger) failureLabels() map[string]bool {
 
 // findCauses sorts the rows that earned no point into errors and failures.
 func (r *Result) findCauses(ctx context.Context, run *store.Run) error {
-	r.Errors = r.Ledger.causes(func(c *Class) bool { return c.Outcome == steelyard.Error })
-	r.Diagnosis.Causes = r.Ledger.causes(func(c *Class) bool { return c.Outcome != steelyard.Error && !c.passed() })
+	r.Errors = r.Verdicts.causes(func(c *Class) bool { return c.Outcome == steelyard.Error })
+	r.Diagnosis.Causes = r.Verdicts.causes(func(c *Class) bool { return c.Outcome != steelyard.Error && !c.passed() })
 	// A scorer may invent a cause for each row; only the largest get an example.
 	const mostIllustrated = 12
 	for _, causes := range [][]Cause{r.Errors, r.Diagnosis.Causes} {
 		for i := range causes {
 			cause := &causes[i]
 			if r.Maintenance {
-				cause.Examples = r.Ledger.examplesOf(cause.Cause)
+				cause.Examples = r.Verdicts.examplesOf(cause.Cause)
 			}
 			if err := r.illustrate(ctx, run, &cause.Loss, i < mostIllustrated); err != nil {
 				return err
@@ -140,18 +143,18 @@ func (r *Result) findCauses(ctx context.Context, run *store.Run) error {
 	return nil
 }
 
-func (l *Ledger) causes(wanted func(*Class) bool) []Cause {
+func (v *Verdicts) causes(wanted func(*Class) bool) []Cause {
 	var causes []Cause
 	causeAt, detailAt := map[string]int{}, map[[3]string]int{}
-	details := l.failureLabels()
+	details := v.failureLabels()
 	count := func(loss *Loss, class *Class) {
 		if loss.N == 0 {
 			loss.Examples = []Example{{key: class.first}}
 		}
 		loss.N += class.rows
-		loss.Points = 100 * float64(loss.N) / float64(len(l.Entries))
+		loss.Points = 100 * float64(loss.N) / float64(len(v.Entries))
 	}
-	for _, class := range l.Classes {
+	for _, class := range v.Classes {
 		if !wanted(class) {
 			continue
 		}
@@ -180,10 +183,10 @@ func (l *Ledger) causes(wanted func(*Class) bool) []Cause {
 	return causes
 }
 
-func (l *Ledger) examplesOf(cause string) []Example {
+func (v *Verdicts) examplesOf(cause string) []Example {
 	const most = 50
 	var examples []Example
-	for _, entry := range l.Entries {
+	for _, entry := range v.Entries {
 		if entry.Class.Cause == cause && len(examples) < most {
 			examples = append(examples, Example{key: entry.Key})
 		}
@@ -197,19 +200,34 @@ func (r *Result) illustrate(ctx context.Context, run *store.Run, loss *Loss, kee
 		loss.Examples = nil
 	}
 	for i, example := range loss.Examples {
-		row, err := run.Row(ctx, r.Ledger.Task, example.key)
+		row, err := run.Row(ctx, r.Verdicts.Task, example.key)
 		if err != nil {
 			return err
 		}
 		const longest = 400
 		loss.Examples[i] = Example{
-			ID: row.ID, Epoch: row.Key.Epoch, Answer: Abridge(row.Verdict.Answer, longest),
-			Target: Abridge(row.Sample.Target, longest), Explanation: Abridge(row.Verdict.Explanation, longest),
+			ID: row.ID, Epoch: row.Key.Epoch, Answer: phrase.Abridge(row.Verdict.Answer, longest),
+			Target: phrase.Abridge(row.Sample.Target, longest), Explanation: phrase.Abridge(row.Verdict.Explanation, longest),
 		}
 		if row.Response != nil {
 			_, scored := row.Response.Parts()
-			loss.Examples[i].Response = Abridge(cmp.Or(scored, row.Response.Text), longest)
+			loss.Examples[i].Response = phrase.Abridge(cmp.Or(scored, row.Response.Text), longest)
 		}
 	}
 	return nil
+}
+
+// Gist tells the first example in one line, or is empty if there is nothing to tell.
+func (l Loss) Gist(cause string) string {
+	if len(l.Examples) == 0 || cause == store.CauseNotRun || cause == store.CauseNotScored {
+		return ""
+	}
+	e := l.Examples[0]
+	if cause == formatCause {
+		written := strings.TrimSpace(cmp.Or(e.Answer, e.Response))
+		lastLine := written[strings.LastIndexByte(written, '\n')+1:]
+		return fmt.Sprintf(`"%s" for "%s"`, phrase.Abridge(lastLine, 50), phrase.Abridge(e.Target, 30))
+	}
+	first, _, _ := strings.Cut(strings.TrimSpace(e.Explanation), "\n")
+	return first
 }

@@ -38,23 +38,23 @@ func (r *Result) estimate() {
 	var (
 		headline       stats.Mean
 		groups, labels = grouped[stats.Mean]{}, grouped[stats.Mean]{}
-		details        = r.Ledger.failureLabels()
-		rules          = r.Ledger.Task.Scoring().Alternates
+		details        = r.Verdicts.failureLabels()
+		rules          = r.Verdicts.Task.Scoring().Alternates
 		underRule      = make([]stats.Mean, len(rules))
-		reducers       = reducersFor(r.Ledger.Task.Reducers, r.Epochs)
+		reducers       = reducersFor(r.Verdicts.Task.Reducers, r.Epochs)
 		reduced        = make([]stats.Mean, len(reducers))
 		passed         []bool
 		origins        originPairs
 	)
 	countsIn := map[*Class][]*stats.Mean{}
-	for _, class := range r.Ledger.Classes {
+	for _, class := range r.Verdicts.Classes {
 		kinds := maps.Clone(class.Labels)
 		maps.DeleteFunc(kinds, func(label, _ string) bool { return details[label] })
 		countsIn[class] = slices.Concat(groups.of(class.Groups), labels.of(kinds), []*stats.Mean{&headline})
 	}
 
-	for _, sample := range r.Ledger.byCluster() {
-		cluster, epochs := r.Ledger.identities[sample].cluster, r.Ledger.epochsOf(sample)
+	for _, sample := range r.Verdicts.byCluster() {
+		cluster, epochs := r.Verdicts.identities[sample].cluster, r.Verdicts.epochsOf(sample)
 		passed = passed[:0]
 		for _, entry := range epochs {
 			passed = append(passed, entry.Class.passed())

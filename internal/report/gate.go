@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 )
 
 // Regressed reports whether B is significantly worse, by more than these points.
@@ -17,8 +18,8 @@ func (p Paired) Regressed(points float64) bool {
 // more than these points, whatever B had answered.
 func (c Comparison) CheckGate(points float64) error {
 	var reasons []string
-	for _, ledger := range c.A.ledgers {
-		if name := ledger.Task.Benchmark; c.B.ledger(name) == nil {
+	for _, verdicts := range c.A.benchmarks {
+		if name := verdicts.Task.Benchmark; c.B.verdictsOn(name) == nil {
 			reasons = append(reasons, fmt.Sprintf("B lacks %s; run it too, or compare with a baseline that leaves it out", name))
 		}
 	}
@@ -35,7 +36,7 @@ func (c Comparison) CheckGate(points float64) error {
 			remedy = fmt.Sprintf("allow fewer than %g points", points)
 		}
 		reasons = append(reasons, fmt.Sprintf("%s would pass even with every answer of B wrong, since the runs share %s and A scores %s on them; %s",
-			contrast.Benchmark, contrast.Share(), Percent(contrast.ScoreA), remedy))
+			contrast.Benchmark, contrast.Share(), phrase.Percent(contrast.ScoreA), remedy))
 	}
 	if len(reasons) > 0 {
 		return steelyard.Invalidf("the gate could not have failed, so it does not pass: %s", strings.Join(reasons, ". "))
@@ -45,5 +46,5 @@ func (c Comparison) CheckGate(points float64) error {
 
 // Share says how much of A is paired, as in "50 of A's 200 samples (25.00%)".
 func (c Contrast) Share() string {
-	return fmt.Sprintf("%s of A's %s (%s)", Count(c.N), plural(c.samplesOfA, "sample", "samples"), Percent(c.Coverage))
+	return fmt.Sprintf("%s of A's %s (%s)", phrase.Count(c.N), phrase.Plural(c.samplesOfA, "sample", "samples"), phrase.Percent(c.Coverage))
 }

@@ -3,9 +3,9 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/report/stats"
 )
 
@@ -33,7 +33,8 @@ type Standing struct {
 	// Cost is that of the whole run.
 	Cost *float64 `json:"cost_usd"`
 
-	dollars string
+	// Board is [Result.Board], and Dollars is [Usage.Dollars].
+	Board, Dollars string `json:"-"`
 }
 
 // Unreadable is a run that could not be ranked, and why.
@@ -43,13 +44,9 @@ type Unreadable struct {
 }
 
 // Board names what a score measures: only scores with the same one compare.
-func (r Result) Board() string { return board(r.Benchmark, r.Version, r.Protocol) }
-
-func board(benchmark, version, protocol string) string {
-	return benchmark + labelled(" version ", scale(version)) + ", protocol " + protocol
+func (r Result) Board() string {
+	return r.Benchmark + phrase.Labelled(" version ", scale(r.Version)) + ", protocol " + r.Protocol
 }
-
-func (s Standing) board() string { return board(s.Benchmark, s.Version, s.Protocol) }
 
 // Rank makes a leaderboard. Checks of the installation have no place on it.
 func Rank(summaries []Summary, unreadable []Unreadable) Leaderboard {
@@ -66,17 +63,17 @@ func Rank(summaries []Summary, unreadable []Unreadable) Leaderboard {
 				all = append(all, Standing{
 					Run: s.Run, Model: s.Model, Tags: s.Tags, Status: r.Status, Benchmark: r.Benchmark, Version: r.Version,
 					Protocol: r.Protocol, Overrides: r.Overrides, Metric: r.Metric, Estimate: r.Estimate,
-					Errors: r.Outcomes.Error, Cost: s.Usage.Cost, dollars: s.Usage.Dollars(),
+					Errors: r.Outcomes.Error, Cost: s.Usage.Cost, Board: r.Board(), Dollars: s.Usage.Dollars(),
 				})
 			}
 		}
 	}
 	slices.SortFunc(all, func(a, b Standing) int {
-		return cmp.Or(strings.Compare(a.board(), b.board()), cmp.Compare(point(b.Status == Complete), point(a.Status == Complete)),
-			cmp.Compare(b.Score, a.Score), NaturalOrder(a.Run, b.Run))
+		return cmp.Or(strings.Compare(a.Board, b.Board), cmp.Compare(point(b.Status == Complete), point(a.Status == Complete)),
+			cmp.Compare(b.Score, a.Score), phrase.NaturalOrder(a.Run, b.Run))
 	})
 	leaderboard := Leaderboard{all, unreadable}
-	for _, standings := range leaderboard.boards() {
+	for _, standings := range leaderboard.Boards() {
 		for i := range standings {
 			if standings[i].Status != Complete {
 				break
@@ -89,10 +86,11 @@ func Rank(summaries []Summary, unreadable []Unreadable) Leaderboard {
 	return leaderboard
 }
 
-func (l Leaderboard) boards() (boards [][]Standing) {
+// Boards splits the standings into those that are ranked together.
+func (l Leaderboard) Boards() (boards [][]Standing) {
 	start := 0
 	for i, standing := range l.Results {
-		if i+1 == len(l.Results) || l.Results[i+1].board() != standing.board() {
+		if i+1 == len(l.Results) || l.Results[i+1].Board != standing.Board {
 			boards, start = append(boards, l.Results[start:i+1]), i+1
 		}
 	}
@@ -107,47 +105,5 @@ func TagNames(standings []Standing) []string {
 			names[name] = true
 		}
 	}
-	return SortedKeys(names)
-}
-
-// Document lays the leaderboard out.
-func (l Leaderboard) Document() Document {
-	var d Document
-	for _, standings := range l.boards() {
-		d = append(d, title(standings[0].board()), standingsTable(standings))
-		if slices.ContainsFunc(standings, func(s Standing) bool { return s.N != standings[0].N }) {
-			d = append(d, paragraph("These runs differ in their samples. steelyard compare tests two on those that they share."))
-		}
-	}
-	if len(l.Unreadable) > 0 {
-		var problems bullets
-		for _, run := range l.Unreadable {
-			problems = append(problems, run.Problem)
-		}
-		d = append(d, title("Not ranked"), problems)
-	}
-	return d
-}
-
-func standingsTable(standings []Standing) *table {
-	tags := TagNames(standings)
-	t := newTable("rl"+strings.Repeat("l", len(tags))+"rrrrll",
-		slices.Concat([]string{"#", "model"}, tags, []string{standings[0].Metric, "95% interval", "n", "cost", "status", "run"})...)
-	for _, s := range standings {
-		cells := []string{"", method(s.Model, s.Overrides)}
-		if s.Rank > 0 {
-			cells[0] = strconv.Itoa(s.Rank)
-		}
-		for _, tag := range tags {
-			cells = append(cells, s.Tags[tag])
-		}
-		score, interval := Percent(s.Score), Interval(s.CI95)
-		if s.Errors == s.N {
-			score, interval = "none", ""
-		} else if s.Errors > 0 {
-			score, interval = "at least "+score, ""
-		}
-		t.add(append(cells, score, interval, Count(s.N), s.dollars, string(s.Status), s.Run)...)
-	}
-	return t
+	return phrase.SortedKeys(names)
 }

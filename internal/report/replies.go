@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -40,24 +41,13 @@ func (r *Replies) add(v store.Verdict) {
 	}
 }
 
-func (r Replies) describeReasoning() string {
-	var removed, only string
-	if r.ReasoningRemoved > 0 {
-		removed = "removed from " + plural(r.ReasoningRemoved, "reply", "replies") + " before scoring"
-	}
-	if r.OnlyReasoning > 0 {
-		only = "all that " + plural(r.OnlyReasoning, "reply holds", "replies hold")
-	}
-	return joinPresent(removed, only)
-}
-
 // alarm speaks up when most replies gave the scorer nothing to judge.
 func (r *Result) alarm() string {
 	n := r.Replies.unanswered
 	if r.Maintenance || 2*n <= r.Judged() {
 		return ""
 	}
-	kinds := joinPresent(counted(r.Outcomes.Refused, "refused"), counted(r.Replies.Empty, "empty"), counted(r.Replies.OnlyReasoning, "with only reasoning"))
+	kinds := phrase.List(phrase.Counted(r.Outcomes.Refused, "refused"), phrase.Counted(r.Replies.Empty, "empty"), phrase.Counted(r.Replies.OnlyReasoning, "with only reasoning"))
 	return fmt.Sprintf("WARNING: no answer came in %s of %s (%s), so this score says little about the model. Check the server and its settings.",
-		Count(n), plural(r.Judged(), "reply", "replies"), kinds)
+		phrase.Count(n), phrase.Plural(r.Judged(), "reply", "replies"), kinds)
 }

@@ -2,11 +2,13 @@ package report
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/report/stats"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
@@ -59,8 +61,8 @@ type Result struct {
 	Latency  *Spread `json:"latency_seconds,omitempty"`
 	ExecTime *Spread `json:"exec_seconds,omitempty"`
 
-	// Ledger holds the rows behind these figures.
-	Ledger *Ledger `json:"-"`
+	// Verdicts holds the rows behind these figures.
+	Verdicts *Verdicts `json:"-"`
 }
 
 // Outcomes counts rows by how they ended.
@@ -116,13 +118,14 @@ type Spread struct {
 }
 
 // Method names the protocol with the settings that the user changed.
-func (r Result) Method() string { return method(r.Protocol, r.Overrides) }
+func (r Result) Method() string { return WithOverrides(r.Protocol, r.Overrides) }
 
-func method(protocol string, overrides []string) string {
+// WithOverrides adds to a name the settings that the user changed.
+func WithOverrides(name string, overrides []string) string {
 	if len(overrides) == 0 {
-		return protocol
+		return name
 	}
-	return protocol + " (" + strings.Join(overrides, ", ") + ")"
+	return name + " (" + strings.Join(overrides, ", ") + ")"
 }
 
 // Judged returns how many rows have a verdict.
@@ -143,7 +146,7 @@ func (r Result) errorsBy(cause string) int {
 }
 
 func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model string) (Result, error) {
-	ledger, err := ReadLedger(ctx, run, task)
+	verdicts, err := readVerdicts(ctx, run, task)
 	if err != nil {
 		return Result{}, err
 	}
@@ -151,17 +154,17 @@ func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model s
 	r := Result{
 		Benchmark: task.Benchmark, Version: scoring.Version, Protocol: scoring.Protocol, Overrides: slices.Concat(task.Overrides, scoring.Overrides),
 		Model: model, Metric: scoring.Metric, Maintenance: task.Maintenance, Notes: task.Notes, Scoring: scoring.ID,
-		Samples: len(ledger.identities), Epochs: task.Epochs, Clusters: ledger.clusters,
+		Samples: len(verdicts.identities), Epochs: task.Epochs, Clusters: verdicts.clusters,
 		Params: task.Params, Generation: task.Generation, Seed: task.Seed, ShuffleSeed: task.ShuffleSeed,
-		Source: task.Source, Sandbox: scoring.Sandbox, Ledger: ledger,
-		Outcomes: ledger.outcomes(), Replies: ledger.replies, Latency: spread(ledger.latencies), ExecTime: spread(ledger.execTime),
+		Source: task.Source, Sandbox: scoring.Sandbox, Verdicts: verdicts,
+		Outcomes: verdicts.outcomes(), Replies: verdicts.replies, Latency: spread(verdicts.latencies), ExecTime: spread(verdicts.execTime),
 	}
-	ledger.latencies, ledger.execTime = nil, nil
+	verdicts.latencies, verdicts.execTime = nil, nil
 	if len(scoring.Params) > 0 {
 		r.Params = scoring.Params
 	}
-	if n := float64(ledger.metered); n > 0 {
-		r.Tokens = &Tokens{float64(ledger.tokens.Input) / n, float64(ledger.tokens.Output) / n}
+	if n := float64(verdicts.metered); n > 0 {
+		r.Tokens = &Tokens{float64(verdicts.tokens.Input) / n, float64(verdicts.tokens.Output) / n}
 	}
 	r.estimate()
 	if err := r.findCauses(ctx, run); err != nil {
@@ -175,7 +178,7 @@ func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model s
 }
 
 func (r *Result) readOtherScorings(ctx context.Context, run *store.Run) error {
-	task := r.Ledger.Task
+	task := r.Verdicts.Task
 	for _, other := range task.Scorings {
 		if other.ID == r.Scoring || r.N == 0 {
 			continue
@@ -191,9 +194,9 @@ func (r *Result) readOtherScorings(ctx context.Context, run *store.Run) error {
 	return nil
 }
 
-func (l *Ledger) outcomes() Outcomes {
+func (v *Verdicts) outcomes() Outcomes {
 	counts := map[steelyard.Outcome]int{}
-	for _, class := range l.Classes {
+	for _, class := range v.Classes {
 		counts[class.Outcome] += class.rows
 	}
 	return Outcomes{
@@ -209,4 +212,22 @@ func spread(durations []time.Duration) *Spread {
 	slices.Sort(durations)
 	percentile := func(p int) float64 { return durations[(len(durations)*p+99)/100-1].Seconds() }
 	return &Spread{percentile(50), percentile(95), percentile(100)}
+}
+
+// DescribeGeneration lists the sampling settings that are set.
+func DescribeGeneration(g steelyard.Generation) string {
+	settings := map[string]string{"reasoning_effort": g.ReasoningEffort}
+	if g.Temperature != nil {
+		settings["temperature"] = fmt.Sprint(*g.Temperature)
+	}
+	if g.TopP != nil {
+		settings["top_p"] = fmt.Sprint(*g.TopP)
+	}
+	if g.MaxTokens > 0 {
+		settings["max_tokens"] = fmt.Sprint(g.MaxTokens)
+	}
+	if len(g.Stop) > 0 {
+		settings["stop"] = fmt.Sprintf("%q", g.Stop)
+	}
+	return phrase.Pairs(settings)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -23,13 +24,13 @@ func revises(newer, older string) bool {
 // tool's verdicts and ours, or is judged by a later rule for the same requests.
 func SharedProtocol(a, b Side) string {
 	for _, sides := range [][2]Side{{a, b}, {b, a}} {
-		for _, ledger := range sides[0].ledgers {
-			other := sides[1].ledger(ledger.Task.Benchmark)
+		for _, verdicts := range sides[0].benchmarks {
+			other := sides[1].verdictsOn(verdicts.Task.Benchmark)
 			if other == nil {
 				continue
 			}
-			own, wanted := ledger.Task.Scoring().Protocol, other.Task.Scoring().Protocol
-			if own != wanted && (sides[0].imported || revises(own, wanted) || revises(wanted, own)) && hasProtocol(ledger.Task, wanted) {
+			own, wanted := verdicts.Task.Scoring().Protocol, other.Task.Scoring().Protocol
+			if own != wanted && (sides[0].imported || revises(own, wanted) || revises(wanted, own)) && hasProtocol(verdicts.Task, wanted) {
 				return wanted
 			}
 		}
@@ -51,14 +52,14 @@ func RulesToMatch(a, b Side) [2]Rules {
 	sides, rules := [2]Side{a, b}, [2]Rules{{}, {}}
 	for newer, side := range sides {
 		older := 1 - newer
-		for _, ledger := range side.ledgers {
-			name, other := ledger.Task.Benchmark, sides[older].ledger(ledger.Task.Benchmark)
+		for _, verdicts := range side.benchmarks {
+			name, other := verdicts.Task.Benchmark, sides[older].verdictsOn(verdicts.Task.Benchmark)
 			switch {
-			case other == nil || !revises(ledger.Task.Scoring().Protocol, other.Task.Scoring().Protocol):
+			case other == nil || !revises(verdicts.Task.Scoring().Protocol, other.Task.Scoring().Protocol):
 			case !side.baseline:
 				rules[newer][name] = ruleOf(other.Task)
 			case !sides[older].baseline:
-				rules[older][name] = ruleOf(ledger.Task)
+				rules[older][name] = ruleOf(verdicts.Task)
 			}
 		}
 	}
@@ -73,16 +74,16 @@ func ruleOf(task store.Task) string {
 // Rejudged returns the side with the verdicts of a copy of it, on the benchmarks
 // that the copy was judged again for.
 func (s Side) Rejudged(judged Summary, rules Rules) Side {
-	s.ledgers = slices.Clone(s.ledgers)
-	s.rejudged = map[string]*Ledger{}
+	s.benchmarks = slices.Clone(s.benchmarks)
+	s.rejudged = map[string]*Verdicts{}
 	for i, result := range judged.Results {
 		if rules[result.Benchmark] == "" {
 			continue
 		}
-		s.rejudged[result.Benchmark], s.ledgers[i] = s.ledgers[i], result.Ledger
+		s.rejudged[result.Benchmark], s.benchmarks[i] = s.benchmarks[i], result.Verdicts
 		if s.shortfall == nil && result.Outcomes.Error > 0 {
 			s.Status = Incomplete
-			s.shortfall = fmt.Errorf("%s of %s could not be judged under %s: %s", plural(result.Outcomes.Error, "reply", "replies"),
+			s.shortfall = fmt.Errorf("%s of %s could not be judged under %s: %s", phrase.Plural(result.Outcomes.Error, "reply", "replies"),
 				s.Run, result.Protocol, result.Errors[0].Gist(""))
 		}
 	}
@@ -94,6 +95,6 @@ func (c *Contrast) noteRejudging(letter string, side Side) {
 	if own := side.rejudged[c.Benchmark]; own != nil {
 		score := float64(own.outcomes().Correct) / float64(max(1, len(own.Entries)))
 		c.Notes = append(c.Notes, fmt.Sprintf("%s's replies were judged again under %s for this comparison, since the requests are the same. "+
-			"The run is unchanged, and scores %s under its own protocol, %s.", letter, c.Protocol, Percent(score), own.Task.Scoring().Protocol))
+			"The run is unchanged, and scores %s under its own protocol, %s.", letter, c.Protocol, phrase.Percent(score), own.Task.Scoring().Protocol))
 	}
 }

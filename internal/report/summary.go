@@ -1,5 +1,4 @@
-// Package report turns stored verdicts into scores, diagnoses and comparisons,
-// and lays them out for a terminal or in Markdown.
+// Package report turns stored verdicts into scores, diagnoses and comparisons.
 package report
 
 import (
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/term"
 )
@@ -158,13 +158,28 @@ func (s Summary) Shortfall() error {
 	case Complete:
 		return nil
 	case Running:
-		return fmt.Errorf("the run in %s is still going: %s of %s are judged", s.Run, Count(n-missing), Count(n))
+		return fmt.Errorf("the run in %s is still going: %s of %s are judged", s.Run, phrase.Count(n-missing), phrase.Count(n))
 	case Unscored:
 		return fmt.Errorf("the run's replies are not scored yet; judge them with: steelyard resume %s", term.ShellWord(s.Run))
 	default:
 		if missing == 0 {
 			return fmt.Errorf("the run is incomplete: it stopped while its samples were being stored; continue it with: steelyard resume %s", term.ShellWord(s.Run))
 		}
-		return fmt.Errorf("the run is incomplete: %s of %s are not judged; continue it with: steelyard resume %s", Count(missing), Count(n), term.ShellWord(s.Run))
+		return fmt.Errorf("the run is incomplete: %s of %s are not judged; continue it with: steelyard resume %s", phrase.Count(missing), phrase.Count(n), term.ShellWord(s.Run))
 	}
+}
+
+// Dollars writes the cost, or says that it is unknown.
+func (u Usage) Dollars() string {
+	if u.Cost == nil {
+		return "unknown"
+	}
+	text := fmt.Sprintf("$%.2f", *u.Cost)
+	if 0 < *u.Cost && *u.Cost < 0.1 {
+		text = fmt.Sprintf("$%.4f", *u.Cost)
+	}
+	if u.Unreported > 0 {
+		return "at least " + text
+	}
+	return text
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
 	"github.com/steelyard-eval/steelyard/internal/report/reporttest"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
@@ -28,10 +30,10 @@ func summarize(t *testing.T, run reporttest.Run) report.Summary {
 
 func marked(words string) reporttest.Run { return reporttest.Run{Samples: reporttest.Marks(words)} }
 
-func asText(t *testing.T, d report.Document) string {
+func asText(t *testing.T, d render.Document) string {
 	t.Helper()
 	var text strings.Builder
-	if err := d.WriteText(&text, report.Style{}); err != nil {
+	if err := d.WriteText(&text, render.Style{}); err != nil {
 		t.Fatal(err)
 	}
 	return text.String()
@@ -56,7 +58,7 @@ func TestErrorsStayInTheDenominator(t *testing.T) {
 	if summary.Status != report.Incomplete || summary.Shortfall() == nil {
 		t.Errorf("status %s", summary.Status)
 	}
-	wantText(t, asText(t, summary.Document()), "6 of 10 are judged", "from 40.00% to 80.00%", "not run", "raise --max-tokens")
+	wantText(t, asText(t, render.Summary(summary)), "6 of 10 are judged", "from 40.00% to 80.00%", "not run", "raise --max-tokens")
 }
 
 func TestStatus(t *testing.T) {
@@ -128,7 +130,7 @@ func TestDiagnosisStandsBesideTheHeadline(t *testing.T) {
 	if tolerant := r.Diagnosis.Alternates[0]; tolerant.Gained != bold || tolerant.Score != float64(r.Outcomes.Correct+bold)/200 {
 		t.Errorf("%+v, want %d gained", tolerant, bold)
 	}
-	if got := report.SortedKeys(r.Diagnosis.Labels); !slices.Equal(got, []string{"answer_kind"}) {
+	if got := phrase.SortedKeys(r.Diagnosis.Labels); !slices.Equal(got, []string{"answer_kind"}) {
 		t.Errorf("scores by %v", got)
 	}
 	points := 100 * r.Score
@@ -138,7 +140,7 @@ func TestDiagnosisStandsBesideTheHeadline(t *testing.T) {
 	if math.Abs(points-100) > 1e-9 {
 		t.Errorf("the score and its losses sum to %v", points)
 	}
-	wantText(t, asText(t, summary.Document()), "lost to format, mostly bold markers", `**" for "`, "200 in 100 clusters", "$0.40", "median 100 ms, 95th percentile 190 ms")
+	wantText(t, asText(t, render.Summary(summary)), "lost to format, mostly bold markers", `**" for "`, "200 in 100 clusters", "$0.40", "median 100 ms, 95th percentile 190 ms")
 }
 
 func TestPerturbedProblemsArePairedWithTheirOriginals(t *testing.T) {
@@ -158,7 +160,7 @@ func TestAFailedCheckIsExplainedAndNeverRanked(t *testing.T) {
 	run.Task.Maintenance = true
 	run.Samples[1].Scores[0].Explanation, run.Samples[2].Scores[0].Explanation = "torch is missing", "gensim is missing"
 	summary := summarize(t, run)
-	wantText(t, asText(t, summary.Document()), "not a benchmark result", "torch is missing", "gensim is missing")
+	wantText(t, asText(t, render.Summary(summary)), "not a benchmark result", "torch is missing", "gensim is missing")
 	if board := report.Rank([]report.Summary{summary}, nil); len(board.Results) > 0 {
 		t.Errorf("%+v", board)
 	}
@@ -187,7 +189,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, d := range []report.Document{summary.Document(), comparison.Document(), report.Rank([]report.Summary{summary}, nil).Document()} {
+	for _, d := range []render.Document{render.Summary(summary), render.Comparison(comparison), render.Leaderboard(report.Rank([]report.Summary{summary}, nil))} {
 		var markdown strings.Builder
 		if err := d.WriteMarkdown(&markdown); err != nil {
 			t.Fatal(err)
@@ -200,15 +202,6 @@ func TestHostileTextStaysText(t *testing.T) {
 				t.Errorf("%q is live in:\n%s", markup, &markdown)
 			}
 		}
-	}
-}
-
-func TestNaturalOrder(t *testing.T) {
-	want := []string{"", "2", "10", "a", "step-0900", "step-900", "step-1000", "step-1000b", "stepx"}
-	got := slices.Clone(want)
-	slices.Reverse(got)
-	if slices.SortFunc(got, report.NaturalOrder); !slices.Equal(got, want) {
-		t.Errorf("%q", got)
 	}
 }
 

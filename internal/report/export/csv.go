@@ -12,6 +12,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/term"
 )
@@ -21,13 +22,13 @@ import (
 func CSV(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
 	groups, labels, rules := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, result := range summary.Results {
-		for _, class := range result.Ledger.Classes {
+		for _, class := range result.Verdicts.Classes {
 			addKeys(groups, class.Groups)
 			addKeys(labels, class.Labels)
 			addKeys(rules, class.Alternates)
 		}
 	}
-	groupNames, labelNames, ruleNames := report.SortedKeys(groups), report.SortedKeys(labels), report.SortedKeys(rules)
+	groupNames, labelNames, ruleNames := phrase.SortedKeys(groups), phrase.SortedKeys(labels), phrase.SortedKeys(rules)
 	sheet := sheet{csv.NewWriter(w)}
 	sheet.add(
 		[]string{"benchmark", "id", "epoch", "outcome", "cause", "question", "response", "answer", "target", "explanation"},
@@ -90,9 +91,9 @@ func inert(text string) string {
 	if len(text) > longest {
 		runes := []rune(text)
 		if units := len(utf16.Encode(runes)); units > longest && units > len(runes) {
-			text = report.Abridge(text, longest/2)
+			text = phrase.Abridge(text, longest/2)
 		} else {
-			text = report.Abridge(text, longest)
+			text = phrase.Abridge(text, longest)
 		}
 	}
 	visible := strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })

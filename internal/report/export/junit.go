@@ -10,6 +10,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/term"
 )
@@ -105,13 +106,13 @@ func newCase(r record, epochs int) junitCase {
 	}
 	const longest = 4000
 	if r.Reasoning != "" {
-		c.Output = term.Block("Reasoning:\n" + report.Abridge(r.Reasoning, longest))
+		c.Output = term.Block("Reasoning:\n" + phrase.Abridge(r.Reasoning, longest))
 	}
 	gist, _, _ := strings.Cut(r.Explanation, "\n")
 	problem := &junitProblem{
 		Type: string(r.Outcome), Message: term.Line(cmp.Or(gist, r.Cause), 200),
 		Text: term.Block(fmt.Sprintf("%s\n\nAnswer:\n%s\n\nTarget:\n%s",
-			report.Abridge(r.Explanation, longest), report.Abridge(r.Answer, longest), report.Abridge(r.Target, longest))),
+			phrase.Abridge(r.Explanation, longest), phrase.Abridge(r.Answer, longest), phrase.Abridge(r.Target, longest))),
 	}
 	if r.Outcome == steelyard.Error {
 		c.Error = problem

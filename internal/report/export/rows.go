@@ -45,7 +45,7 @@ type record struct {
 func records(ctx context.Context, run *store.Run, results ...report.Result) iter.Seq2[record, error] {
 	return func(yield func(record, error) bool) {
 		for _, result := range results {
-			task := result.Ledger.Task
+			task := result.Verdicts.Task
 			for row, err := range run.Rows(ctx, store.Query{Task: task, Full: true}) {
 				if !yield(newRecord(task, row), err) || err != nil {
 					return

@@ -9,12 +9,14 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
 	"github.com/steelyard-eval/steelyard/internal/report/stats"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
-// duel is the comparison of two runs on one benchmark.
-type duel struct {
+// runPair is the comparison of two runs on one benchmark.
+type runPair struct {
 	Sides      [2]side
 	Contrast   report.Contrast
 	Here       address
@@ -32,17 +34,17 @@ type side struct {
 	run *openRun
 }
 
-func (s side) task() store.Task { return s.Subject.Result.Ledger.Task }
+func (s side) task() store.Task { return s.Subject.Result.Verdicts.Task }
 
-// aboutDuel opens and compares the runs that a request names, and builds a page of them.
-func (v *Viewer) aboutDuel(r *http.Request, build func(duel) (page, error)) (page, error) {
+// aboutPair opens and compares the runs that a request names, and builds a page of them.
+func (v *Viewer) aboutPair(r *http.Request, build func(runPair) (page, error)) (page, error) {
 	query := r.URL.Query()
 	if query.Get("a") == "" || query.Get("b") == "" {
 		return page{}, steelyard.Invalidf("Pick one run as A and one as B in the list of runs.")
 	}
-	d := duel{Sides: [2]side{{Letter: "A"}, {Letter: "B"}}, Here: address{path: "/compare"}.keeping(query, "a", "b", "benchmark", "scoring", "show")}
+	d := runPair{Sides: [2]side{{Letter: "A"}, {Letter: "B"}}, Here: address{path: "/compare"}.keeping(query, "a", "b", "benchmark", "scoring", "show")}
 	for i, name := range []string{"a", "b"} {
-		run, err := v.library.open(r.Context(), query.Get(name), query.Get("scoring"))
+		run, err := v.index.open(r.Context(), query.Get(name), query.Get("scoring"))
 		if err != nil {
 			return page{}, err
 		}
@@ -52,7 +54,7 @@ func (v *Viewer) aboutDuel(r *http.Request, build func(duel) (page, error)) (pag
 	if shared := report.SharedProtocol(d.Sides[0].run.summary.Side(), d.Sides[1].run.summary.Side()); shared != "" && query.Get("scoring") == "" {
 		r = r.Clone(r.Context())
 		r.URL.RawQuery = address{query: query}.With("scoring", shared).query.Encode()
-		return v.aboutDuel(r, build)
+		return v.aboutPair(r, build)
 	}
 	compared := [2]report.Side{d.Sides[0].run.summary.Side(), d.Sides[1].run.summary.Side()}
 	var copies [2]*openRun
@@ -91,20 +93,20 @@ func (v *Viewer) aboutDuel(r *http.Request, build func(duel) (page, error)) (pag
 func (v *Viewer) judgedCopy(ctx context.Context, run *openRun, rules report.Rules) (*openRun, error) {
 	v.judging.Lock()
 	defer v.judging.Unlock()
-	run.shelf.mu.Lock()
-	copies, key := run.shelf.copies, report.Pairs(rules)
-	run.shelf.mu.Unlock()
+	run.cached.mu.Lock()
+	copies, key := run.cached.copies, phrase.Pairs(rules)
+	run.cached.mu.Unlock()
 	if copies[key] == nil {
 		dir, err := v.JudgeCopy(ctx, run.summary.Side(), rules)
 		if err != nil {
 			return nil, err
 		}
-		copies[key] = &shelf{name: run.shelf.name, dir: dir}
+		copies[key] = &cachedRun{name: run.cached.name, dir: dir}
 	}
 	return copies[key].open(ctx, "")
 }
 
-func (d *duel) compare(sides [2]report.Side) error {
+func (d *runPair) compare(sides [2]report.Side) error {
 	comparison, err := report.Compare(sides[0], sides[1])
 	if err != nil {
 		return err
@@ -128,17 +130,17 @@ func (d *duel) compare(sides [2]report.Side) error {
 	return nil
 }
 
-func (d duel) flipAddress(flip report.Flip) address {
+func (d runPair) flipAddress(flip report.Flip) address {
 	return d.Here.below("sample").With("id", flip.ID)
 }
 
 // Swapped is the same comparison with the runs exchanged.
-func (d duel) Swapped() address { return d.Here.With("a", d.Here.Get("b"), "b", d.Here.Get("a")) }
+func (d runPair) Swapped() address { return d.Here.With("a", d.Here.Get("b"), "b", d.Here.Get("a")) }
 
 // Choices narrows the list of flipped samples.
-func (d duel) Choices() []link {
+func (d runPair) Choices() []link {
 	choice := func(text, show string, n int) link {
-		return link{text + " " + report.Count(n), d.Here.With("show", show), d.Here.Get("show") == show}
+		return link{text + " " + phrase.Count(n), d.Here.With("show", show), d.Here.Get("show") == show}
 	}
 	return []link{choice("All", "", len(d.Contrast.Flips)), choice("Gained", "gained", d.Contrast.Gained), choice("Lost", "lost", d.Contrast.Lost)}
 }
@@ -156,7 +158,7 @@ type flipRow struct {
 }
 
 type compareBody struct {
-	duel
+	runPair
 	Overall  differenceRow
 	Sections []section[differenceRow]
 	Ticks    []tick
@@ -165,8 +167,8 @@ type compareBody struct {
 }
 
 func (v *Viewer) comparePage(r *http.Request) (page, error) {
-	return v.aboutDuel(r, func(d duel) (page, error) {
-		body := compareBody{duel: d}
+	return v.aboutPair(r, func(d runPair) (page, error) {
+		body := compareBody{runPair: d}
 		body.plot()
 		var flips []report.Flip
 		flips, body.Steps = paginate(d.flips, d.Here, r.URL.Query())
@@ -178,7 +180,7 @@ func (v *Viewer) comparePage(r *http.Request) (page, error) {
 func (b *compareBody) plot() {
 	differences := []stats.Difference{b.Contrast.Difference}
 	for _, groups := range b.Contrast.Groups {
-		for _, group := range report.Shown(groups) {
+		for _, group := range render.Shown(groups) {
 			differences = append(differences, groups[group].Difference)
 		}
 	}
@@ -206,7 +208,7 @@ func (b *compareBody) list(ctx context.Context, flips []report.Flip) error {
 }
 
 type flipBody struct {
-	duel
+	runPair
 	Flip report.Flip
 	// Shared is the side whose question and charts are shown.
 	Shared answer
@@ -214,13 +216,13 @@ type flipBody struct {
 }
 
 func (v *Viewer) flipPage(r *http.Request) (page, error) {
-	return v.aboutDuel(r, func(d duel) (page, error) {
+	return v.aboutPair(r, func(d runPair) (page, error) {
 		id := r.URL.Query().Get("id")
 		at := slices.IndexFunc(d.flips, func(flip report.Flip) bool { return flip.ID == id })
 		if at < 0 {
 			return page{}, notFound(fmt.Sprintf("Sample %q is not among those on which these runs differ.", id))
 		}
-		body := flipBody{duel: d, Flip: d.flips[at], Steps: stepAround(d.flips, at, true, d.Here, d.flipAddress)}
+		body := flipBody{runPair: d, Flip: d.flips[at], Steps: stepAround(d.flips, at, true, d.Here, d.flipAddress)}
 		for i, key := range []store.Key{body.Flip.A, body.Flip.B} {
 			s := &body.Sides[i]
 			var err error

@@ -9,6 +9,8 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
 	"github.com/steelyard-eval/steelyard/internal/report/stats"
 )
 
@@ -24,7 +26,7 @@ type subject struct {
 }
 
 func (r *openRun) subject(benchmark, scoring string) (subject, error) {
-	s := subject{Name: r.shelf.name, Summary: r.summary}
+	s := subject{Name: r.cached.name, Summary: r.summary}
 	results := r.summary.Results
 	if len(results) == 0 {
 		return s, notFound("This run has no samples yet.")
@@ -46,7 +48,7 @@ func (r *openRun) subject(benchmark, scoring string) (subject, error) {
 // aboutRun opens the run and benchmark that a request names, and builds a page of them.
 func (v *Viewer) aboutRun(r *http.Request, tab string, build func(*openRun, subject) (page, error)) (page, error) {
 	query := r.URL.Query()
-	run, err := v.library.open(r.Context(), r.PathValue("run"), query.Get("scoring"))
+	run, err := v.index.open(r.Context(), r.PathValue("run"), query.Get("scoring"))
 	if err != nil {
 		return page{}, err
 	}
@@ -105,10 +107,10 @@ type section[R any] struct {
 
 func sections[V, R any](groupings map[string]map[string]V, row func(grouping, group string, value V) R) []section[R] {
 	var all []section[R]
-	for _, grouping := range report.Divided(groupings) {
+	for _, grouping := range render.Divided(groupings) {
 		groups := groupings[grouping]
-		s := section[R]{Heading: report.Words(grouping)}
-		for _, group := range report.Shown(groups) {
+		s := section[R]{Heading: phrase.Words(grouping)}
+		for _, group := range render.Shown(groups) {
 			s.Rows = append(s.Rows, row(grouping, group, groups[group]))
 		}
 		s.Omitted = len(groups) - len(s.Rows)
@@ -138,7 +140,7 @@ func (s subject) Scores() []section[scoreRow] {
 	}
 	all := append(sections(s.Result.Groups, filteredBy("group")), sections(s.Result.Diagnosis.Labels, filteredBy("label"))...)
 	return append(sections(report.Breakdowns{"combined epochs": s.Result.Reducers}, func(_, name string, e stats.Estimate) scoreRow {
-		return row(report.Words(name), address{}, e)
+		return row(phrase.Words(name), address{}, e)
 	}), all...)
 }
 
@@ -161,7 +163,7 @@ func (s subject) Errors() []lossRow { return s.lossRows(s.Result.Errors) }
 
 func (s subject) lossRows(causes []report.Cause) []lossRow {
 	var rows []lossRow
-	for _, cause := range report.Chief(causes) {
+	for _, cause := range render.Chief(causes) {
 		row := func(name string, loss report.Loss, to address, illustrated bool) lossRow {
 			r := lossRow{Loss: loss, Name: name, To: to, Share: loss.Points / causes[0].Points}
 			if gist := loss.Gist(cause.Cause); illustrated && gist != "" {
@@ -170,7 +172,7 @@ func (s subject) lossRows(causes []report.Cause) []lossRow {
 			return r
 		}
 		to := s.Here.Samples("cause", cause.Cause)
-		rows = append(rows, row(report.Words(cause.Cause), cause.Loss, to, len(cause.Details) == 0))
+		rows = append(rows, row(phrase.Words(cause.Cause), cause.Loss, to, len(cause.Details) == 0))
 		for _, detail := range cause.Details {
 			nested := row(detail.Value, detail.Loss, to.With("label", trait(detail.Label, detail.Value)), true)
 			if nested.Nested = true; detail.Label == "" { // the sum of the lesser ones

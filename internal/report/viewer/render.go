@@ -11,7 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
 	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
@@ -27,9 +28,11 @@ const longestText = 100_000
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"percent": report.Percent, "interval": report.Interval, "points": report.Points,
-		"pointsInterval": report.PointsInterval, "pValue": report.PValue, "count": report.Count[int],
-		"words": report.Words, "pairs": report.Pairs, "duration": report.Duration,
+		"percent": phrase.Percent, "interval": phrase.Interval, "points": phrase.Points,
+		"pointsInterval": phrase.PointsInterval, "pValue": phrase.PValue, "count": phrase.Count[int],
+		"words": phrase.Words, "pairs": phrase.Pairs, "duration": phrase.Duration,
+		"progress": render.Progress, "resultFacts": render.ResultFacts, "runFacts": render.RunFacts, "runCaveats": render.RunCaveats,
+		"remark": render.Remark, "conclusion": render.Conclusion, "contrastCaveats": render.ContrastCaveats,
 		"text": visible, "line": term.Line, "python": highlightPython, "href": href, "along": along, "model": shortModel,
 		"date": func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04") },
 	}).ParseFS(templateFiles, "templates/*.html"))
@@ -44,7 +47,7 @@ func (p page) render() ([]byte, error) {
 
 // visible spells out the characters that would hide or reorder text.
 func visible(text string) string {
-	return term.Block(report.Abridge(strings.ReplaceAll(text, "\r\n", "\n"), longestText))
+	return term.Block(phrase.Abridge(strings.ReplaceAll(text, "\r\n", "\n"), longestText))
 }
 
 // shortModel leaves out the folders of a replay file.

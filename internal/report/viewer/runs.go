@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 )
 
 // runRow is one benchmark of one run.
@@ -47,9 +48,9 @@ type runsBody struct {
 
 func (v *Viewer) runsPage(r *http.Request) (page, error) {
 	query := r.URL.Query()
-	body := runsBody{Dir: v.library.root, Here: address{path: "/"}.keeping(query, "q", "sort", "order", "x")}
+	body := runsBody{Dir: v.index.root, Here: address{path: "/"}.keeping(query, "q", "sort", "order", "x")}
 	tagSet := map[string]bool{}
-	for _, run := range v.library.all(r.Context()) {
+	for _, run := range v.index.all(r.Context()) {
 		if run.Problem != nil {
 			body.Unreadable = append(body.Unreadable, run)
 			continue
@@ -65,7 +66,7 @@ func (v *Viewer) runsPage(r *http.Request) (page, error) {
 			}
 		}
 	}
-	tags := report.SortedKeys(tagSet)
+	tags := phrase.SortedKeys(tagSet)
 	for i, row := range body.Rows {
 		for _, tag := range tags {
 			body.Rows[i].Tags = append(body.Rows[i].Tags, row.Summary.Tags[tag])
@@ -94,7 +95,7 @@ func rowsOf(run listed) []runRow {
 
 func (r runRow) matches(words string) bool {
 	text := strings.ToLower(strings.Join([]string{
-		r.Name, r.Summary.Model, r.Result.Benchmark, r.Result.Method(), string(r.Result.Status), report.Pairs(r.Summary.Tags),
+		r.Name, r.Summary.Model, r.Result.Benchmark, r.Result.Method(), string(r.Result.Status), phrase.Pairs(r.Summary.Tags),
 	}, " "))
 	return !slices.ContainsFunc(strings.Fields(strings.ToLower(words)), func(word string) bool { return !strings.Contains(text, word) })
 }
@@ -135,7 +136,7 @@ func compareValues(a, b string) int {
 	case errB == nil:
 		return 1
 	}
-	return report.NaturalOrder(a, b)
+	return phrase.NaturalOrder(a, b)
 }
 
 func (b *runsBody) sort(columns []column) {

@@ -15,6 +15,8 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -27,7 +29,7 @@ type answer struct {
 	// Reasoning and Scored are the two parts of the response.
 	Reasoning, Scored string
 	// Rules holds the verdicts of the diagnostic rules that differ from the headline's.
-	Rules []report.Fact
+	Rules []render.Fact
 }
 
 // picture has no source if the run does not hold the image.
@@ -38,8 +40,8 @@ type picture struct {
 
 func (v *Viewer) samplePage(r *http.Request) (page, error) {
 	return v.aboutRun(r, "Samples", func(run *openRun, s subject) (page, error) {
-		ctx, query, ledger := r.Context(), r.URL.Query(), s.Result.Ledger
-		id, first := query.Get("id"), ledger.Find(query.Get("id"))
+		ctx, query, verdicts := r.Context(), r.URL.Query(), s.Result.Verdicts
+		id, first := query.Get("id"), verdicts.Find(query.Get("id"))
 		epoch, err := strconv.Atoi(cmp.Or(query.Get("epoch"), "1"))
 		if first < 0 || err != nil || epoch < 1 || epoch > s.Result.Epochs {
 			return page{}, notFound(fmt.Sprintf("The run %s has no sample %q in epoch %s.", s.Name, id, cmp.Or(query.Get("epoch"), "1")))
@@ -52,14 +54,14 @@ func (v *Viewer) samplePage(r *http.Request) (page, error) {
 		body := sampleBody{Subject: s}
 		place, listed := slices.BinarySearch(passing, at)
 		body.Steps = stepAround(passing, place, listed, here.Samples(), func(i int) address {
-			return here.Sample(ledger.ID(i), ledger.Entries[i].Key.Epoch)
+			return here.Sample(verdicts.ID(i), verdicts.Entries[i].Key.Epoch)
 		})
 		if s.Result.Epochs > 1 {
-			for i, entry := range ledger.Entries[first:][:s.Result.Epochs] {
+			for i, entry := range verdicts.Entries[first:][:s.Result.Epochs] {
 				body.Epochs = append(body.Epochs, epochLink{link{strconv.Itoa(i + 1), here.Sample(id, i+1), i+1 == epoch}, entry.Class.Outcome})
 			}
 		}
-		body.Answer, err = run.answer(ctx, ledger.Task, ledger.Entries[at].Key)
+		body.Answer, err = run.answer(ctx, verdicts.Task, verdicts.Entries[at].Key)
 		return page{template: "sample", Title: "Sample " + id, Body: body}, err
 	})
 }
@@ -78,7 +80,7 @@ type epochLink struct {
 
 func (r *openRun) answer(ctx context.Context, task store.Task, key store.Key) (answer, error) {
 	return readAnswer(ctx, r.Run, task, key, func(digest string) template.URL {
-		return template.URL(runAddress(r.shelf.name).below("images").below(url.PathEscape(digest)).String())
+		return template.URL(runAddress(r.cached.name).below("images").below(url.PathEscape(digest)).String())
 	})
 }
 
@@ -97,9 +99,9 @@ func readAnswer(ctx context.Context, run *store.Run, task store.Task, key store.
 			a.Pictures[i].Source = source(digests[i])
 		}
 	}
-	for _, rule := range report.SortedKeys(row.Verdict.Alternates) {
+	for _, rule := range phrase.SortedKeys(row.Verdict.Alternates) {
 		if passed := row.Verdict.Alternates[rule]; passed != (row.Verdict.Outcome == steelyard.Correct) {
-			a.Rules = append(a.Rules, report.Fact{Name: report.Words(rule), Value: map[bool]string{true: "correct", false: "wrong"}[passed]})
+			a.Rules = append(a.Rules, render.Fact{Name: phrase.Words(rule), Value: map[bool]string{true: "correct", false: "wrong"}[passed]})
 		}
 	}
 	a.Calls, err = run.Calls(ctx, key)
@@ -118,11 +120,11 @@ func (a answer) Cause() string {
 }
 
 // Traits lists the sample's groups and the scorer's labels.
-func (a answer) Traits() []report.Fact {
-	var all []report.Fact
+func (a answer) Traits() []render.Fact {
+	var all []render.Fact
 	for _, values := range []map[string]string{report.GroupsOf(a.Row), a.Verdict.Labels} {
-		for _, name := range report.SortedKeys(values) {
-			all = append(all, report.Fact{Name: report.Words(name), Value: values[name]})
+		for _, name := range phrase.SortedKeys(values) {
+			all = append(all, render.Fact{Name: phrase.Words(name), Value: values[name]})
 		}
 	}
 	return all
@@ -147,16 +149,16 @@ func (a answer) Effort() string {
 	}
 	var parts []string
 	if r.Usage != nil {
-		parts = append(parts, fmt.Sprintf("%s tokens in, %s out", report.Count(r.Usage.Input), report.Count(r.Usage.Output)))
+		parts = append(parts, fmt.Sprintf("%s tokens in, %s out", phrase.Count(r.Usage.Input), phrase.Count(r.Usage.Output)))
 	}
 	if r.Latency >= time.Millisecond {
-		parts = append(parts, report.Duration(r.Latency.Seconds()))
+		parts = append(parts, phrase.Duration(r.Latency.Seconds()))
 	}
 	if r.Turns > 1 {
 		parts = append(parts, fmt.Sprintf("%d turns", r.Turns))
 	}
 	if r.Stop == steelyard.StopMaxTokens || r.Stop == steelyard.StopFiltered {
-		parts = append(parts, "ended by "+report.Words(string(r.Stop)))
+		parts = append(parts, "ended by "+phrase.Words(string(r.Stop)))
 	}
 	return strings.Join(parts, " · ")
 }

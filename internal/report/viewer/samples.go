@@ -9,6 +9,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -55,11 +56,11 @@ func traits(values map[string]string) (all []string) {
 // filtered returns the run's address with the request's filters, and the
 // indexes of the entries that pass them.
 func (r *openRun) filtered(ctx context.Context, s subject, query url.Values) (address, []int, error) {
-	ledger, here := s.Result.Ledger, s.Here.With("q", strings.TrimSpace(query.Get("q")))
+	verdicts, here := s.Result.Verdicts, s.Here.With("q", strings.TrimSpace(query.Get("q")))
 	hidden := map[*report.Class]bool{}
 	for _, f := range facets() {
 		here = here.keeping(query, f.name)
-		for _, class := range ledger.Classes {
+		for _, class := range verdicts.Classes {
 			if wanted := query.Get(f.name); wanted != "" && !slices.Contains(f.values(class), wanted) {
 				hidden[class] = true
 			}
@@ -68,12 +69,12 @@ func (r *openRun) filtered(ctx context.Context, s subject, query url.Values) (ad
 	var found map[store.Key]bool
 	if text := here.Get("q"); text != "" {
 		var err error
-		if found, err = r.search(ctx, ledger.Task, text); err != nil {
+		if found, err = r.search(ctx, verdicts.Task, text); err != nil {
 			return here, nil, err
 		}
 	}
 	var passing []int
-	for i, entry := range ledger.Entries {
+	for i, entry := range verdicts.Entries {
 		if !hidden[entry.Class] && (found == nil || found[entry.Key]) {
 			passing = append(passing, i)
 		}
@@ -91,12 +92,12 @@ type option struct {
 	Selected    bool
 }
 
-func menus(ledger *report.Ledger, query url.Values) []menu {
+func menus(verdicts *report.Verdicts, query url.Values) []menu {
 	const mostOptions = 200
 	var all []menu
 	for _, f := range facets() {
 		values := map[string]bool{}
-		for _, class := range ledger.Classes {
+		for _, class := range verdicts.Classes {
 			for _, value := range f.values(class) {
 				if len(values) < mostOptions {
 					values[value] = true
@@ -106,10 +107,10 @@ func menus(ledger *report.Ledger, query url.Values) []menu {
 		values[query.Get(f.name)] = true
 		delete(values, "")
 		m := menu{Name: f.name, Label: f.label}
-		for _, value := range report.SortedKeys(values) {
-			text := report.Words(value)
+		for _, value := range phrase.SortedKeys(values) {
+			text := phrase.Words(value)
 			if name, rest, isTrait := strings.Cut(value, ":"); isTrait {
-				text = report.Words(name) + ": " + rest
+				text = phrase.Words(name) + ": " + rest
 			}
 			m.Options = append(m.Options, option{value, text, value == query.Get(f.name)})
 		}
@@ -130,18 +131,18 @@ type samplesBody struct {
 
 func (v *Viewer) samplesPage(r *http.Request) (page, error) {
 	return v.aboutRun(r, "Samples", func(run *openRun, s subject) (page, error) {
-		ctx, query, ledger := r.Context(), r.URL.Query(), s.Result.Ledger
+		ctx, query, verdicts := r.Context(), r.URL.Query(), s.Result.Verdicts
 		here, passing, err := run.filtered(ctx, s, query)
 		if err != nil {
 			return page{}, err
 		}
-		body := samplesBody{Subject: s, Filtered: here, Menus: menus(ledger, query)}
+		body := samplesBody{Subject: s, Filtered: here, Menus: menus(verdicts, query)}
 		passing, body.Steps = paginate(passing, here.Samples(), query)
 		var keys []store.Key
 		for _, i := range passing {
-			keys = append(keys, ledger.Entries[i].Key)
+			keys = append(keys, verdicts.Entries[i].Key)
 		}
-		rows, err := run.RowsAt(ctx, ledger.Task, keys)
+		rows, err := run.RowsAt(ctx, verdicts.Task, keys)
 		for _, row := range rows {
 			body.Rows = append(body.Rows, answer{Row: row, To: here.Sample(row.ID, row.Key.Epoch)})
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
 )
 
 // Viewer serves the runs in and under one folder.
@@ -24,14 +25,14 @@ type Viewer struct {
 	JudgeCopy func(context.Context, report.Side, report.Rules) (string, error)
 
 	judging sync.Mutex
-	library *library
+	index   *index
 	handler http.Handler
 }
 
 // New returns a viewer of dir. If token is empty, it answers only requests that
 // are addressed to a loopback name; if not, only those that bear the token.
 func New(dir, token string) *Viewer {
-	v := &Viewer{library: newLibrary(dir)}
+	v := &Viewer{index: newLibrary(dir)}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", servePage(v.runsPage))
 	mux.Handle("GET /runs/{run}", servePage(v.overviewPage))
@@ -54,7 +55,7 @@ func (v *Viewer) ServeHTTP(w http.ResponseWriter, r *http.Request) { v.handler.S
 func (v *Viewer) Serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{Handler: v, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
-	go v.library.all(ctx) // so that the first page finds its runs already read
+	go v.index.all(ctx) // so that the first page finds its runs already read
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve the viewer: %w", err)
 	}
@@ -93,7 +94,7 @@ func servePage(build func(*http.Request) (page, error)) http.Handler {
 }
 
 func writeProblem(w http.ResponseWriter, status int, title, detail string) {
-	writePage(w, status, page{template: "problem", Title: title, Body: report.Fact{Name: title, Value: detail}})
+	writePage(w, status, page{template: "problem", Title: title, Body: render.Fact{Name: title, Value: detail}})
 }
 
 func writePage(w http.ResponseWriter, status int, p page) {
@@ -108,7 +109,7 @@ func writePage(w http.ResponseWriter, status int, p page) {
 }
 
 func (v *Viewer) serveImage(w http.ResponseWriter, r *http.Request) {
-	data, err := v.library.image(r.Context(), r.PathValue("run"), r.PathValue("digest"))
+	data, err := v.index.image(r.Context(), r.PathValue("run"), r.PathValue("digest"))
 	kind, safe := imageType(data)
 	if err != nil || !safe {
 		http.NotFound(w, r)

@@ -60,14 +60,14 @@ func WriteReport(ctx context.Context, w io.Writer, run *store.Run, summary repor
 	for _, result := range summary.Results {
 		part := standalonePart{Subject: subject{Name: body.Title, Summary: summary, Result: result}, Failed: result.N - result.Outcomes.Correct}
 		var keys []store.Key
-		for _, entry := range result.Ledger.Entries {
+		for _, entry := range result.Verdicts.Entries {
 			if entry.Class.Outcome != steelyard.Correct && len(keys) < mostFailuresShown {
 				keys = append(keys, entry.Key)
 			}
 		}
 		part.Shown, part.Failures = len(keys), func(yield func(answer) bool) {
 			for _, key := range keys {
-				failure, err := readAnswer(ctx, run, result.Ledger.Task, key, inline)
+				failure, err := readAnswer(ctx, run, result.Verdicts.Task, key, inline)
 				if unread = cmp.Or(unread, err); unread != nil || !yield(failure) {
 					return
 				}

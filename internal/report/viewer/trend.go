@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
@@ -44,7 +45,7 @@ func trendsOver(tag string, rows []runRow) []trend {
 		}
 	}
 	var trends []trend
-	for _, board := range report.SortedKeys(boards) {
+	for _, board := range phrase.SortedKeys(boards) {
 		if t := newTrend(board, tag, boards[board]); t.values > 1 {
 			trends = append(trends, t)
 		}
@@ -81,7 +82,7 @@ func newTrend(title, tag string, rows []runRow) trend {
 		value, result := row.Summary.Tags[tag], row.Result
 		p := trendPoint{
 			X: x[value], Y: 1 - y.place(result.Score), Low: 1 - y.place(result.CI95[0]), High: 1 - y.place(result.CI95[1]), To: row.To,
-			Label: fmt.Sprintf("%s, %s %s: %s (%s)", row.Name, tag, value, report.Percent(result.Score), report.Interval(result.CI95)),
+			Label: fmt.Sprintf("%s, %s %s: %s (%s)", row.Name, tag, value, phrase.Percent(result.Score), phrase.Interval(result.CI95)),
 		}
 		if p.FromX, p.FromY = p.X, p.Y; numeric && len(s.Points) > 0 {
 			p.FromX, p.FromY = s.Points[len(s.Points)-1].X, s.Points[len(s.Points)-1].Y

@@ -1,30 +1,33 @@
-package report
+package render
 
 import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 )
 
-// Document lays the comparison out.
-func (c Comparison) Document() Document {
-	d := Document{facts{{"A", c.A.describe()}, {"B", c.B.describe()}}}
+// Comparison lays out run B against run A.
+func Comparison(c report.Comparison) Document {
+	d := Document{facts{{"A", describeSide(c.A)}, {"B", describeSide(c.B)}}}
 	for _, contrast := range c.Results {
 		d = append(d,
 			title(contrast.Benchmark+", protocol "+contrast.Protocol),
-			strong(contrast.Verdict()), contrast.table(),
+			strong(Conclusion(contrast)), contrastTable(contrast),
 			facts(present(Fact{"gained", someIDs(contrast.GainedIDs)}, Fact{"lost", someIDs(contrast.LostIDs)})),
-			bullets(contrast.Caveats()))
+			bullets(ContrastCaveats(contrast)))
 	}
 	return append(d, bullets(c.Notes))
 }
 
-func (s Side) describe() string {
+func describeSide(s report.Side) string {
 	return fmt.Sprintf("%s (model %s, %s)", s.Run, s.Model, s.Status)
 }
 
-// Verdict says in a sentence what the comparison shows.
-func (c Contrast) Verdict() string {
+// Conclusion says in a sentence what the comparison shows.
+func Conclusion(c report.Contrast) string {
 	size := fmt.Sprintf("%.2f points", 100*math.Abs(c.Delta))
 	switch {
 	case c.N == 0:
@@ -39,33 +42,28 @@ func (c Contrast) Verdict() string {
 		return "The runs score the same: gains and losses cancel out."
 	}
 	return fmt.Sprintf("Inconclusive: a difference of %s could be chance. If it is real, about %s samples would show it; these runs share %s.",
-		size, Count(c.SamplesNeeded), Count(c.N))
+		size, phrase.Count(c.SamplesNeeded), phrase.Count(c.N))
 }
 
-// Caveats lists what to keep in mind when reading the comparison.
-func (c Contrast) Caveats() []string {
-	if c.Unpaired == (Unpaired{}) {
+// ContrastCaveats lists what to keep in mind when reading the comparison.
+func ContrastCaveats(c report.Contrast) []string {
+	if c.Unpaired == (report.Unpaired{}) {
 		return c.Notes
 	}
 	return append([]string{"Samples left out: " + c.Unpaired.String() + ". The comparison covers " + c.Share() + "."}, c.Notes...)
 }
 
-func (u Unpaired) String() string {
-	return joinPresent(counted(u.Changed, "whose data changed"), counted(u.OnlyInA, "only in A"),
-		counted(u.OnlyInB, "only in B"), counted(u.Unjudged, "not judged in both"))
-}
-
-func (c Contrast) table() *table {
+func contrastTable(c report.Contrast) *table {
 	t := newTable("lrrrrrrrr", "group", "n", "A", "B", "B - A", "95% interval", "p", "gained", "lost")
-	add := func(name string, p Paired) {
-		t.add(name, Count(p.N), Percent(p.ScoreA), Percent(p.ScoreB), Points(p.Delta), PointsInterval(p.CI95),
-			PValue(p.PValue), Count(p.Gained), Count(p.Lost))
+	add := func(name string, p report.Paired) {
+		t.add(name, phrase.Count(p.N), phrase.Percent(p.ScoreA), phrase.Percent(p.ScoreB), phrase.Points(p.Delta), phrase.PointsInterval(p.CI95),
+			phrase.PValue(p.PValue), phrase.Count(p.Gained), phrase.Count(p.Lost))
 	}
 	if c.N > 0 {
 		add("all", c.Paired)
 	}
 	for _, grouping := range Divided(c.Groups) {
-		addSection(t, Words(grouping), c.Groups[grouping], add)
+		addSection(t, phrase.Words(grouping), c.Groups[grouping], add)
 	}
 	return t
 }
@@ -73,7 +71,7 @@ func (c Contrast) table() *table {
 func someIDs(ids []string) string {
 	const most = 15
 	if len(ids) > most {
-		return strings.Join(ids[:most], ", ") + " and " + Count(len(ids)-most) + " more"
+		return strings.Join(ids[:most], ", ") + " and " + phrase.Count(len(ids)-most) + " more"
 	}
 	return strings.Join(ids, ", ")
 }

@@ -14,17 +14,17 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
-// library finds runs by name, and remembers each one's summary until its file
+// index finds runs by name, and remembers each one's summary until its file
 // changes. It keeps no run open, so a run can be moved or deleted meanwhile.
-type library struct {
+type index struct {
 	root string
 
-	mu      sync.Mutex
-	shelves map[string]*shelf
+	mu     sync.Mutex
+	cached map[string]*cachedRun
 }
 
-// shelf holds what has been read of one run.
-type shelf struct {
+// cachedRun holds what has been read of one run.
+type cachedRun struct {
 	name, dir string
 
 	mu        sync.Mutex
@@ -34,7 +34,7 @@ type shelf struct {
 	searched search
 	found    map[store.Key]bool
 	// copies holds the run as judged under other rules, by those rules.
-	copies map[string]*shelf
+	copies map[string]*cachedRun
 }
 
 type stamp struct {
@@ -47,28 +47,28 @@ type search struct {
 	text          string
 }
 
-func newLibrary(root string) *library { return &library{root: store.Folder(root)} }
+func newLibrary(root string) *index { return &index{root: store.Folder(root)} }
 
 // scan looks at the disk. A request's names are only ever looked up in its
 // result, and never become paths.
-func (l *library) scan() []*shelf {
-	dirs := store.Find(l.root)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	shelves, byName := make([]*shelf, len(dirs)), map[string]*shelf{}
+func (x *index) scan() []*cachedRun {
+	dirs := store.Find(x.root)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	cached, byName := make([]*cachedRun, len(dirs)), map[string]*cachedRun{}
 	for i, dir := range dirs {
-		name, err := filepath.Rel(l.root, dir)
+		name, err := filepath.Rel(x.root, dir)
 		if err != nil || name == "." {
 			name = folderName(dir)
 		}
 		name = filepath.ToSlash(name)
-		if shelves[i] = l.shelves[name]; shelves[i] == nil {
-			shelves[i] = &shelf{name: name, dir: dir}
+		if cached[i] = x.cached[name]; cached[i] == nil {
+			cached[i] = &cachedRun{name: name, dir: dir}
 		}
-		byName[name] = shelves[i]
+		byName[name] = cached[i]
 	}
-	l.shelves = byName
-	return shelves
+	x.cached = byName
+	return cached
 }
 
 func folderName(dir string) string {
@@ -78,37 +78,37 @@ func folderName(dir string) string {
 	return filepath.Base(dir)
 }
 
-func (l *library) find(name string) (*shelf, error) {
-	l.mu.Lock()
-	known := l.shelves[name]
-	l.mu.Unlock()
+func (x *index) find(name string) (*cachedRun, error) {
+	x.mu.Lock()
+	known := x.cached[name]
+	x.mu.Unlock()
 	if known != nil && store.Holds(known.dir) {
 		return known, nil
 	}
-	for _, s := range l.scan() {
+	for _, s := range x.scan() {
 		if s.name == name {
 			return s, nil
 		}
 	}
-	return nil, notFound(fmt.Sprintf("There is no run %q in %s.", name, l.root))
+	return nil, notFound(fmt.Sprintf("There is no run %q in %s.", name, x.root))
 }
 
 // openRun is a run and its summary, for the length of a request.
 type openRun struct {
 	*store.Run
-	shelf   *shelf
+	cached  *cachedRun
 	summary report.Summary
 }
 
-func (l *library) open(ctx context.Context, name, scoring string) (*openRun, error) {
-	s, err := l.find(name)
+func (x *index) open(ctx context.Context, name, scoring string) (*openRun, error) {
+	s, err := x.find(name)
 	if err != nil {
 		return nil, err
 	}
 	return s.open(ctx, scoring)
 }
 
-func (s *shelf) open(ctx context.Context, scoring string) (*openRun, error) {
+func (s *cachedRun) open(ctx context.Context, scoring string) (*openRun, error) {
 	run, err := store.Open(ctx, s.dir)
 	if err != nil {
 		return nil, err
@@ -121,7 +121,7 @@ func (s *shelf) open(ctx context.Context, scoring string) (*openRun, error) {
 	return &openRun{run, s, summary}, nil
 }
 
-func (s *shelf) summarize(ctx context.Context, run *store.Run, scoring string) (report.Summary, error) {
+func (s *cachedRun) summarize(ctx context.Context, run *store.Run, scoring string) (report.Summary, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	running := run.Running()
@@ -130,7 +130,7 @@ func (s *shelf) summarize(ctx context.Context, run *store.Run, scoring string) (
 		return report.Summary{}, err
 	}
 	if now := (stamp{info.Size(), info.ModTime().UnixNano(), running}); now != s.stamp {
-		s.stamp, s.summaries, s.searched, s.copies = now, map[string]report.Summary{}, search{}, map[string]*shelf{}
+		s.stamp, s.summaries, s.searched, s.copies = now, map[string]report.Summary{}, search{}, map[string]*cachedRun{}
 	}
 	summary, known := s.summaries[scoring]
 	if !known {
@@ -143,7 +143,7 @@ func (s *shelf) summarize(ctx context.Context, run *store.Run, scoring string) (
 }
 
 func (r *openRun) search(ctx context.Context, task store.Task, text string) (map[store.Key]bool, error) {
-	s := r.shelf
+	s := r.cached
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if wanted := (search{task.ID, task.Current, text}); wanted != s.searched {
@@ -156,8 +156,8 @@ func (r *openRun) search(ctx context.Context, task store.Task, text string) (map
 	return s.found, nil
 }
 
-func (l *library) image(ctx context.Context, name, digest string) ([]byte, error) {
-	s, err := l.find(name)
+func (x *index) image(ctx context.Context, name, digest string) ([]byte, error) {
+	s, err := x.find(name)
 	if err != nil {
 		return nil, err
 	}
@@ -176,12 +176,12 @@ type listed struct {
 	Problem error
 }
 
-func (l *library) all(ctx context.Context) []listed {
-	shelves := l.scan()
-	runs := make([]listed, len(shelves))
+func (x *index) all(ctx context.Context) []listed {
+	cached := x.scan()
+	runs := make([]listed, len(cached))
 	var readers errgroup.Group
 	readers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, s := range shelves {
+	for i, s := range cached {
 		readers.Go(func() error {
 			run, err := s.open(ctx, "")
 			if runs[i] = (listed{Name: s.name, Problem: err}); err == nil {

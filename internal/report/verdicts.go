@@ -12,8 +12,8 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
-// Ledger is one benchmark's verdicts without their texts, at a few dozen bytes a row.
-type Ledger struct {
+// Verdicts is one benchmark's verdicts without their texts, at a few dozen bytes a row.
+type Verdicts struct {
 	Task store.Task
 	// Entries are in the order of the selection, then of epochs.
 	Entries []Entry
@@ -54,9 +54,9 @@ type Class struct {
 	rows  int
 }
 
-// ReadLedger reads a task's verdicts under its current scoring.
-func ReadLedger(ctx context.Context, run *store.Run, task store.Task) (*Ledger, error) {
-	ledger := &Ledger{Task: task}
+// readVerdicts reads a task's verdicts under its current scoring.
+func readVerdicts(ctx context.Context, run *store.Run, task store.Task) (*Verdicts, error) {
+	verdicts := &Verdicts{Task: task}
 	// Keyed by hash, so that no row's text stays in memory.
 	seed := maphash.MakeSeed()
 	clusters, classes := map[uint64]int{}, map[uint64]*Class{}
@@ -69,7 +69,7 @@ func ReadLedger(ctx context.Context, run *store.Run, task store.Task) (*Ledger, 
 			if _, known := clusters[name]; !known {
 				clusters[name] = len(clusters)
 			}
-			ledger.identities = append(ledger.identities, identity{row.ID, shorten(row.Digest), clusters[name]})
+			verdicts.identities = append(verdicts.identities, identity{row.ID, shorten(row.Digest), clusters[name]})
 		}
 		v := &row.Verdict
 		key := maphash.Comparable(seed, [...]uint64{
@@ -83,18 +83,18 @@ func ReadLedger(ctx context.Context, run *store.Run, task store.Task) (*Ledger, 
 				Labels: v.Labels, Alternates: v.Alternates, first: row.Key,
 			}
 			classes[key] = class
-			ledger.Classes = append(ledger.Classes, class)
+			verdicts.Classes = append(verdicts.Classes, class)
 		}
 		class.rows++
-		ledger.Entries = append(ledger.Entries, Entry{row.Key, class})
-		ledger.addCosts(row)
-		ledger.replies.add(*v)
+		verdicts.Entries = append(verdicts.Entries, Entry{row.Key, class})
+		verdicts.addCosts(row)
+		verdicts.replies.add(*v)
 	}
-	if len(ledger.Entries) != len(ledger.identities)*task.Epochs {
+	if len(verdicts.Entries) != len(verdicts.identities)*task.Epochs {
 		return nil, steelyard.Invalidf("%w in %s: the rows of %s do not match its epochs", store.ErrDamaged, run.Dir(), task.Benchmark)
 	}
-	ledger.clusters = len(clusters)
-	return ledger, nil
+	verdicts.clusters = len(clusters)
+	return verdicts, nil
 }
 
 func hashMap[V comparable](seed maphash.Seed, m map[string]V) (sum uint64) {
@@ -108,20 +108,20 @@ func hashMap[V comparable](seed maphash.Seed, m map[string]V) (sum uint64) {
 	return sum
 }
 
-func (l *Ledger) addCosts(row store.Row) {
+func (v *Verdicts) addCosts(row store.Row) {
 	if row.Verdict.ExecTime > 0 {
-		l.execTime = append(l.execTime, row.Verdict.ExecTime)
+		v.execTime = append(v.execTime, row.Verdict.ExecTime)
 	}
 	if row.Response == nil {
 		return
 	}
 	if row.Response.Latency > 0 {
-		l.latencies = append(l.latencies, row.Response.Latency)
+		v.latencies = append(v.latencies, row.Response.Latency)
 	}
 	if usage := row.Response.Usage; usage != nil {
-		l.tokens.Input += usage.Input
-		l.tokens.Output += usage.Output
-		l.metered++
+		v.tokens.Input += usage.Input
+		v.tokens.Output += usage.Output
+		v.metered++
 	}
 }
 
@@ -160,25 +160,25 @@ func (c *Class) PassedUnder(alternate string) bool {
 }
 
 // ID returns the id of an entry's sample.
-func (l *Ledger) ID(entry int) string { return l.identities[entry/l.Task.Epochs].id }
+func (v *Verdicts) ID(entry int) string { return v.identities[entry/v.Task.Epochs].id }
 
 // Find returns the index of a sample's first entry, or -1.
-func (l *Ledger) Find(id string) int {
-	sample := slices.IndexFunc(l.identities, func(i identity) bool { return i.id == id })
-	return max(-1, sample*l.Task.Epochs)
+func (v *Verdicts) Find(id string) int {
+	sample := slices.IndexFunc(v.identities, func(i identity) bool { return i.id == id })
+	return max(-1, sample*v.Task.Epochs)
 }
 
-func (l *Ledger) epochsOf(sample int) []Entry {
-	return l.Entries[sample*l.Task.Epochs:][:l.Task.Epochs]
+func (v *Verdicts) epochsOf(sample int) []Entry {
+	return v.Entries[sample*v.Task.Epochs:][:v.Task.Epochs]
 }
 
 // byCluster returns the numbers of the samples, cluster by cluster.
-func (l *Ledger) byCluster() []int {
-	order := make([]int, len(l.identities))
+func (v *Verdicts) byCluster() []int {
+	order := make([]int, len(v.identities))
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(l.identities[a].cluster-l.identities[b].cluster, a-b) })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(v.identities[a].cluster-v.identities[b].cluster, a-b) })
 	return order
 }
 

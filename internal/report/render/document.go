@@ -1,4 +1,6 @@
-package report
+// Package render lays out summaries, comparisons and leaderboards, for a terminal
+// or in Markdown. The viewer shares its sentences and its choice of rows.
+package render
 
 import (
 	"fmt"

@@ -1,11 +1,15 @@
-package report
+// Package phrase words the numbers and names in reports, the same way in every format.
+package phrase
 
 import (
 	"fmt"
-	"strconv"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Percent writes a score from 0 to 1 as "87.84%".
@@ -37,15 +41,10 @@ func PValue(p float64) string {
 }
 
 // Count writes a whole number with commas between the thousands.
-func Count[N int | int64](n N) string {
-	text := strconv.FormatInt(int64(n), 10)
-	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
-		text = text[:i] + "," + text[i:]
-	}
-	return text
-}
+func Count[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
-func plural(n int, one, many string) string {
+// Plural writes a count with its noun, as in "1 reply" or "2 replies".
+func Plural(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}
@@ -64,21 +63,6 @@ func Duration(seconds float64) string {
 	default:
 		return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
 	}
-}
-
-// Dollars writes the cost, or says that it is unknown.
-func (u Usage) Dollars() string {
-	if u.Cost == nil {
-		return "unknown"
-	}
-	text := fmt.Sprintf("$%.2f", *u.Cost)
-	if 0 < *u.Cost && *u.Cost < 0.1 {
-		text = fmt.Sprintf("$%.4f", *u.Cost)
-	}
-	if u.Unreported > 0 {
-		return "at least " + text
-	}
-	return text
 }
 
 // Abridge cuts the middle out of a text of more than limit characters: replies
@@ -126,10 +110,35 @@ func NaturalOrder(a, b string) int {
 	return strings.Compare(a, b)
 }
 
-// counted is empty for none.
-func counted(n int, what string) string {
+// Counted writes a count and what it counts, or nothing for none.
+func Counted(n int, what string) string {
 	if n == 0 {
 		return ""
 	}
 	return Count(n) + " " + what
+}
+
+// SortedKeys returns a map's keys in [NaturalOrder].
+func SortedKeys[V any](m map[string]V) []string { return slices.SortedFunc(maps.Keys(m), NaturalOrder) }
+
+// Pairs writes the values that are set as "a=1, b=2".
+func Pairs(values map[string]string) string {
+	var pairs []string
+	for _, name := range SortedKeys(values) {
+		pairs = append(pairs, Labelled(name+"=", values[name]))
+	}
+	return List(pairs...)
+}
+
+// List joins the parts that are not empty with commas.
+func List(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}
+
+// Labelled puts a label before a value, unless the value is empty.
+func Labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + value
 }

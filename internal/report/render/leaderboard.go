@@ -1,0 +1,52 @@
+package render
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+)
+
+// Leaderboard lays out a table for each board.
+func Leaderboard(l report.Leaderboard) Document {
+	var d Document
+	for _, standings := range l.Boards() {
+		d = append(d, title(standings[0].Board), standingsTable(standings))
+		if slices.ContainsFunc(standings, func(s report.Standing) bool { return s.N != standings[0].N }) {
+			d = append(d, paragraph("These runs differ in their samples. steelyard compare tests two on those that they share."))
+		}
+	}
+	if len(l.Unreadable) > 0 {
+		var problems bullets
+		for _, run := range l.Unreadable {
+			problems = append(problems, run.Problem)
+		}
+		d = append(d, title("Not ranked"), problems)
+	}
+	return d
+}
+
+func standingsTable(standings []report.Standing) *table {
+	tags := report.TagNames(standings)
+	t := newTable("rl"+strings.Repeat("l", len(tags))+"rrrrll",
+		slices.Concat([]string{"#", "model"}, tags, []string{standings[0].Metric, "95% interval", "n", "cost", "status", "run"})...)
+	for _, s := range standings {
+		cells := []string{"", report.WithOverrides(s.Model, s.Overrides)}
+		if s.Rank > 0 {
+			cells[0] = strconv.Itoa(s.Rank)
+		}
+		for _, tag := range tags {
+			cells = append(cells, s.Tags[tag])
+		}
+		score, interval := phrase.Percent(s.Score), phrase.Interval(s.CI95)
+		if s.Errors == s.N {
+			score, interval = "none", ""
+		} else if s.Errors > 0 {
+			score, interval = "at least "+score, ""
+		}
+		t.add(append(cells, score, interval, phrase.Count(s.N), s.Dollars, string(s.Status), s.Run)...)
+	}
+	return t
+}

@@ -1,0 +1,212 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/report/stats"
+)
+
+// The most rows that a table shows; the JSON has them all.
+const (
+	mostGroups  = 40
+	mostCauses  = 12
+	mostDetails = 5
+)
+
+// Summary lays out a run's results.
+func Summary(s report.Summary) Document {
+	var d Document
+	for _, result := range s.Results {
+		d = append(d, resultBlocks(result)...)
+	}
+	return append(d, title("Run "+s.Run), facts(RunFacts(s)), bullets(RunCaveats(s)))
+}
+
+func resultBlocks(r report.Result) Document {
+	name := strings.TrimSpace(r.Benchmark + " " + r.Version)
+	d := Document{title(fmt.Sprintf("%s, protocol %s, model %s", name, r.Method(), r.Model))}
+	if r.Maintenance {
+		d[0] = title(name + ": a check of the installation, not a benchmark result")
+	}
+	if r.Judged() == 0 {
+		return append(d, strong(Progress(r)), causeTable("not judged", r.Errors), facts(ResultFacts(r)), bullets(r.Notes))
+	}
+	d = append(d, strong(headline(r)))
+	if r.Status != report.Complete {
+		d = append(d, strong(Progress(r)))
+	}
+	if r.Alarm != "" {
+		d = append(d, strong(r.Alarm))
+	}
+	d = append(d, paragraph(describeOutcomes(r.Outcomes)))
+	if r.Maintenance {
+		return append(d, failedChecks(r), facts(ResultFacts(r)), bullets(r.Notes))
+	}
+	return append(d,
+		causeTable("not judged", r.Errors), scoreTable(r), alternateTable(r), perturbationTable(r),
+		causeTable("points lost to", r.Diagnosis.Causes), bullets(r.Advice), scoringTable(r), facts(ResultFacts(r)), bullets(r.Notes))
+}
+
+func headline(r report.Result) string {
+	score := fmt.Sprintf("%s (%s of %s)", phrase.Percent(r.Score), phrase.Count(r.Outcomes.Correct), phrase.Count(r.N))
+	switch {
+	case r.Status != report.Complete:
+		return r.Metric + " at least " + score
+	case r.Maintenance:
+		return r.Metric + " " + score
+	}
+	return fmt.Sprintf("%s %s, 95%% interval %s, standard error %.2f", r.Metric, score, phrase.Interval(r.CI95), 100*r.StdErr)
+}
+
+// Progress says how far an unfinished result has come, and where it could end.
+func Progress(r report.Result) string {
+	switch {
+	case r.Status == report.Complete:
+		return ""
+	case r.Status == report.Unscored && r.Judged() == 0:
+		return "Not scored yet: " + phrase.Plural(r.N, "reply is", "replies are") + " stored."
+	case r.Judged() == 0:
+		return fmt.Sprintf("No score: 0 of %s are judged.", phrase.Count(r.N))
+	}
+	return fmt.Sprintf("%s: %s of %s are judged (%.1f%%). The score can still end anywhere from %s to %s.",
+		strings.ToUpper(string(r.Status[:1]))+string(r.Status[1:]), phrase.Count(r.Judged()), phrase.Count(r.N),
+		100*r.Coverage, phrase.Percent(r.Bounds[0]), phrase.Percent(r.Bounds[1]))
+}
+
+func describeOutcomes(o report.Outcomes) string {
+	var counts []string
+	for _, count := range o.All() {
+		counts = append(counts, string(count.Outcome)+" "+phrase.Count(count.N))
+	}
+	return strings.Join(counts, ", ")
+}
+
+// Divided returns the groupings that have more than one group, in order: the
+// others would only repeat the headline.
+func Divided[V any](groupings map[string]map[string]V) []string {
+	return slices.DeleteFunc(phrase.SortedKeys(groupings), func(name string) bool { return len(groupings[name]) < 2 })
+}
+
+// Shown returns the groups that a report has room for, in order.
+func Shown[V any](groups map[string]V) []string {
+	return phrase.SortedKeys(groups)[:min(len(groups), mostGroups)]
+}
+
+// addSection adds a heading to a table, and a row for each group under it.
+func addSection[V any](t *table, heading string, groups map[string]V, add func(name string, value V)) {
+	t.add(heading)
+	for _, group := range Shown(groups) {
+		add(nested+cmp.Or(group, "(none)"), groups[group])
+	}
+	if len(groups) > mostGroups {
+		t.add(nested + phrase.Count(len(groups)-mostGroups) + " more")
+	}
+}
+
+func scoreTable(r report.Result) *table {
+	t := newTable("lrrr", "group", "n", "score", "95% interval")
+	add := func(name string, e stats.Estimate) {
+		t.add(name, phrase.Count(e.N), phrase.Percent(e.Score), phrase.Interval(e.CI95))
+	}
+	for _, breakdowns := range []report.Breakdowns{r.Groups, r.Diagnosis.Labels} {
+		for _, grouping := range Divided(breakdowns) {
+			addSection(t, phrase.Words(grouping), breakdowns[grouping], add)
+		}
+	}
+	if len(r.Reducers) > 0 {
+		t.add("over " + phrase.Plural(r.Epochs, "epoch", "epochs"))
+		for _, name := range phrase.SortedKeys(r.Reducers) {
+			add(nested+phrase.Words(name), r.Reducers[name])
+		}
+	}
+	return t
+}
+
+func alternateTable(r report.Result) *table {
+	t := newTable("lrrp", "other rule", "score", "points", "")
+	for _, a := range r.Diagnosis.Alternates {
+		t.add(phrase.Words(a.Name), phrase.Percent(a.Score), phrase.Points(a.Delta), a.Description)
+	}
+	return t
+}
+
+func perturbationTable(r report.Result) *table {
+	t := newTable("lrrrrr", "rewritten as", "pairs", "original", "rewritten", "points", "95% interval")
+	for _, p := range r.Diagnosis.Perturbations {
+		t.add(p.Name, phrase.Count(p.N), phrase.Percent(p.Original), phrase.Percent(p.Perturbed), phrase.Points(p.Delta), phrase.PointsInterval(p.CI95))
+	}
+	return t
+}
+
+// Chief returns the causes that a report has room for, each with its lesser details summed into one.
+func Chief(causes []report.Cause) []report.Cause {
+	causes = slices.Clone(causes[:min(len(causes), mostCauses)])
+	for i, cause := range causes {
+		if len(cause.Details) <= mostDetails+1 {
+			continue
+		}
+		rest := report.Detail{Value: phrase.Count(len(cause.Details)-mostDetails) + " other kinds"}
+		for _, detail := range cause.Details[mostDetails:] {
+			rest.N, rest.Points = rest.N+detail.N, rest.Points+detail.Points
+		}
+		causes[i].Details = append(slices.Clone(cause.Details[:mostDetails]), rest)
+	}
+	return causes
+}
+
+func causeTable(heading string, causes []report.Cause) *table {
+	t := newTable("lrrp", heading, "n", "points", "example")
+	add := func(name string, loss report.Loss, example string) {
+		t.add(name, phrase.Count(loss.N), fmt.Sprintf("%.2f", loss.Points), example)
+	}
+	for _, cause := range Chief(causes) {
+		if len(cause.Details) == 0 {
+			add(phrase.Words(cause.Cause), cause.Loss, exampleLine(cause.Loss, cause.Cause))
+			continue
+		}
+		add(phrase.Words(cause.Cause), cause.Loss, "")
+		for _, detail := range cause.Details {
+			add(nested+detail.Value, detail.Loss, exampleLine(detail.Loss, cause.Cause))
+		}
+	}
+	return t
+}
+
+func exampleLine(l report.Loss, cause string) string {
+	if gist := l.Gist(cause); gist != "" {
+		return "id " + l.Examples[0].ID + ": " + gist
+	}
+	return ""
+}
+
+func failedChecks(r report.Result) bullets {
+	var lines bullets
+	for _, cause := range slices.Concat(r.Errors, r.Diagnosis.Causes) {
+		for _, example := range cause.Examples {
+			lines = append(lines, example.ID+": "+example.Explanation)
+		}
+	}
+	return lines
+}
+
+func scoringTable(r report.Result) *table {
+	t := newTable("lllrl", "other scoring", "protocol", "version", "score", "")
+	for _, s := range r.OtherScorings {
+		t.add(strconv.Itoa(s.Scoring), s.Protocol, s.Version, phrase.Percent(s.Score), Remark(s))
+	}
+	return t
+}
+
+// Remark flags a scoring that was not finished.
+func Remark(s report.OtherScoring) string {
+	if s.Errors == 0 {
+		return ""
+	}
+	return "incomplete: " + phrase.Count(s.Errors) + " not judged"
+}
