@@ -98,6 +98,8 @@ type Task struct {
 	Reference func(Sample) string
 	// Alternates describes the keys of [Score.Alternates].
 	Alternates []Alternate
+	// Perturbations says which samples are rewrites of others, if any are.
+	Perturbations Perturbations
 	// Environment is where the scorer's programs run; nil if it runs none.
 	Environment *Environment
 }
@@ -106,6 +108,15 @@ type Task struct {
 type Alternate struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
+}
+
+// Perturbations lets a report compare rewritten problems with their originals.
+// A rewrite has the same [Sample.Cluster] as its original.
+type Perturbations struct {
+	// Grouping is the key of [Sample.Groups] that holds the kind of rewrite.
+	Grouping string `json:"grouping"`
+	// Original is its value for the problems that were not rewritten.
+	Original string `json:"original"`
 }
 
 // Data is an open data set.

@@ -107,7 +107,8 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 			Name:        otherExtraction,
 			Description: "correct as scored, or with the code that the " + other.name + " protocol would extract",
 		}},
-		Environment: environment(),
+		Perturbations: steelyard.Perturbations{Grouping: perturbationGroup, Original: unperturbed},
+		Environment:   environment(),
 	}, nil
 }
 

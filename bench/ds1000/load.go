@@ -24,6 +24,7 @@ const (
 const (
 	libraryGroup      = "library"
 	perturbationGroup = "perturbation"
+	unperturbed       = "Origin"
 	contextKey        = "code_context"
 )
 
@@ -31,7 +32,9 @@ func libraries() []string {
 	return []string{"Pandas", "Numpy", "Matplotlib", "Tensorflow", "Scipy", "Sklearn", "Pytorch"}
 }
 
-func perturbations() []string { return []string{"Origin", "Surface", "Semantic", "Difficult-Rewrite"} }
+func perturbations() []string {
+	return []string{unperturbed, "Surface", "Semantic", "Difficult-Rewrite"}
+}
 
 func load(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.Data, error) {
 	paths, source, err := locate(ctx, req)

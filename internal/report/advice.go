@@ -36,15 +36,6 @@ func (r *Result) alternate(name string) Alternate {
 	return Alternate{}
 }
 
-func (r *Result) cause(name string) Cause {
-	for _, cause := range r.Diagnosis.Causes {
-		if cause.Cause == name {
-			return cause
-		}
-	}
-	return Cause{}
-}
-
 func (r *Result) onTruncation() string {
 	if r.points(r.Outcomes.Truncated) < worthSaying {
 		return ""
@@ -62,7 +53,7 @@ func (r *Result) onTruncation() string {
 
 // onOnlyReasoning leaves the replies that were cut off to [Result.onTruncation].
 func (r *Result) onOnlyReasoning() string {
-	lost := r.cause(store.CauseOnlyReasoning)
+	lost := causeNamed(r.Diagnosis.Causes, store.CauseOnlyReasoning)
 	if lost.Points < worthSaying {
 		return ""
 	}
@@ -72,7 +63,7 @@ func (r *Result) onOnlyReasoning() string {
 }
 
 func (r *Result) onEmptyReplies() string {
-	lost := r.cause(store.CauseEmpty)
+	lost := causeNamed(r.Diagnosis.Causes, store.CauseEmpty)
 	if lost.Points < worthSaying {
 		return ""
 	}
@@ -81,7 +72,7 @@ func (r *Result) onEmptyReplies() string {
 }
 
 func (r *Result) onFormat() string {
-	format := r.cause(formatCause)
+	format := causeNamed(r.Diagnosis.Causes, formatCause)
 	if format.Points < worthSaying {
 		return ""
 	}

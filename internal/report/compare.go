@@ -251,17 +251,15 @@ func (c *Contrast) listFlips(a, b *Verdicts, pairs []samplePair) {
 func (c *Contrast) test(a, b *Verdicts, pairs []samplePair) {
 	slices.SortFunc(pairs, func(p, q samplePair) int { return cmp.Or(p.cluster-q.cluster, p.b-q.b) })
 	var overall, worst pairedMeans
-	byGroup, countsIn := grouped[pairedMeans]{}, map[*Class][]*pairedMeans{}
+	byGroup := grouped[pairedMeans]{}
 	for _, p := range pairs {
+		overall.add(p.cluster, p.scoreA, p.scoreB)
 		worst.add(p.cluster, p.scoreA, 0)
 		class := b.epochsOf(p.b)[0].Class
 		if len(class.Groups) == 0 { // a baseline has none
 			class = a.epochsOf(p.a)[0].Class
 		}
-		if countsIn[class] == nil {
-			countsIn[class] = append(byGroup.of(class.Groups), &overall)
-		}
-		for _, means := range countsIn[class] {
+		for _, means := range byGroup.of(class.Groups) {
 			means.add(p.cluster, p.scoreA, p.scoreB)
 		}
 	}

@@ -16,13 +16,11 @@ import (
 
 // The names by which a benchmark opts in to parts of the diagnosis.
 const (
-	formatCause     = "format"
-	formatLabel     = "format"
-	exceptionLabel  = "exception"
-	exactYearRule   = "exact_year"
-	extractionRule  = "other_extraction"
-	perturbationKey = "perturbation"
-	unperturbed     = "Origin"
+	formatCause    = "format"
+	formatLabel    = "format"
+	exceptionLabel = "exception"
+	exactYearRule  = "exact_year"
+	extractionRule = "other_extraction"
 )
 
 // Diagnosis stands beside the headline and explains it.
@@ -102,18 +100,15 @@ func (r *Result) addAlternate(rule steelyard.Alternate, estimate stats.Estimate)
 // failureLabels returns the labels that describe failures, by which a score
 // would always be zero, as opposed to those that describe samples.
 func (v *Verdicts) failureLabels() map[string]bool {
-	onCorrect, onFailed := map[string]bool{}, map[string]bool{}
-	anyCorrect := false
+	onCorrect := map[string]bool{}
 	for _, class := range v.Classes {
-		anyCorrect = anyCorrect || class.passed()
 		for label := range class.Labels {
 			onCorrect[label] = onCorrect[label] || class.passed()
-			onFailed[label] = onFailed[label] || !class.passed()
 		}
 	}
-	labels := map[string]bool{formatLabel: true, exceptionLabel: true}
-	for label := range onFailed {
-		labels[label] = labels[label] || anyCorrect && !onCorrect[label]
+	labels, anyCorrect := map[string]bool{}, slices.ContainsFunc(v.Classes, (*Class).passed)
+	for label := range onCorrect {
+		labels[label] = label == formatLabel || label == exceptionLabel || anyCorrect && !onCorrect[label]
 	}
 	return labels
 }

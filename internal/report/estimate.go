@@ -33,60 +33,75 @@ func regroup[A, R any](m grouped[A], result func(*A) R) map[string]map[string]R 
 	return groupings
 }
 
-// estimate fills in the headline and every score that stands beside it.
-func (r *Result) estimate() {
-	var (
-		headline       stats.Mean
-		groups, labels = grouped[stats.Mean]{}, grouped[stats.Mean]{}
-		details        = r.Verdicts.failureLabels()
-		rules          = r.Verdicts.Task.Scoring().Alternates
-		underRule      = make([]stats.Mean, len(rules))
-		reducers       = reducersFor(r.Verdicts.Task.Reducers, r.Epochs)
-		reduced        = make([]stats.Mean, len(reducers))
-		passed         []bool
-		origins        originPairs
-	)
-	countsIn := map[*Class][]*stats.Mean{}
-	for _, class := range r.Verdicts.Classes {
-		kinds := maps.Clone(class.Labels)
-		maps.DeleteFunc(kinds, func(label, _ string) bool { return details[label] })
-		countsIn[class] = slices.Concat(groups.of(class.Groups), labels.of(kinds), []*stats.Mean{&headline})
-	}
+// clusters holds entries by cluster, sample and epoch, which is the order that [stats.Mean] needs.
+type clusters [][][]Entry
 
-	for _, sample := range r.Verdicts.byCluster() {
-		cluster, epochs := r.Verdicts.identities[sample].cluster, r.Verdicts.epochsOf(sample)
-		passed = passed[:0]
-		for _, entry := range epochs {
-			passed = append(passed, entry.Class.passed())
-			for _, mean := range countsIn[entry.Class] {
+func (v *Verdicts) byCluster() clusters {
+	all := make(clusters, v.clusters)
+	for i, sample := range v.identities {
+		all[sample.cluster] = append(all[sample.cluster], v.epochsOf(i))
+	}
+	return all
+}
+
+// score estimates the share of rows that pass.
+func (all clusters) score(passed func(*Class) bool) stats.Estimate {
+	var mean stats.Mean
+	for cluster, samples := range all {
+		for _, entry := range slices.Concat(samples...) {
+			mean.Add(cluster, point(passed(entry.Class)))
+		}
+	}
+	return mean.Proportion()
+}
+
+// reduced estimates the mean of one value for each sample.
+func (all clusters) reduced(reduce reducer) stats.Estimate {
+	var mean stats.Mean
+	n := 0
+	for cluster, samples := range all {
+		for _, epochs := range samples {
+			mean.AddTrials(cluster, reduce(triesOf(epochs)), len(epochs))
+			n++
+		}
+	}
+	estimate := mean.Proportion()
+	estimate.N = n
+	return estimate
+}
+
+// breakDown scores each of the groups that rows are in.
+func (all clusters) breakDown(groupsOf func(*Class) map[string]string) Breakdowns {
+	means := grouped[stats.Mean]{}
+	for cluster, samples := range all {
+		for _, entry := range slices.Concat(samples...) {
+			for _, mean := range means.of(groupsOf(entry.Class)) {
 				mean.Add(cluster, point(entry.Class.passed()))
 			}
-			for i, rule := range rules {
-				underRule[i].Add(cluster, point(entry.Class.PassedUnder(rule.Name)))
-			}
 		}
-		for i, reducer := range reducers {
-			reduced[i].AddTrials(cluster, reducer.reduce(passed), r.Epochs)
-		}
-		origins.add(cluster, epochs)
 	}
+	return regroup(means, (*stats.Mean).Proportion)
+}
 
-	r.Estimate = headline.Proportion()
+// estimate fills in the headline and every score that stands beside it.
+func (r *Result) estimate() {
+	all, scoring := r.Verdicts.byCluster(), r.Verdicts.Task.Scoring()
+	r.Estimate = all.score((*Class).passed)
 	r.Bounds = [2]float64{0, 1}
 	if n := float64(r.N); n > 0 {
 		r.Coverage = float64(r.Judged()) / n
 		r.Bounds = [2]float64{r.Score, float64(r.Outcomes.Correct+r.Outcomes.Error) / n}
 	}
-	r.Groups = regroup(groups, (*stats.Mean).Proportion)
-	r.Diagnosis.Labels = regroup(labels, (*stats.Mean).Proportion)
-	r.Diagnosis.Perturbations = origins.drops()
-	for i, rule := range rules {
-		r.addAlternate(rule, underRule[i].Proportion())
+	r.Groups = all.breakDown(func(c *Class) map[string]string { return c.Groups })
+	r.Diagnosis.Labels = all.breakDown(func(c *Class) map[string]string { return c.Labels })
+	ofFailures := r.Verdicts.failureLabels()
+	maps.DeleteFunc(r.Diagnosis.Labels, func(label string, _ map[string]stats.Estimate) bool { return ofFailures[label] })
+	r.Diagnosis.Perturbations = all.perturbations(scoring.Rewrites())
+	for _, rule := range scoring.Alternates {
+		r.addAlternate(rule, all.score(func(c *Class) bool { return c.PassedUnder(rule.Name) }))
 	}
 	r.Reducers = map[string]stats.Estimate{}
-	for i, reducer := range reducers {
-		estimate := reduced[i].Proportion()
-		estimate.N = r.Samples
-		r.Reducers[reducer.name] = estimate
+	for name, reduce := range reducersFor(r.Verdicts.Task.Reducers, r.Epochs) {
+		r.Reducers[name] = all.reduced(reduce)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report/stats"
 )
 
@@ -16,60 +17,37 @@ type Perturbation struct {
 	stats.Difference
 }
 
-// originPairs pairs each perturbed sample with the original in its cluster.
-type originPairs struct {
-	cluster int
-	// scores holds those of the current cluster's samples, by perturbation.
-	scores map[string][]float64
-	pairs  map[string]*pairedMeans
-}
-
-func (o *originPairs) add(cluster int, epochs []Entry) {
-	kind := epochs[0].Class.Groups[perturbationKey]
-	if kind == "" {
-		return
-	}
-	if o.scores == nil {
-		o.scores, o.pairs = map[string][]float64{}, map[string]*pairedMeans{}
-	}
-	if cluster != o.cluster {
-		o.closeCluster()
-		o.cluster = cluster
-	}
-	if score, judged := judgedScore(epochs); judged {
-		o.scores[kind] = append(o.scores[kind], score)
-	}
-}
-
-func (o *originPairs) closeCluster() {
-	defer clear(o.scores)
-	originals := o.scores[unperturbed]
-	if len(originals) == 0 {
-		return
-	}
-	original := 0.0
-	for _, score := range originals {
-		original += score / float64(len(originals))
-	}
-	for kind, scores := range o.scores {
-		if kind == unperturbed {
+// perturbations pairs each rewritten sample with the mean of the originals in its cluster.
+func (all clusters) perturbations(marked steelyard.Perturbations) []Perturbation {
+	pairs := map[string]pairedMeans{}
+	for cluster, samples := range all {
+		scores := map[string][]float64{}
+		for _, epochs := range samples {
+			kind := epochs[0].Class.Groups[marked.Grouping]
+			if score, judged := judgedScore(epochs); judged && kind != "" {
+				scores[kind] = append(scores[kind], score)
+			}
+		}
+		originals, original := scores[marked.Original], 0.0
+		if len(originals) == 0 {
 			continue
 		}
-		if o.pairs[kind] == nil {
-			o.pairs[kind] = new(pairedMeans)
+		for _, score := range originals {
+			original += score / float64(len(originals))
 		}
-		for _, score := range scores {
-			o.pairs[kind].add(o.cluster, original, score)
+		delete(scores, marked.Original)
+		for kind, rewrites := range scores {
+			means := pairs[kind]
+			for _, score := range rewrites {
+				means.add(cluster, original, score)
+			}
+			pairs[kind] = means
 		}
 	}
-}
-
-func (o *originPairs) drops() []Perturbation {
-	o.closeCluster()
-	var drops []Perturbation
-	for _, kind := range slices.Sorted(maps.Keys(o.pairs)) {
-		p := o.pairs[kind].paired()
-		drops = append(drops, Perturbation{kind, p.ScoreA, p.ScoreB, p.Difference})
+	var perturbations []Perturbation
+	for _, kind := range slices.Sorted(maps.Keys(pairs)) {
+		p := new(pairs[kind]).paired()
+		perturbations = append(perturbations, Perturbation{kind, p.ScoreA, p.ScoreB, p.Difference})
 	}
-	return drops
+	return perturbations
 }

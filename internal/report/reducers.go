@@ -1,8 +1,6 @@
 package report
 
 import (
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -11,72 +9,73 @@ import (
 )
 
 // A reducer turns the verdicts of a sample's epochs into one value from 0 to 1.
-type reducer struct {
-	name   string
-	reduce func(passed []bool) float64
+type reducer func(tries) float64
+
+// tries is how a sample's n epochs went: how many were correct, and whether the first was.
+type tries struct {
+	n, correct int
+	first      bool
+}
+
+func triesOf(epochs []Entry) tries {
+	t := tries{n: len(epochs), first: epochs[0].Class.passed()}
+	for _, entry := range epochs {
+		t.correct += int(point(entry.Class.passed()))
+	}
+	return t
+}
+
+// vote gives the verdict of most epochs, or tie if they are evenly split.
+func (t tries) vote(tie float64) float64 {
+	if 2*t.correct == t.n {
+		return tie
+	}
+	return point(2*t.correct > t.n)
 }
 
 // CheckReducers refuses names that are unknown or need more epochs than there are.
 func CheckReducers(names []string, epochs int) error {
 	for _, name := range names {
-		if _, err := parseReducer(name, epochs); err != nil {
+		if _, _, err := parseReducer(name, epochs); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func parseReducer(name string, epochs int) (reducer, error) {
+// parseReducer also returns the name as reports spell it.
+func parseReducer(name string, epochs int) (string, reducer, error) {
 	spelled := strings.NewReplacer("-", "_", "@", "_at_", "^", "_k_").Replace(strings.ToLower(strings.TrimSpace(name)))
-	if reduce, ok := plainReducer(spelled); ok {
-		return reducer{spelled, reduce}, nil
+	cut := strings.LastIndex(spelled, "_") + 1
+	family := spelled
+	k, err := strconv.Atoi(spelled[cut:])
+	if err == nil {
+		family, spelled = spelled[:cut]+"K", spelled[:cut]+strconv.Itoa(k)
 	}
-	cut := strings.LastIndex(spelled, "_")
-	k, err := strconv.Atoi(spelled[cut+1:])
-	family := spelled[:max(0, cut)]
-	reduce, ok := countedReducer(family, k)
-	switch {
-	case err != nil || !ok:
-		return reducer{}, steelyard.Unknown("reducer", name,
-			[]string{"mean", "max", "majority", "mode", "median", "pass_at_K", "pass_k_K", "at_least_K"})
-	case k < 1:
-		return reducer{}, steelyard.Invalidf("reducer %q needs a number of at least 1", name)
-	case k > epochs:
-		return reducer{}, steelyard.Invalidf("reducer %q needs --epochs %d or more, and there are %d", name, k, max(1, epochs))
-	}
-	return reducer{fmt.Sprintf("%s_%d", family, k), reduce}, nil
-}
-
-func plainReducer(name string) (func([]bool) float64, bool) {
-	half := func(tie func([]bool) float64) func([]bool) float64 {
-		return func(passed []bool) float64 {
-			if 2*countTrue(passed) == len(passed) {
-				return tie(passed)
-			}
-			return point(2*countTrue(passed) > len(passed))
-		}
-	}
-	reduce, ok := map[string]func([]bool) float64{
-		"mean":     func(passed []bool) float64 { return float64(countTrue(passed)) / float64(len(passed)) },
-		"max":      func(passed []bool) float64 { return point(slices.Contains(passed, true)) },
-		"majority": half(func([]bool) float64 { return 0 }),
-		"median":   half(func([]bool) float64 { return 0.5 }),
-		"mode":     half(func(passed []bool) float64 { return point(passed[0]) }),
-	}[name]
-	return reduce, ok
-}
-
-func countedReducer(family string, k int) (func([]bool) float64, bool) {
-	reduce, ok := map[string]func([]bool) float64{
-		"pass_at":  func(passed []bool) float64 { return stats.PassAtK(len(passed), countTrue(passed), k) },
-		"pass_k":   func(passed []bool) float64 { return stats.AllOfK(len(passed), countTrue(passed), k) },
-		"at_least": func(passed []bool) float64 { return point(countTrue(passed) >= k) },
+	reduce := map[string]reducer{
+		"mean":       func(t tries) float64 { return float64(t.correct) / float64(t.n) },
+		"max":        func(t tries) float64 { return point(t.correct > 0) },
+		"majority":   func(t tries) float64 { return t.vote(0) },
+		"mode":       func(t tries) float64 { return t.vote(point(t.first)) },
+		"median":     func(t tries) float64 { return t.vote(0.5) },
+		"pass_at_K":  func(t tries) float64 { return stats.PassAtK(t.n, t.correct, k) },
+		"pass_k_K":   func(t tries) float64 { return stats.AllOfK(t.n, t.correct, k) },
+		"at_least_K": func(t tries) float64 { return point(t.correct >= k) },
 	}[family]
-	return reduce, ok
+	switch {
+	case reduce == nil:
+		return "", nil, steelyard.Unknown("reducer", name,
+			[]string{"mean", "max", "majority", "mode", "median", "pass_at_K", "pass_k_K", "at_least_K"})
+	case err == nil && k < 1:
+		return "", nil, steelyard.Invalidf("reducer %q needs a number of at least 1", name)
+	case err == nil && k > epochs:
+		return "", nil, steelyard.Invalidf("reducer %q needs --epochs %d or more, and there are %d", name, k, max(1, epochs))
+	}
+	return spelled, reduce, nil
 }
 
 // reducersFor returns the reducers asked for and, given several epochs, the usual ones.
-func reducersFor(asked []string, epochs int) []reducer {
+func reducersFor(asked []string, epochs int) map[string]reducer {
 	var names []string
 	if epochs > 1 {
 		for _, k := range []int{1, 2, 5, 10, 100, epochs} {
@@ -84,24 +83,14 @@ func reducersFor(asked []string, epochs int) []reducer {
 		}
 		names = append(names, "mean", "majority", "max")
 	}
-	var reducers []reducer
+	reducers := map[string]reducer{}
 	for _, name := range append(names, asked...) {
 		// An imported run may name a reducer that only its own tool has.
-		r, err := parseReducer(name, epochs)
-		if err == nil && !slices.ContainsFunc(reducers, func(other reducer) bool { return other.name == r.name }) {
-			reducers = append(reducers, r)
+		if spelled, reduce, err := parseReducer(name, epochs); err == nil {
+			reducers[spelled] = reduce
 		}
 	}
 	return reducers
-}
-
-func countTrue(values []bool) (n int) {
-	for _, value := range values {
-		if value {
-			n++
-		}
-	}
-	return n
 }
 
 func point(passed bool) float64 {

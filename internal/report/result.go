@@ -136,13 +136,13 @@ func (r Result) Waiting() int {
 	return r.errorsBy(store.CauseNotRun) + r.errorsBy(store.CauseNotScored)
 }
 
-func (r Result) errorsBy(cause string) int {
-	for _, c := range r.Errors {
-		if c.Cause == cause {
-			return c.N
-		}
+func (r Result) errorsBy(cause string) int { return causeNamed(r.Errors, cause).N }
+
+func causeNamed(causes []Cause, name string) Cause {
+	if i := slices.IndexFunc(causes, func(c Cause) bool { return c.Cause == name }); i >= 0 {
+		return causes[i]
 	}
-	return 0
+	return Cause{}
 }
 
 func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model string) (Result, error) {
@@ -192,17 +192,6 @@ func (r *Result) readOtherScorings(ctx context.Context, run *store.Run) error {
 			OtherScoring{other.ID, other.Created, other.Version, other.Protocol, float64(tally.Correct) / float64(r.N), r.N - tally.Judged})
 	}
 	return nil
-}
-
-func (v *Verdicts) outcomes() Outcomes {
-	counts := map[steelyard.Outcome]int{}
-	for _, class := range v.Classes {
-		counts[class.Outcome] += class.rows
-	}
-	return Outcomes{
-		counts[steelyard.Correct], counts[steelyard.Wrong], counts[steelyard.Unparsed], counts[steelyard.Truncated],
-		counts[steelyard.Refused], counts[steelyard.Timeout], counts[steelyard.Error],
-	}
 }
 
 func spread(durations []time.Duration) *Spread {

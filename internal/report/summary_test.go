@@ -144,14 +144,21 @@ func TestDiagnosisStandsBesideTheHeadline(t *testing.T) {
 }
 
 func TestPerturbedProblemsArePairedWithTheirOriginals(t *testing.T) {
-	run := marked("c w c w c e c c")
-	for i, place := range strings.Fields("a:Origin a:Surface a:Semantic b:Origin c:Surface d:Origin d:Surface b:Semantic") {
-		cluster, kind, _ := strings.Cut(place, ":")
-		run.Samples[i].Cluster, run.Samples[i].Groups = cluster, map[string]string{"perturbation": kind}
-	}
-	drops := summarize(t, run).Results[0].Diagnosis.Perturbations
-	if len(drops) != 2 || drops[0].N != 2 || drops[0].Delta != 0.5 || drops[1].N != 1 || drops[1].Delta != -1 {
-		t.Errorf("%+v", drops)
+	own := steelyard.Perturbations{Grouping: "wording", Original: "first"}
+	for declared, used := range map[steelyard.Perturbations]steelyard.Perturbations{own: own, {}: {Grouping: "perturbation", Original: "Origin"}} {
+		run := marked("c w c w c e c c")
+		run.Task.Scorings = []store.Scoring{{Perturbations: declared}}
+		for i, place := range strings.Fields("a: a:Surface a:Semantic b: c:Surface d: d:Surface b:Semantic") {
+			cluster, kind, _ := strings.Cut(place, ":")
+			if kind == "" {
+				kind = used.Original
+			}
+			run.Samples[i].Cluster, run.Samples[i].Groups = cluster, map[string]string{used.Grouping: kind}
+		}
+		drops := summarize(t, run).Results[0].Diagnosis.Perturbations
+		if len(drops) != 2 || drops[0].N != 2 || drops[0].Delta != 0.5 || drops[1].N != 1 || drops[1].Delta != -1 {
+			t.Errorf("declared as %+v: %+v", declared, drops)
+		}
 	}
 }
 

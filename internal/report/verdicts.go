@@ -3,7 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
-	"hash/maphash"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -57,55 +57,35 @@ type Class struct {
 // readVerdicts reads a task's verdicts under its current scoring.
 func readVerdicts(ctx context.Context, run *store.Run, task store.Task) (*Verdicts, error) {
 	verdicts := &Verdicts{Task: task}
-	// Keyed by hash, so that no row's text stays in memory.
-	seed := maphash.MakeSeed()
-	clusters, classes := map[uint64]int{}, map[uint64]*Class{}
+	clusters, classes := map[string]int{}, map[string]*Class{}
 	for row, err := range run.Rows(ctx, store.Query{Task: task}) {
 		if err != nil {
 			return nil, err
 		}
 		if row.Key.Epoch == 1 {
-			name := maphash.String(seed, row.Cluster)
-			if _, known := clusters[name]; !known {
-				clusters[name] = len(clusters)
+			if _, known := clusters[row.Cluster]; !known {
+				clusters[row.Cluster] = len(clusters)
 			}
-			verdicts.identities = append(verdicts.identities, identity{row.ID, shorten(row.Digest), clusters[name]})
+			verdicts.identities = append(verdicts.identities, identity{row.ID, shorten(row.Digest), clusters[row.Cluster]})
 		}
-		v := &row.Verdict
-		key := maphash.Comparable(seed, [...]uint64{
-			maphash.Comparable(seed, [...]string{string(v.Outcome), v.Cause, row.Subset}),
-			hashMap(seed, row.Groups), hashMap(seed, v.Labels), hashMap(seed, v.Alternates),
-		})
-		class := classes[key]
-		if class == nil {
-			class = &Class{
-				Outcome: v.Outcome, Cause: CauseOf(v.Score), Groups: GroupsOf(row),
-				Labels: v.Labels, Alternates: v.Alternates, first: row.Key,
-			}
-			classes[key] = class
+		v := row.Verdict
+		class := &Class{Outcome: v.Outcome, Cause: CauseOf(v.Score), Groups: GroupsOf(row), Labels: v.Labels, Alternates: v.Alternates}
+		if key := fmt.Sprintf("%#v", class); classes[key] != nil {
+			class = classes[key]
+		} else {
+			class.first, classes[key] = row.Key, class
 			verdicts.Classes = append(verdicts.Classes, class)
 		}
 		class.rows++
 		verdicts.Entries = append(verdicts.Entries, Entry{row.Key, class})
 		verdicts.addCosts(row)
-		verdicts.replies.add(*v)
+		verdicts.replies.add(v)
 	}
 	if len(verdicts.Entries) != len(verdicts.identities)*task.Epochs {
 		return nil, steelyard.Invalidf("%w in %s: the rows of %s do not match its epochs", store.ErrDamaged, run.Dir(), task.Benchmark)
 	}
 	verdicts.clusters = len(clusters)
 	return verdicts, nil
-}
-
-func hashMap[V comparable](seed maphash.Seed, m map[string]V) (sum uint64) {
-	type item struct {
-		key   string
-		value V
-	}
-	for key, value := range m {
-		sum += maphash.Comparable(seed, item{key, value})
-	}
-	return sum
 }
 
 func (v *Verdicts) addCosts(row store.Row) {
@@ -172,16 +152,6 @@ func (v *Verdicts) epochsOf(sample int) []Entry {
 	return v.Entries[sample*v.Task.Epochs:][:v.Task.Epochs]
 }
 
-// byCluster returns the numbers of the samples, cluster by cluster.
-func (v *Verdicts) byCluster() []int {
-	order := make([]int, len(v.identities))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(v.identities[a].cluster-v.identities[b].cluster, a-b) })
-	return order
-}
-
 // judgedScore is a sample's share of correct epochs, among those that were judged.
 func judgedScore(epochs []Entry) (score float64, judged bool) {
 	n := 0
@@ -192,4 +162,15 @@ func judgedScore(epochs []Entry) (score float64, judged bool) {
 		}
 	}
 	return score / float64(max(1, n)), n > 0
+}
+
+func (v *Verdicts) outcomes() Outcomes {
+	counts := map[steelyard.Outcome]int{}
+	for _, class := range v.Classes {
+		counts[class.Outcome] += class.rows
+	}
+	return Outcomes{
+		counts[steelyard.Correct], counts[steelyard.Wrong], counts[steelyard.Unparsed], counts[steelyard.Truncated],
+		counts[steelyard.Refused], counts[steelyard.Timeout], counts[steelyard.Error],
+	}
 }

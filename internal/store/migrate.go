@@ -1,10 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/steelyard-eval/steelyard"
 )
 
 // FormatVersion is the run format that this build writes. It reads all up to it.
@@ -59,4 +62,10 @@ func asMigrated(format int) string {
 		return ""
 	}
 	return "WITH " + strings.Join(tables, ", ") + " "
+}
+
+// Rewrites returns how the task marks its rewritten problems. Format 1 had fixed
+// names for that, which still hold for a run or a benchmark that declares none.
+func (s Scoring) Rewrites() steelyard.Perturbations {
+	return cmp.Or(s.Perturbations, steelyard.Perturbations{Grouping: "perturbation", Original: "Origin"})
 }

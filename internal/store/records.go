@@ -108,6 +108,8 @@ type Scoring struct {
 	Sandbox    *Sandbox              `json:"sandbox,omitempty"`
 	// Overrides are like the task's, for the settings that bear on judging.
 	Overrides []string `json:"overrides,omitempty"`
+	// Perturbations is as the benchmark declared it. See [Scoring.Rewrites].
+	Perturbations steelyard.Perturbations `json:"perturbations,omitzero"`
 }
 
 // Sandbox records where a scoring's programs ran.

@@ -128,11 +128,12 @@ func (r *Run) Rows(ctx context.Context, q Query) iter.Seq2[Row, error] {
 
 // Row returns one row in full.
 func (r *Run) Row(ctx context.Context, task Task, key Key) (Row, error) {
-	rows, err := r.RowsAt(ctx, task, []Key{key})
-	if err != nil {
-		return Row{}, err
+	text, args := Query{Task: task, Full: true}.statement()
+	rows, err := collect(ctx, r, r.rowScanner(task, true), text+` AND s.key = ? AND e.n = ?`, append(args, key.Sample, key.Epoch)...)
+	if len(rows) == 0 {
+		return Row{}, cmp.Or(err, r.explain(sql.ErrNoRows))
 	}
-	return rows[0], nil
+	return rows[0], err
 }
 
 func (r *Run) rowScanner(task Task, full bool) func(*sql.Rows, *Row) error {

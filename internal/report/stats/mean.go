@@ -73,6 +73,10 @@ func (m *Mean) Proportion() Estimate {
 // effectiveSize is the number of independent trials that would be as precise:
 // n over the design effect. Few clusters, or few misses, say little about that
 // effect, so it leans towards its worst case, in which a cluster's values always agree.
+//
+// Korn and Graubard's (1998) interval trusts the observed effect instead. In the
+// simulation of this package's tests, it covers a score of 5% only 80% of the
+// time where 25 clusters each agree within themselves.
 func (m moments) effectiveSize() float64 {
 	worst := m.nn / m.n
 	spread := m.mean() * (1 - m.mean())

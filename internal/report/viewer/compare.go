@@ -172,8 +172,15 @@ func (v *Viewer) comparePage(r *http.Request) (page, error) {
 		body.plot()
 		var flips []report.Flip
 		flips, body.Steps = paginate(d.flips, d.Here, r.URL.Query())
-		err := body.list(r.Context(), flips)
-		return page{template: "compare", Body: body}, err
+		for _, flip := range flips {
+			a, errA := d.Sides[0].run.Row(r.Context(), d.Sides[0].task(), flip.A)
+			b, errB := d.Sides[1].run.Row(r.Context(), d.Sides[1].task(), flip.B)
+			if err := cmp.Or(errA, errB); err != nil {
+				return page{}, err
+			}
+			body.Rows = append(body.Rows, flipRow{flip.Gained, d.flipAddress(flip), answer{Row: a}, answer{Row: b}})
+		}
+		return page{template: "compare", Body: body}, nil
 	})
 }
 
@@ -189,22 +196,6 @@ func (b *compareBody) plot() {
 		return differenceRow{cmp.Or(group, "(none)"), p, x.differenceMark(p.Difference)}
 	}
 	b.Overall, b.Sections, b.Ticks = row("", "All samples", b.Contrast.Paired), sections(b.Contrast.Groups, row), x.ticks(100, "")
-}
-
-func (b *compareBody) list(ctx context.Context, flips []report.Flip) error {
-	var keysA, keysB []store.Key
-	for _, flip := range flips {
-		keysA, keysB = append(keysA, flip.A), append(keysB, flip.B)
-	}
-	rowsA, errA := b.Sides[0].run.RowsAt(ctx, b.Sides[0].task(), keysA)
-	rowsB, errB := b.Sides[1].run.RowsAt(ctx, b.Sides[1].task(), keysB)
-	if err := cmp.Or(errA, errB); err != nil {
-		return err
-	}
-	for i, flip := range flips {
-		b.Rows = append(b.Rows, flipRow{flip.Gained, b.flipAddress(flip), answer{Row: rowsA[i]}, answer{Row: rowsB[i]}})
-	}
-	return nil
 }
 
 type flipBody struct {

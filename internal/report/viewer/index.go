@@ -30,9 +30,6 @@ type cachedRun struct {
 	mu        sync.Mutex
 	stamp     stamp
 	summaries map[string]report.Summary // by the choice of scoring
-	// The latest search is kept for paging and stepping through its results.
-	searched search
-	found    map[store.Key]bool
 	// copies holds the run as judged under other rules, by those rules.
 	copies map[string]*cachedRun
 }
@@ -41,13 +38,6 @@ type stamp struct {
 	size, modified int64
 	running        bool
 }
-
-type search struct {
-	task, scoring int
-	text          string
-}
-
-func newLibrary(root string) *index { return &index{root: store.Folder(root)} }
 
 // scan looks at the disk. A request's names are only ever looked up in its
 // result, and never become paths.
@@ -130,7 +120,7 @@ func (s *cachedRun) summarize(ctx context.Context, run *store.Run, scoring strin
 		return report.Summary{}, err
 	}
 	if now := (stamp{info.Size(), info.ModTime().UnixNano(), running}); now != s.stamp {
-		s.stamp, s.summaries, s.searched, s.copies = now, map[string]report.Summary{}, search{}, map[string]*cachedRun{}
+		s.stamp, s.summaries, s.copies = now, map[string]report.Summary{}, map[string]*cachedRun{}
 	}
 	summary, known := s.summaries[scoring]
 	if !known {
@@ -140,20 +130,6 @@ func (s *cachedRun) summarize(ctx context.Context, run *store.Run, scoring strin
 		s.summaries[scoring] = summary
 	}
 	return summary, nil
-}
-
-func (r *openRun) search(ctx context.Context, task store.Task, text string) (map[store.Key]bool, error) {
-	s := r.cached
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if wanted := (search{task.ID, task.Current, text}); wanted != s.searched {
-		found, err := r.Search(ctx, task, text)
-		if err != nil {
-			return nil, err
-		}
-		s.searched, s.found = wanted, found
-	}
-	return s.found, nil
 }
 
 func (x *index) image(ctx context.Context, name, digest string) ([]byte, error) {

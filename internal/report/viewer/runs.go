@@ -17,7 +17,6 @@ type runRow struct {
 	To      address
 	Summary report.Summary
 	Result  report.Result
-	Tags    []string
 }
 
 // Mark plots the score.
@@ -40,6 +39,7 @@ type runsBody struct {
 	Here       address
 	Columns    []column
 	Rows       []runRow
+	Tags       []string
 	Runs       int
 	Unreadable []listed
 	Axes       []link
@@ -66,14 +66,9 @@ func (v *Viewer) runsPage(r *http.Request) (page, error) {
 			}
 		}
 	}
-	tags := phrase.SortedKeys(tagSet)
-	for i, row := range body.Rows {
-		for _, tag := range tags {
-			body.Rows[i].Tags = append(body.Rows[i].Tags, row.Summary.Tags[tag])
-		}
-	}
-	body.plot(tags)
-	body.sort(runColumns(tags))
+	body.Tags = phrase.SortedKeys(tagSet)
+	body.plot()
+	body.sort(runColumns(body.Tags))
 	return page{template: "runs", Title: "Runs", Live: true, Body: body}, nil
 }
 
@@ -167,9 +162,9 @@ func (b *runsBody) sort(columns []column) {
 }
 
 // plot draws scores against the tag that was asked for, or else the one with the most values.
-func (b *runsBody) plot(tags []string) {
+func (b *runsBody) plot() {
 	chosen, most := "", 0
-	for _, tag := range tags {
+	for _, tag := range b.Tags {
 		trends := trendsOver(tag, b.Rows)
 		if len(trends) == 0 {
 			continue

@@ -69,7 +69,7 @@ func (r *openRun) filtered(ctx context.Context, s subject, query url.Values) (ad
 	var found map[store.Key]bool
 	if text := here.Get("q"); text != "" {
 		var err error
-		if found, err = r.search(ctx, verdicts.Task, text); err != nil {
+		if found, err = r.Search(ctx, verdicts.Task, text); err != nil {
 			return here, nil, err
 		}
 	}
@@ -138,14 +138,13 @@ func (v *Viewer) samplesPage(r *http.Request) (page, error) {
 		}
 		body := samplesBody{Subject: s, Filtered: here, Menus: menus(verdicts, query)}
 		passing, body.Steps = paginate(passing, here.Samples(), query)
-		var keys []store.Key
 		for _, i := range passing {
-			keys = append(keys, verdicts.Entries[i].Key)
-		}
-		rows, err := run.RowsAt(ctx, verdicts.Task, keys)
-		for _, row := range rows {
+			row, err := run.Row(ctx, verdicts.Task, verdicts.Entries[i].Key)
+			if err != nil {
+				return page{}, err
+			}
 			body.Rows = append(body.Rows, answer{Row: row, To: here.Sample(row.ID, row.Key.Epoch)})
 		}
-		return page{template: "samples", Body: body}, err
+		return page{template: "samples", Body: body}, nil
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/report/render"
+	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 // Viewer serves the runs in and under one folder.
@@ -32,7 +33,7 @@ type Viewer struct {
 // New returns a viewer of dir. If token is empty, it answers only requests that
 // are addressed to a loopback name; if not, only those that bear the token.
 func New(dir, token string) *Viewer {
-	v := &Viewer{index: newLibrary(dir)}
+	v := &Viewer{index: &index{root: store.Folder(dir)}}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", servePage(v.runsPage))
 	mux.Handle("GET /runs/{run}", servePage(v.overviewPage))
@@ -79,33 +80,30 @@ func (notFound) Is(target error) bool { return target == fs.ErrNotExist }
 
 func servePage(build func(*http.Request) (page, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status := http.StatusOK
 		p, err := build(r)
-		switch {
-		case err == nil:
-			writePage(w, http.StatusOK, p)
-		case errors.Is(err, fs.ErrNotExist):
-			writeProblem(w, http.StatusNotFound, "Not found", err.Error())
-		case errors.Is(err, steelyard.ErrInvalid):
-			writeProblem(w, http.StatusUnprocessableEntity, "This cannot be shown", err.Error())
-		default:
-			writeProblem(w, http.StatusInternalServerError, "The run could not be read", err.Error())
+		if err != nil {
+			status, p = problemPage(err)
 		}
+		html, err := p.render()
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.WriteHeader(status)
+		_, _ = w.Write(html) // the browser has gone
 	})
 }
 
-func writeProblem(w http.ResponseWriter, status int, title, detail string) {
-	writePage(w, status, page{template: "problem", Title: title, Body: render.Fact{Name: title, Value: detail}})
-}
-
-func writePage(w http.ResponseWriter, status int, p page) {
-	html, err := p.render()
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
+func problemPage(err error) (int, page) {
+	status, title := http.StatusInternalServerError, "The run could not be read"
+	if errors.Is(err, fs.ErrNotExist) {
+		status, title = http.StatusNotFound, "Not found"
+	} else if errors.Is(err, steelyard.ErrInvalid) {
+		status, title = http.StatusUnprocessableEntity, "This cannot be shown"
 	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(status)
-	_, _ = w.Write(html) // the browser has gone
+	return status, page{template: "problem", Title: title, Body: render.Fact{Name: title, Value: err.Error()}}
 }
 
 func (v *Viewer) serveImage(w http.ResponseWriter, r *http.Request) {
