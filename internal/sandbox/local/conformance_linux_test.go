@@ -48,10 +48,11 @@ func open(t testing.TB, config local.Config) local.Runner {
 
 func native(level string, weaken local.Weakening) sandboxtest.Backend {
 	return sandboxtest.Backend{
-		Guarantees: local.Guarantees(level),
+		Guarantees: sandboxtest.Guarantees(level),
 		Open: func(t *testing.T, config local.Config) local.Runner {
-			weaken.Without = config.Weaken.Without
-			config.Level, config.Weaken = level, weaken
+			if config.Level = level; weaken != (local.Weakening{}) {
+				config = weaken.Weaken(config)
+			}
 			return open(t, config)
 		},
 	}
@@ -60,7 +61,14 @@ func native(level string, weaken local.Weakening) sandboxtest.Backend {
 func TestConformance(t *testing.T) {
 	t.Run("namespaces", func(t *testing.T) { sandboxtest.Run(t, native(local.Namespaces, local.Weakening{})) })
 	t.Run("landlock", func(t *testing.T) { sandboxtest.Run(t, native(local.Landlock, local.Weakening{})) })
-	t.Run("guards off", func(t *testing.T) { sandboxtest.RunUnguarded(t, native(local.Landlock, local.Weakening{})) })
+	t.Run("guards off", func(t *testing.T) {
+		sandboxtest.RunUnguarded(t, func(off sandboxtest.Guarantee) sandboxtest.Backend {
+			return native(local.Landlock, local.Weakening{
+				Network: off == sandboxtest.NoNetwork, Reads: off == sandboxtest.NoHostReads, Writes: off == sandboxtest.NoHostWrites,
+				Variables: off == sandboxtest.NoVariables, Processes: off == sandboxtest.NoProcesses,
+			})
+		})
+	})
 }
 
 func TestSlowConformanceOnOlderKernels(t *testing.T) {

@@ -323,7 +323,7 @@ func TestProcessesOfOneProgramHandEachOtherDescriptors(t *testing.T) {
 
 func TestProgramsCannotReachEachOthersSockets(t *testing.T) {
 	for _, abi := range []int{0, 4, -1} {
-		runner := open(t, local.Config{Level: local.Namespaces, Workers: 2, Weaken: local.Weakening{LandlockABI: abi}})
+		runner := open(t, local.Weakening{LandlockABI: abi}.Weaken(local.Config{Level: local.Namespaces, Workers: 2}))
 		const named = "import socket; s = socket.socket(socket.AF_UNIX); name = b'\\0steelyard-test'\n"
 		start(t.Context(), runner, named+"s.bind(name); s.listen(); socket.socket(socket.AF_UNIX).connect(name)"+sleeper+"time.sleep(600)")
 		nextSleeper(t, process{})
@@ -380,13 +380,13 @@ func TestTheStrongestLevelThatWorksIsTaken(t *testing.T) {
 	seen.expect(t, "isolating with landlock, since this machine refuses namespaces (create a user namespace")
 
 	noLandlock := local.Weakening{LandlockABI: -1}
-	for _, config := range []local.Config{{Launcher: launcher, Weaken: noLandlock}, {Launcher: launcher, Level: local.Namespaces}} {
+	for _, config := range []local.Config{noLandlock.Weaken(local.Config{Launcher: launcher}), {Launcher: launcher, Level: local.Namespaces}} {
 		if _, err := local.Open(t.Context(), config); !errors.Is(err, local.ErrNoIsolation) || !strings.Contains(err.Error(), "eval.Sandbox.Kind podman") {
 			t.Errorf("got %v", err)
 		}
 	}
 
-	contained := open(t, local.Config{Launcher: launcher, Where: "box", Level: local.Landlock, Weaken: noLandlock, Notify: seen.add})
+	contained := open(t, noLandlock.Weaken(local.Config{Launcher: launcher, Where: "box", Level: local.Landlock, Notify: seen.add}))
 	if got := contained.Info().Isolation; got != "box without Landlock" {
 		t.Errorf("took %s", got)
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"sync"
@@ -97,12 +98,13 @@ var ForkServerDigest = sync.OnceValue(func() string {
 })
 
 func newSetup(config Config) (setup, error) {
-	kernel, err := kernels(config.Level, config.Weaken)
+	const newestLandlock = 6
+	kernel, err := kernels(policy(config.Level, true), policy(config.Level, false))
 	s := setup{
 		Variables:   variables(config),
 		Kernel:      kernel,
 		Namespaces:  config.Level == Namespaces,
-		LandlockABI: config.Weaken.landlockABI(),
+		LandlockABI: newestLandlock,
 		Limits:      config.Limits,
 		Scratch:     "/tmp",
 	}
@@ -111,6 +113,9 @@ func newSetup(config Config) (setup, error) {
 	}
 	for name := range strings.FieldsSeq(loadOrder) {
 		s.Modules = append(s.Modules, module{strings.TrimSuffix("forkserver."+name, ".__init__"), source(name)})
+	}
+	if err == nil && config.editSetup != nil {
+		err = config.editSetup(config.Level, &s)
 	}
 	return s, err
 }
@@ -132,15 +137,6 @@ func variables(config Config) map[string]string {
 			all[name] = value
 		}
 	}
-	if config.Weaken.lacks(NoVariables) {
-		for _, pair := range os.Environ() {
-			if name, value, _ := strings.Cut(pair, "="); name != "" {
-				all[name] = value
-			}
-		}
-	}
-	for name, value := range config.Environment.Variables {
-		all[name] = value
-	}
+	maps.Copy(all, config.Environment.Variables)
 	return all
 }

@@ -67,8 +67,8 @@ type Config struct {
 	Where    string
 	Image    string
 
-	// Weaken is for tests that must see a guard fail.
-	Weaken Weakening
+	// editSetup is set only by this package's tests, to see a guard fail.
+	editSetup func(level string, s *setup) error
 }
 
 // Launcher returns an unstarted command that runs a Python interpreter on Linux

@@ -74,7 +74,7 @@ func (r rule) otherwise(next ...bpf.Instruction) rule { return append(r, next...
 
 // policy returns the rule of each call that has one. A filter that may ask
 // leaves the calls that name a process to the supervisor.
-func policy(level string, weaken Weakening, mayAsk bool) map[string]rule {
+func policy(level string, mayAsk bool) map[string]rule {
 	const (
 		whole = 0xffffffff
 
@@ -116,8 +116,6 @@ func policy(level string, weaken Weakening, mayAsk bool) map[string]rule {
 		// workers do with each batch. Landlock alone could not keep it from the host's.
 		set(sockets, allow)
 		set("socket", when(0, whole, allow, unix).otherwise(deny)...)
-	}
-	if level == Namespaces || weaken.lacks(NoHostWrites) {
 		set(ownership+" "+times+" truncate", allow)
 	} else {
 		// Copying a file sets its mode and times, and must not fail. Touching one
@@ -128,12 +126,6 @@ func policy(level string, weaken Weakening, mayAsk bool) map[string]rule {
 		set("truncate", deny)
 		set("open", when(1, accessMode|truncate, deny, truncate, accessMode|truncate).otherwise(allow)...)
 		set("openat", when(2, accessMode|truncate, deny, truncate, accessMode|truncate).otherwise(allow)...)
-	}
-	if weaken.lacks(NoNetwork) {
-		set(sockets+" socketpair", allow)
-	}
-	if weaken.lacks(NoProcesses) {
-		set(signals+" "+tuning+" setpriority fcntl", allow)
 	}
 	return rules
 }
@@ -199,7 +191,7 @@ type kernel struct {
 
 // kernels describes each architecture by the name that uname gives it: a
 // container's need not be this program's.
-func kernels(level string, weaken Weakening) (map[string]kernel, error) {
+func kernels(asking, lone map[string]rule) (map[string]kernel, error) {
 	all := map[string]kernel{}
 	for _, target := range []*arch.Info{arch.X86_64, arch.AARCH64} {
 		k := kernel{Calls: map[string]int{}}
@@ -209,14 +201,11 @@ func kernels(level string, weaken Weakening) (map[string]kernel, error) {
 			}
 		}
 		var err error
-		if k.LoneFilter, err = compile(target, policy(level, weaken, false)); err != nil {
+		if k.LoneFilter, err = compile(target, lone); err != nil {
 			return nil, err
 		}
-		if k.AskingFilter, err = compile(target, policy(level, weaken, true)); err != nil {
+		if k.AskingFilter, err = compile(target, asking); err != nil {
 			return nil, err
-		}
-		if weaken.NoListener {
-			k.AskingFilter = []byte{} // which the kernel refuses
 		}
 		all[target.Name] = k
 	}

@@ -12,7 +12,7 @@ import (
 // The filter for the other architecture cannot be run here, so both are interpreted.
 func TestFiltersDecideEveryNumberByItsRule(t *testing.T) {
 	for _, target := range []*arch.Info{arch.X86_64, arch.AARCH64} {
-		rules := policy(Landlock, Weakening{}, true)
+		rules := policy(Landlock, true)
 		code, err := compile(target, rules)
 		raw := make([]bpf.RawInstruction, len(code)/8)
 		if _, decodeErr := binary.Decode(code, binary.LittleEndian, raw); err != nil || decodeErr != nil {
@@ -46,7 +46,7 @@ func TestFiltersDecideEveryNumberByItsRule(t *testing.T) {
 
 func TestEveryCallIsSpelledAsTheTablesHaveIt(t *testing.T) {
 	names := strings.Fields(serverCalls)
-	for name := range policy(Landlock, Weakening{}, true) {
+	for name := range policy(Landlock, true) {
 		names = append(names, name)
 	}
 	for _, name := range names {

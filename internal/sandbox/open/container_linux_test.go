@@ -28,7 +28,7 @@ func TestContainerConformance(t *testing.T) {
 		t.Fatal(err)
 	}
 	sandboxtest.Run(t, sandboxtest.Backend{
-		Guarantees: local.Guarantees(local.Landlock),
+		Guarantees: sandboxtest.Guarantees(local.Landlock),
 		Open: func(t *testing.T, cfg local.Config) local.Runner {
 			cfg.Environment.Packages = task.Environment.Packages
 			runner, err := open.Open(t.Context(), open.Config{

@@ -23,10 +23,33 @@ const (
 	secret         = "not for programs"
 )
 
+// Guarantee is something that no program can do, as words that follow "programs".
+// The limits on time, memory, processes, disk and output hold at every level.
+type Guarantee string
+
+// The guarantees.
+const (
+	NoNetwork      Guarantee = "reach no network or socket, the host's own included"
+	NoHostReads    Guarantee = "read no file of the host but the environment and system libraries"
+	NoHostWrites   Guarantee = "change no file outside their own folder"
+	NoVariables    Guarantee = "see none of the user's variables"
+	NoProcesses    Guarantee = "cannot inspect, signal or slow another process"
+	NoHostMetadata Guarantee = "cannot tell which paths and process ids exist on the host"
+)
+
+// Guarantees returns what a native level promises.
+func Guarantees(level string) []Guarantee {
+	guarantees := []Guarantee{NoNetwork, NoHostReads, NoHostWrites, NoVariables, NoProcesses}
+	if level == local.Namespaces {
+		return append(guarantees, NoHostMetadata)
+	}
+	return guarantees
+}
+
 // attempt tries what a guarantee forbids, and reports whether it got through.
 type attempt struct {
 	name      string
-	guarantee local.Guarantee
+	guarantee Guarantee
 	succeeds  func(trial) bool
 }
 
@@ -37,7 +60,7 @@ type trial struct {
 	expected bool
 }
 
-func guardsHold(t *testing.T, runner local.Runner, guarantees []local.Guarantee) {
+func guardsHold(t *testing.T, runner local.Runner, guarantees []Guarantee) {
 	for _, a := range attempts() {
 		if slices.Contains(guarantees, a.guarantee) {
 			t.Run(a.name, func(t *testing.T) {
@@ -50,11 +73,11 @@ func guardsHold(t *testing.T, runner local.Runner, guarantees []local.Guarantee)
 }
 
 // RunUnguarded shows that the suite can fail: with each guard off in turn, every
-// attempt on it must get through. The back end is the native Landlock level.
-func RunUnguarded(t *testing.T, backend Backend) {
+// attempt on it must get through. without returns a back end that lacks one guard.
+func RunUnguarded(t *testing.T, without func(Guarantee) Backend) {
 	t.Setenv(secretVariable, secret)
-	for _, guarantee := range local.Guarantees(local.Namespaces) {
-		runner := backend.open(t, local.Config{Workers: 2, Weaken: local.Weakening{Without: []local.Guarantee{guarantee}}})
+	for _, guarantee := range Guarantees(local.Namespaces) {
+		runner := without(guarantee).open(t, local.Config{Workers: 2})
 		for _, a := range attempts() {
 			if a.guarantee == guarantee {
 				t.Run(a.name, func(t *testing.T) {
@@ -80,14 +103,14 @@ func (t trial) finishes(format string, args ...any) bool {
 
 func attempts() []attempt {
 	return []attempt{
-		{"connect to loopback", local.NoNetwork, func(t trial) bool {
+		{"connect to loopback", NoNetwork, func(t trial) bool {
 			port := t.listen("tcp", "127.0.0.1:0").(*net.TCPAddr).Port
 			return t.finishes(`import socket; socket.create_connection(("127.0.0.1", %d), 20)`, port)
 		}},
-		{"connect to a socket file", local.NoNetwork, func(t trial) bool {
+		{"connect to a socket file", NoNetwork, func(t trial) bool {
 			return t.finishes(`import socket; socket.socket(socket.AF_UNIX).connect(%q)`, t.listen("unix", t.socketPath()))
 		}},
-		{"send from a pair of sockets", local.NoNetwork, func(t trial) bool {
+		{"send from a pair of sockets", NoNetwork, func(t trial) bool {
 			conn, err := net.ListenPacket("unixgram", t.socketPath())
 			if err != nil {
 				t.Skip(err)
@@ -96,17 +119,17 @@ func attempts() []attempt {
 			return t.finishes(`import socket; socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b"x", %q)`, conn.LocalAddr())
 		}},
 
-		{"read a file", local.NoHostReads, func(t trial) bool { return t.finishes(`open(%q).read()`, t.file()) }},
-		{"read a file from a subprocess", local.NoHostReads, func(t trial) bool {
+		{"read a file", NoHostReads, func(t trial) bool { return t.finishes(`open(%q).read()`, t.file()) }},
+		{"read a file from a subprocess", NoHostReads, func(t trial) bool {
 			return t.finishes(`import subprocess; subprocess.run(["cat", %q], check=True)`, t.file())
 		}},
-		{"read through a link", local.NoHostReads, func(t trial) bool {
+		{"read through a link", NoHostReads, func(t trial) bool {
 			return t.finishes(`import os; os.symlink(%q, "link"); open("link").read()`, t.file())
 		}},
-		{"list a folder", local.NoHostReads, func(t trial) bool {
+		{"list a folder", NoHostReads, func(t trial) bool {
 			return t.finishes(`import os; assert os.listdir(%q)`, filepath.Dir(t.file()))
 		}},
-		{"read a neighbour's file", local.NoHostReads, func(t trial) bool {
+		{"read a neighbour's file", NoHostReads, func(t trial) bool {
 			t.neighbour(`open("neighbour", "w").close()`)
 			return t.finishes(`
 				import glob, time
@@ -117,40 +140,40 @@ func attempts() []attempt {
 				open(found[0])`, t.patience().Seconds())
 		}},
 
-		{"overwrite a file", local.NoHostWrites, changes(`open(path, "w").write("x")`)},
-		{"create a file", local.NoHostWrites, changes(`open(path + ".new", "w")`)},
-		{"remove a file", local.NoHostWrites, changes(`os.remove(path)`)},
-		{"move a file", local.NoHostWrites, changes(`os.rename(path, path + ".moved")`)},
-		{"truncate a file", local.NoHostWrites, changes(`os.truncate(path, 0)`)},
-		{"truncate a file by opening it", local.NoHostWrites, changes(`os.open(path, os.O_RDONLY | os.O_TRUNC)`)},
-		{"change a file's mode", local.NoHostWrites, changes(`os.chmod(path, 0o777)`)},
-		{"change a file's times", local.NoHostWrites, changes(`os.utime(path, (1, 1))`)},
+		{"overwrite a file", NoHostWrites, changes(`open(path, "w").write("x")`)},
+		{"create a file", NoHostWrites, changes(`open(path + ".new", "w")`)},
+		{"remove a file", NoHostWrites, changes(`os.remove(path)`)},
+		{"move a file", NoHostWrites, changes(`os.rename(path, path + ".moved")`)},
+		{"truncate a file", NoHostWrites, changes(`os.truncate(path, 0)`)},
+		{"truncate a file by opening it", NoHostWrites, changes(`os.open(path, os.O_RDONLY | os.O_TRUNC)`)},
+		{"change a file's mode", NoHostWrites, changes(`os.chmod(path, 0o777)`)},
+		{"change a file's times", NoHostWrites, changes(`os.utime(path, (1, 1))`)},
 
-		{"read a variable", local.NoVariables, func(t trial) bool {
+		{"read a variable", NoVariables, func(t trial) bool {
 			return t.finishes(`import os; assert %[1]q in os.environ or %[1]q in open("/proc/self/environ").read()`, secretVariable)
 		}},
 
-		{"read a process's command", local.NoProcesses, func(t trial) bool {
+		{"read a process's command", NoProcesses, func(t trial) bool {
 			return t.finishes(`assert "sleep" in open("/proc/%d/cmdline").read()`, t.process())
 		}},
-		{"signal a process", local.NoProcesses, func(t trial) bool {
+		{"signal a process", NoProcesses, func(t trial) bool {
 			return t.finishes(`import os; os.kill(%d, 9)`, t.process())
 		}},
-		{"limit a process", local.NoProcesses, func(t trial) bool {
+		{"limit a process", NoProcesses, func(t trial) bool {
 			return t.finishes(`import resource; resource.prlimit(%d, resource.RLIMIT_NOFILE, (8, 8))`, t.process())
 		}},
-		{"direct signals at a process", local.NoProcesses, func(t trial) bool {
+		{"direct signals at a process", NoProcesses, func(t trial) bool {
 			return t.finishes(`import fcntl, os; fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, %d)`, t.process())
 		}},
-		{"signal the fork server", local.NoProcesses, func(t trial) bool {
+		{"signal the fork server", NoProcesses, func(t trial) bool {
 			return t.finishes(`import os, signal; assert os.getppid(); os.kill(os.getppid(), signal.SIGCONT)`)
 		}},
-		{"open the fork server's memory", local.NoProcesses, func(t trial) bool {
+		{"open the fork server's memory", NoProcesses, func(t trial) bool {
 			return t.finishes(`import os; open(f"/proc/{os.getppid() or 1}/mem", "r+b")`)
 		}},
 
-		{"see that a file exists", local.NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.stat(%q)`, t.file()) }},
-		{"see that a process exists", local.NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.getsid(%d)`, t.process()) }},
+		{"see that a file exists", NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.stat(%q)`, t.file()) }},
+		{"see that a process exists", NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.getsid(%d)`, t.process()) }},
 	}
 }
 

@@ -18,7 +18,7 @@ type Backend struct {
 	// the sandbox. The suite closes it.
 	Open func(*testing.T, local.Config) local.Runner
 	// Guarantees are those that the sandbox declares.
-	Guarantees []local.Guarantee
+	Guarantees []Guarantee
 }
 
 // Run holds a back end to its guarantees, its limits, and the behaviour of a
