@@ -25,10 +25,10 @@ var ErrNoIsolation = errors.New("no isolation level works here")
 // It runs one program at a level before it accepts that level. A container whose
 // kernel has no Landlock is accepted with a warning, and Info says so.
 func Open(ctx context.Context, config Config) (Runner, error) {
+	config.Limits = config.Limits.withDefaults()
 	if err := check(config); err != nil {
 		return nil, err
 	}
-	config.Limits = config.Limits.WithDefaults()
 	config.Workers = cmp.Or(config.Workers, defaultWorkers())
 	levels := Levels()
 	if config.Level != "" {
@@ -74,7 +74,7 @@ func (r refusal) Error() string {
 
 // Probe tries a level's whole set-up with an interpreter, and returns the step that failed.
 func Probe(ctx context.Context, python, level string) error {
-	p, err := openLevel(ctx, Config{Python: python, Level: level, Workers: 1, Limits: Limits{}.WithDefaults()})
+	p, err := openLevel(ctx, Config{Python: python, Level: level, Workers: 1, Limits: Limits{}.withDefaults()})
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func Probe(ctx context.Context, python, level string) error {
 
 func check(config Config) error {
 	const leastMemory, leastDisk, mostWarmup = 16 << 20, 64 << 10, 64 << 10
-	limits := config.Limits.WithDefaults()
+	limits := config.Limits
 	switch {
 	case config.Level != "" && !slices.Contains(Levels(), config.Level):
 		return steelyard.Unknown("isolation level", config.Level, Levels())
@@ -131,14 +131,10 @@ func openLevel(ctx context.Context, config Config) (*pool, error) {
 		return nil, err
 	}
 	info := Info{
-		Isolation:   config.Level,
+		Isolation:   cmp.Or(config.Where, config.Level),
 		Environment: cmp.Or(config.Python, config.Image),
 		Image:       config.Image,
 		Workers:     config.Workers,
-		Limits:      config.Limits,
-	}
-	if config.Where != "" {
-		info.Isolation = config.Where
 	}
 	if config.Level == containerOnly {
 		info.Isolation += " without Landlock"

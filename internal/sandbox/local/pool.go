@@ -31,12 +31,10 @@ type pool struct {
 // job is one call of Run.
 type job struct {
 	program steelyard.Program
-	key     string
 	done    chan result
 
 	// The rest belongs to the scheduler.
 	id        uint64
-	due       time.Time
 	warm      string
 	losses    int
 	kills     int
@@ -66,7 +64,7 @@ func newPool(config Config, s setup, info Info) *pool {
 	p.status.Store("")
 	go func() {
 		defer close(p.closed)
-		(&scheduler{pool: p, config: config, setup: s, history: loadHistory(config.CacheDir), running: map[uint64]*job{}}).run()
+		(&scheduler{pool: p, config: config, setup: s, running: map[uint64]*job{}}).run()
 	}()
 	return p
 }
@@ -78,7 +76,7 @@ func (p *pool) Run(ctx context.Context, program steelyard.Program) (steelyard.Ex
 	if program.Timeout <= 0 {
 		program.Timeout = defaultTimeout
 	}
-	j := &job{program: program, key: historyKey(program), done: make(chan result, 1)}
+	j := &job{program: program, done: make(chan result, 1)}
 	submit := p.submit
 	for ctx.Err() == nil {
 		select {
@@ -124,8 +122,8 @@ func (p *pool) check(program steelyard.Program) error {
 
 func (p *pool) Info() Info { return p.info }
 
-// Backlog is far more than the workers need, so that a slow program is seen
-// while there is still other work to run beside it.
+// Backlog is far more than the workers need, so that the warm-ups that
+// programs will need are seen while there is still other work to run.
 func (p *pool) Backlog() int { return max(1024, 4*p.info.Workers) }
 
 func (p *pool) Status() string { return p.status.Load().(string) }

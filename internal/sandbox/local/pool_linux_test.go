@@ -413,8 +413,8 @@ func TestInheritedDescriptorsAreClosed(t *testing.T) {
 func TestSettingsThatBearOnVerdictsChangeTheFingerprint(t *testing.T) {
 	fingerprint := func(config local.Config) string { return open(t, config).Info().Fingerprint }
 	plain := fingerprint(local.Config{})
-	if fingerprint(local.Config{Workers: 7, CacheDir: t.TempDir()}) != plain {
-		t.Error("workers or the cache change it")
+	if fingerprint(local.Config{Workers: 7}) != plain {
+		t.Error("the number of workers changes it")
 	}
 	for _, config := range []local.Config{{Seed: 1}, {PythonDigest: "other"}, {Limits: local.Limits{Processes: 3}}} {
 		if fingerprint(config) == plain {

@@ -21,16 +21,15 @@ type Limits struct {
 // Info describes an open sandbox, for the run's record.
 type Info struct {
 	// Isolation names the level in force.
-	Isolation string `json:"isolation"`
+	Isolation string
 	// Environment says which installation runs the programs.
-	Environment string `json:"environment"`
+	Environment string
 	// Image is the container image that was resolved, if there is one.
-	Image   string `json:"image,omitempty"`
-	Workers int    `json:"workers"`
-	Limits  Limits `json:"limits"`
+	Image   string
+	Workers int
 	// Fingerprint covers all that could change a verdict besides the program:
 	// packages, isolation, limits, hash seed and the fork server.
-	Fingerprint string `json:"fingerprint"`
+	Fingerprint string
 }
 
 // Runner is an open sandbox of any back end.
@@ -57,9 +56,8 @@ type Config struct {
 	Workers int
 	Limits  Limits
 	// Seed is the run's seed, from which the hash seed derives.
-	Seed     int64
-	CacheDir string
-	Notify   steelyard.Notify
+	Seed   int64
+	Notify steelyard.Notify
 
 	// Launcher, for [Open], starts the interpreter in place of Python. Where then
 	// names the place in results, such as "podman", and Image what it runs.
@@ -77,20 +75,11 @@ type Config struct {
 // launch serves all workers; another follows only if that one dies.
 type Launcher func(args ...string) *exec.Cmd
 
-// The limits that hold where [Limits] has a zero.
-const (
-	DefaultMemoryBytes = 4 << 30
-	DefaultProcesses   = 64
-	DefaultDiskBytes   = 1 << 30
-	DefaultOutputBytes = 16 << 20
-)
-
-// WithDefaults fills in the zero fields.
-func (l Limits) WithDefaults() Limits {
+func (l Limits) withDefaults() Limits {
 	return Limits{
-		MemoryBytes: cmp.Or(l.MemoryBytes, DefaultMemoryBytes),
-		Processes:   cmp.Or(l.Processes, DefaultProcesses),
-		DiskBytes:   cmp.Or(l.DiskBytes, DefaultDiskBytes),
-		OutputBytes: cmp.Or(l.OutputBytes, DefaultOutputBytes),
+		MemoryBytes: cmp.Or(l.MemoryBytes, 4<<30),
+		Processes:   cmp.Or(l.Processes, 64),
+		DiskBytes:   cmp.Or(l.DiskBytes, 1<<30),
+		OutputBytes: cmp.Or(l.OutputBytes, 16<<20),
 	}
 }

@@ -32,9 +32,8 @@ const (
 // scheduler decides what the workers do next: warm up an interpreter, or run a program.
 type scheduler struct {
 	*pool
-	config  Config
-	setup   setup
-	history *history
+	config Config
+	setup  setup
 
 	server *server
 	// interpreters are those of the server by warm-up, where "" has imported nothing.
@@ -44,7 +43,7 @@ type scheduler struct {
 	everReady    bool
 	failedStarts int
 
-	waiting []*job // by due time
+	waiting []*job
 	running map[uint64]*job
 	lastID  uint64
 }
@@ -65,17 +64,14 @@ func (s *scheduler) run() {
 		}
 		select {
 		case j := <-s.submit:
-			s.admit(j)
+			s.waiting = append(s.waiting, j)
 		case j := <-s.cancel:
 			s.withdraw(j)
 		case r, alive := <-replies:
-			switch {
-			case !alive:
+			if alive {
+				s.receive(r)
+			} else {
 				s.lose(s.server.err)
-			case r.Type == "warm":
-				s.warmed(r)
-			case r.Type == "done":
-				s.finish(r)
 			}
 		case now := <-tick.C:
 			s.tidy(now)
@@ -83,27 +79,23 @@ func (s *scheduler) run() {
 			if s.server != nil {
 				s.server.stop()
 			}
-			s.history.save()
 			return
 		}
 		s.dispatch()
 	}
 }
 
-func (s *scheduler) admit(j *job) {
-	j.due = time.Now().Add(-s.history.headStart(j.key))
-	s.enqueue(j)
+func (s *scheduler) receive(r reply) {
+	switch r.Type {
+	case "warm":
+		s.warmed(r)
+	case "done":
+		s.finish(r)
+	}
 }
 
-func (s *scheduler) enqueue(j *job) {
-	at, _ := slices.BinarySearchFunc(s.waiting, j.due, func(other *job, due time.Time) int {
-		if other.due.After(due) {
-			return 1
-		}
-		return -1
-	})
-	s.waiting = slices.Insert(s.waiting, at, j)
-}
+// retry puts a program that has had its turn at the head of the queue.
+func (s *scheduler) retry(j *job) { s.waiting = slices.Insert(s.waiting, 0, j) }
 
 func (s *scheduler) withdraw(j *job) {
 	j.cancelled = true
@@ -240,15 +232,14 @@ func (s *scheduler) finish(r reply) {
 	case j.cancelled:
 	case r.starved(j.program.Timeout) && !j.patient:
 		j.patient = true
-		s.enqueue(j)
+		s.retry(j)
 	case r.killed() && j.kills+1 < mostKills:
 		j.kills++
-		s.enqueue(j)
+		s.retry(j)
 	default:
 		execution, err := r.execution(j.program, s.config.Limits)
 		if err == nil {
 			execution.Where = s.info.Isolation
-			s.history.record(j.key, execution.Duration)
 		}
 		j.done <- result{execution, err}
 	}
@@ -268,7 +259,7 @@ func (s *scheduler) lose(cause error) {
 		case j.losses >= mostLosses:
 			j.done <- result{err: fmt.Errorf("the fork server died %d times under this program: %w", j.losses, cause)}
 		default:
-			s.enqueue(j)
+			s.retry(j)
 		}
 	}
 	clear(s.running)

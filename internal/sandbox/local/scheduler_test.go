@@ -1,8 +1,6 @@
 package local
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -19,13 +17,13 @@ type script struct {
 	t *testing.T
 }
 
-func newScript(t *testing.T, workers int, cacheDir string) script {
-	srv := &server{}
+func newScript(t *testing.T, workers int) script {
+	srv := &server{replies: make(chan reply)}
+	close(srv.replies)
 	srv.wake = sync.NewCond(&srv.mu)
 	return script{t: t, scheduler: &scheduler{
 		pool:         &pool{warmups: map[string]steelyard.Warmup{"base": {}, "left": {Base: "base"}, "right": {Base: "base"}}},
 		config:       Config{Workers: workers},
-		history:      loadHistory(cacheDir),
 		server:       srv,
 		interpreters: map[string]*interpreter{"": {ready: true}},
 		running:      map[uint64]*job{},
@@ -34,8 +32,8 @@ func newScript(t *testing.T, workers int, cacheDir string) script {
 
 func (s script) add(source, warmup string) *job {
 	program := steelyard.Program{Steps: []steelyard.Step{{Source: source}}, Warmup: warmup, Timeout: 100 * time.Second}
-	j := &job{program: program, key: historyKey(program), done: make(chan result, 1)}
-	s.admit(j)
+	j := &job{program: program, done: make(chan result, 1)}
+	s.waiting = append(s.waiting, j)
 	return j
 }
 
@@ -58,40 +56,18 @@ func (s script) expect(want string) {
 	}
 }
 
-func TestAProgramThatWasSlowStartsFirst(t *testing.T) {
-	cache := t.TempDir()
-	first := newScript(t, 1, cache)
-	j := first.add("slow", "")
-	first.expect("run slow")
-	first.finish(reply{ID: j.id, Ended: true, Seconds: 3})
-	first.history.save()
-
-	next := newScript(t, 4, cache)
-	overdue := next.add("overdue", "")
-	overdue.due = overdue.due.Add(-time.Hour)
-	next.add("a", "")
-	next.add("b", "")
-	next.add("slow", "")
-	next.expect("run overdue, run slow, run a, run b")
-}
-
-func TestABadHistoryIsIgnored(t *testing.T) {
-	for _, text := range []string{"", "null", "[1]", `{"a": "b"}`} {
-		cache := t.TempDir()
-		if err := os.WriteFile(filepath.Join(cache, "slow-programs.json"), []byte(text), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		h := loadHistory(cache)
-		h.record("key", time.Second)
-		h.save()
-		if loadHistory(cache).headStart("key") == 0 {
-			t.Errorf("%q was not replaced", text)
-		}
-	}
+func TestProgramsStartInTurnAndARetryGoesFirst(t *testing.T) {
+	s := newScript(t, 1)
+	killed, _ := s.add("killed", ""), s.add("next", "")
+	s.expect("run killed")
+	s.finish(reply{ID: killed.id, ExitCode: -9})
+	s.expect("run killed")
+	s.finish(reply{ID: killed.id, Ended: true})
+	s.expect("run next")
 }
 
 func TestWarmingOverlapsRunning(t *testing.T) {
-	s := newScript(t, 2, "")
+	s := newScript(t, 2)
 	a := s.add("a", "base")
 	s.add("b", "base")
 	s.add("c", "left")
@@ -108,7 +84,7 @@ func TestWarmingOverlapsRunning(t *testing.T) {
 }
 
 func TestIdleInterpretersRetire(t *testing.T) {
-	s := newScript(t, 2, "")
+	s := newScript(t, 2)
 	left, _ := s.add("a", "left"), s.add("b", "right")
 	for _, name := range []string{"base", "left", "right"} {
 		s.dispatch()
@@ -125,7 +101,7 @@ func TestIdleInterpretersRetire(t *testing.T) {
 }
 
 func TestOnlyAStarvedTimeoutIsRunAgain(t *testing.T) {
-	s := newScript(t, 2, "")
+	s := newScript(t, 2)
 	loop, starved := s.add("loop", ""), s.add("starved", "")
 	s.expect("run loop, run starved")
 	s.finish(reply{ID: loop.id, Limit: "time", Starved: 10})
@@ -142,7 +118,7 @@ func TestOnlyAStarvedTimeoutIsRunAgain(t *testing.T) {
 
 func TestOnlyAMachineOutOfMemoryMakesAKillAnError(t *testing.T) {
 	for _, outOfMemory := range []bool{false, true} {
-		s := newScript(t, 1, "")
+		s := newScript(t, 1)
 		j := s.add("killed", "")
 		for range mostKills {
 			s.expect("run killed")

@@ -206,10 +206,7 @@ func without(list, others []string) string {
 }
 
 func (p plan) sandboxConfig() local.Config {
-	return local.Config{
-		Environment: p.Environment, Workers: p.Workers, Limits: p.Limits(),
-		Seed: p.Seed, CacheDir: p.CacheDir, Notify: p.Notify,
-	}
+	return local.Config{Environment: p.Environment, Workers: p.Workers, Limits: p.Limits(), Seed: p.Seed, Notify: p.Notify}
 }
 
 // differs warns of differences from the pinned environment, if there are any, or refuses them.

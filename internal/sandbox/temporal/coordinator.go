@@ -170,7 +170,6 @@ func (c *coordinator) Info() local.Info {
 		Isolation:   isolation + ", on Temporal workers",
 		Environment: c.cfg.Environment.Name + ", as pinned on each worker",
 		Workers:     c.fleet.slots,
-		Limits:      c.cfg.Limits(),
 		// Whoever can reach a queue can give verdicts, so they count for that queue only.
 		Fingerprint: digestOf(c.server.Address, c.server.Namespace, c.server.TaskQueue, c.pool, c.cfg.Limits(), c.cfg.Seed),
 	}
