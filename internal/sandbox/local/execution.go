@@ -19,6 +19,9 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 	if r.Error != "" {
 		return steelyard.Execution{}, fmt.Errorf("the sandbox could not start a program: %s", term.Line(r.Error, 400))
 	}
+	if r.Step < 0 || r.Seconds < 0 || r.Seconds > mostSeconds {
+		return steelyard.Execution{}, fmt.Errorf("the fork server's reply is malformed: step %d after %v seconds", r.Step, r.Seconds)
+	}
 	e := steelyard.Execution{
 		Step:      program.Steps[min(r.Step, len(program.Steps)-1)].Name,
 		Exception: r.Exception,
@@ -32,7 +35,7 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 	raised := term.Line(strings.TrimSuffix(r.Exception+": "+r.Message, ": "), 300)
 	limit := r.Limit
 	if limit == "" || limit == "time" && r.Ended { // it ended by itself as its time ran out
-		limit = r.Cause
+		limit = r.cause()
 	}
 	switch {
 	case limit == "time" && program.FixedTimeout:
@@ -51,6 +54,8 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 		e.Status, e.Reason = steelyard.OutputLimit, fmt.Sprintf("printed more than %s (eval.Sandbox.OutputBytes)", byteSize(limits.OutputBytes))
 	case limit == "exit":
 		e.Status, e.Reason = steelyard.Exited, "exited early: "+raised
+	case limit != "":
+		return steelyard.Execution{}, fmt.Errorf("the fork server's reply is malformed: it names the limit %.40q", limit)
 	case r.Ended && r.Exception+r.Traceback != "":
 		e.Status, e.Reason = steelyard.Raised, raised
 	case r.Ended:
@@ -67,8 +72,20 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 	return e, nil
 }
 
-// spareThreads is MOST_THREADS of forkserver/watch.py.
-const spareThreads = 1024
+const (
+	// spareThreads is MOST_THREADS of forkserver/watch.py.
+	spareThreads = 1024
+	// mostSeconds is more than any program runs for, and fits a [time.Duration].
+	mostSeconds = 1e9
+)
+
+// cause is the program's own word, so it counts only for what an exception can show.
+func (r reply) cause() string {
+	if slices.Contains([]string{"exit", "memory", "disk"}, r.Cause) {
+		return r.Cause
+	}
+	return ""
+}
 
 // starved reports whether a program that ran out of time spent much of it
 // waiting for a CPU.

@@ -189,7 +189,8 @@ func (s *scheduler) warm(name string) {
 }
 
 func (s *scheduler) warmed(r reply) {
-	switch {
+	switch i := s.interpreters[r.Name]; {
+	case i == nil || i.ready: // nobody asked
 	case r.Error == "":
 		s.interpreters[r.Name] = &interpreter{ready: true, since: time.Now()}
 		s.everReady, s.failedStarts = true, 0

@@ -49,7 +49,8 @@ func launch(launcher Launcher, s setup) (*server, error) {
 	srv.wake = sync.NewCond(&srv.mu)
 	go srv.write(stdin)
 	go func() {
-		srv.read(stdout)
+		readReplies(stdout, func(r reply) { srv.replies <- r })
+		stdout.Close() // after a line that is too long, the server must not wait to write the rest
 		srv.hangUp()
 		srv.err = complaints.explain(cmd.Wait())
 		close(srv.replies)
@@ -94,14 +95,14 @@ func (s *server) write(stdin io.WriteCloser) {
 	}
 }
 
-func (s *server) read(stdout io.Reader) {
+func readReplies(stdout io.Reader, receive func(reply)) {
 	const longestReply = 4 << 20
 	lines := bufio.NewScanner(stdout)
 	lines.Buffer(nil, longestReply)
 	for lines.Scan() {
 		// An installation may print as it starts.
 		if r := (reply{}); json.Unmarshal(lines.Bytes(), &r) == nil {
-			s.replies <- r
+			receive(r)
 		}
 	}
 }
