@@ -125,8 +125,8 @@ func (c *checker) Score(ctx context.Context, req steelyard.ScoreRequest) (steely
 	if err != nil {
 		return steelyard.Score{}, err
 	}
-	if len(inventory.Differences) > 0 {
-		problem := "The sandbox is not the pinned environment: " + inventory.Differences.String()
+	if inventory.Differences != "" {
+		problem := "The sandbox is not the pinned environment: " + inventory.Differences
 		c.warnOnce.Do(func() { c.notify.Warnf("%s", problem) })
 		return steelyard.Score{Outcome: steelyard.Wrong, Cause: "packages", Explanation: problem + "."}, nil
 	}

@@ -15,14 +15,10 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/term"
 )
 
-// The engines.
-const (
-	Podman = "podman"
-	Docker = "docker"
-)
+const podman, docker = "podman", "docker"
 
 // Names lists the engines, the preferred one first.
-func Names() []string { return []string{Podman, Docker} }
+func Names() []string { return []string{podman, docker} }
 
 // An engine that is still starting its virtual machine hangs where a stopped one fails.
 const queryTimeout = time.Minute
@@ -59,7 +55,7 @@ func connect(ctx context.Context, name string) (Engine, error) {
 		return Engine{}, fmt.Errorf("%s is not installed, or not on PATH", name)
 	}
 	format := "{{.Version.Version}} {{.Host.OS}} {{.Host.Arch}} {{.Host.CPUs}} {{.Host.MemTotal}}"
-	if name == Docker {
+	if name == docker {
 		format = "{{.ServerVersion}} {{.OSType}} {{.Architecture}} {{.NCPU}} {{.MemTotal}}"
 	}
 	engine, system := Engine{Name: name, path: path}, ""
@@ -99,7 +95,7 @@ func (e Engine) Python(image Image, args ...string) *exec.Cmd {
 		// Standard output carries the fork server's protocol, which is no log.
 		"--log-driver=none",
 	}
-	if e.Name == Podman {
+	if e.Name == podman {
 		// The user's proxy variables may hold a password. And under Podman's limit
 		// for the whole container, one answer's processes could starve another's.
 		run = append(run, "--http-proxy=false", "--pids-limit=-1")

@@ -93,7 +93,7 @@ func newPodman(t *testing.T) podman {
 		t.Fatal(err)
 	}
 	t.Setenv("CONTAINERS_STORAGE_CONF", conf)
-	engine, err := container.Find(t.Context(), container.Podman)
+	engine, err := container.Find(t.Context(), "podman")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -23,7 +23,7 @@ func (p plan) engine(ctx context.Context, nativeFailure error) (container.Engine
 		if nativeFailure != nil {
 			p.Notify.Infof("No native sandbox works here (\"steelyard doctor\" says why), so answers run in %s", engine.Name)
 		}
-		return engine, err
+		return engine, nil
 	case nativeFailure != nil:
 		return engine, fmt.Errorf("%w\nNor is there a container engine: %w", nativeFailure, err)
 	case runtime.GOOS == "linux":
@@ -62,7 +62,7 @@ func (p plan) openContainer(ctx context.Context, engine container.Engine) (local
 	// Nothing ties an image to the pins but a look inside.
 	inventory, err := pyenv.InspectSandbox(ctx, runner, p.Environment.Packages)
 	if err == nil {
-		err = p.differs("Image "+cmp.Or(p.Image, image.Reference), inventory.Differences.String())
+		err = p.differs("Image "+cmp.Or(p.Image, image.Reference), inventory.Differences)
 	}
 	if err != nil {
 		return nil, errors.Join(err, runner.Close())

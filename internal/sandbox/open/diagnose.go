@@ -126,7 +126,7 @@ func examineEnvironment(ctx context.Context, cfg Config) (finding Finding, pytho
 		return Finding{}, "", err
 	case err != nil:
 		return Finding{name, Bad, "the interpreter in " + where + " does not start; delete that folder to have it built again"}, "", ctx.Err()
-	case len(inventory.Differences) > 0:
+	case inventory.Differences != "":
 		return Finding{name, Bad, fmt.Sprintf("%s differs from the pins: %s", where, inventory.Differences)}, inventory.Executable, nil
 	default:
 		return Finding{name, Good, fmt.Sprintf("%s is as pinned, on Python %s", where, inventory.Python)}, inventory.Executable, nil

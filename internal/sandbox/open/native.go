@@ -36,7 +36,7 @@ func (p plan) interpreter(ctx context.Context) (path, digest string, err error) 
 func (p plan) inspect(ctx context.Context, python string) (path, digest string, err error) {
 	inventory, err := pyenv.Inspect(ctx, python, p.Environment.Packages)
 	if err == nil {
-		err = p.differs(python, inventory.Differences.String())
+		err = p.differs(python, inventory.Differences)
 	}
 	return inventory.Executable, inventory.Digest, err
 }

@@ -34,7 +34,7 @@ func micromambaAsset() (asset, bool) {
 	return a, ok
 }
 
-// installer is micromamba, mamba or conda, which share the flags that we need.
+// condaTool is micromamba, mamba or conda, which share the flags that we need.
 type condaTool struct {
 	name, path string
 	variables  []string

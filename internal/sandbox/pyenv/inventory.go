@@ -37,8 +37,9 @@ type Inventory struct {
 	Python     string            `json:"python"`
 	Executable string            `json:"executable"`
 	// Digest identifies all that is installed, pinned or not.
-	Digest      string      `json:"digest"`
-	Differences Differences `json:"-"`
+	Digest string `json:"digest"`
+	// Differences says in a sentence what is not installed as pinned, if anything.
+	Differences string `json:"-"`
 }
 
 // Inspect takes the inventory of a user's own interpreter, given as a path, the
@@ -96,11 +97,13 @@ func parseInventory(output string) (Inventory, error) {
 		return Inventory{}, errors.New("it did not list its packages")
 	}
 	pins, err := ParsePins(inventory.Packages)
+	var differences []string
 	for _, pin := range pins {
-		if have := inventory.Installed[pin.Name]; have == "" || !pin.accepts(have) {
-			inventory.Differences = append(inventory.Differences, Difference{pin, have})
+		if difference := pin.difference(inventory.Installed[pin.Name]); difference != "" {
+			differences = append(differences, difference)
 		}
 	}
+	inventory.Differences = strings.Join(differences, ", ")
 	return inventory, err
 }
 

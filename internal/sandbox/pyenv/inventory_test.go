@@ -45,7 +45,7 @@ func TestInspectNamesWhatDiffers(t *testing.T) {
 		t.Fatal(err)
 	}
 	const want = "numpy is 1.26.40 (pinned: 1.26.4), py-xgboost is 2.1.0 (pinned: 2.0.3), gensim is missing (pinned: 4.3.2), sympy is missing"
-	if got := inventory.Differences.String(); got != want {
+	if got := inventory.Differences; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/steelyard-eval/steelyard"
 )
@@ -19,9 +18,7 @@ type Pin struct {
 }
 
 // The form leaves no room for a flag, a channel, an address or a shell word.
-var specForm = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\w[\w.-]*)(?:==?(\d[\w.*+!]*)(?:=[\w.*+]+)?|(?:[<>!~]=|[<>])\d[\w.*+!<>=,]*)?$`)
-})
+var specForm = regexp.MustCompile(`^(\w[\w.-]*)(?:==?(\d[\w.*+!]*)(?:=[\w.*+]+)?|(?:[<>!~]=|[<>])\d[\w.*+!<>=,]*)?$`)
 
 // ParsePins checks a list of match specifications.
 func ParsePins(specs []string) ([]Pin, error) {
@@ -31,7 +28,7 @@ func ParsePins(specs []string) ([]Pin, error) {
 	var pins []Pin
 	seen := map[string]string{}
 	for _, spec := range specs {
-		match := specForm().FindStringSubmatch(spec)
+		match := specForm.FindStringSubmatch(spec)
 		// An installer would take a name with one of these endings for a file.
 		if match == nil || slices.Contains([]string{".conda", ".bz2", ".txt", ".yml", ".yaml"}, path.Ext(spec)) {
 			return nil, steelyard.Invalidf("package %.80q is not a conda-forge package with its version, such as numpy=1.26.4", spec)
@@ -67,31 +64,15 @@ func (p Pin) accepts(installed string) bool {
 	return true
 }
 
-// Difference is a package that is not installed as pinned.
-type Difference struct {
-	Pin
-	// Installed is empty if the package is missing.
-	Installed string
-}
-
-func (d Difference) String() string {
+// difference says how an installed version, empty if there is none, departs from the pin.
+func (p Pin) difference(installed string) string {
 	switch {
-	case d.Installed != "":
-		return fmt.Sprintf("%s is %s (pinned: %s)", d.Name, d.Installed, d.Version)
-	case d.Version != "":
-		return fmt.Sprintf("%s is missing (pinned: %s)", d.Name, d.Version)
-	default:
-		return d.Name + " is missing"
+	case installed == "" && p.Version == "":
+		return p.Name + " is missing"
+	case installed == "":
+		return fmt.Sprintf("%s is missing (pinned: %s)", p.Name, p.Version)
+	case !p.accepts(installed):
+		return fmt.Sprintf("%s is %s (pinned: %s)", p.Name, installed, p.Version)
 	}
-}
-
-// Differences prints as one sentence.
-type Differences []Difference
-
-func (ds Differences) String() string {
-	parts := make([]string, len(ds))
-	for i, d := range ds {
-		parts[i] = d.String()
-	}
-	return strings.Join(parts, ", ")
+	return ""
 }
