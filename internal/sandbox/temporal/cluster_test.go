@@ -16,7 +16,7 @@ import (
 
 func TestSlowCluster(t *testing.T) {
 	testenv.Gate(t, "slow")
-	// Production servers split their task queues, which the roll must survive.
+	// Production servers split their task queues, which the list of members must survive.
 	server := startServer(t,
 		"--dynamic-config-value", "matching.numTaskqueueReadPartitions=4",
 		"--dynamic-config-value", "matching.numTaskqueueWritePartitions=4")
@@ -196,15 +196,15 @@ func aMalformedTaskFailsAlone(r rig) {
 	c := r.open(open.Config{}).(*coordinator)
 	for name, payload := range map[string][]byte{
 		"not zstd": []byte("hello"),
-		"not JSON": compressor().EncodeAll([]byte("{"), nil),
-		"a bomb":   compressor().EncodeAll(make([]byte, 2*mostUnpackedBytes), nil),
+		"not JSON": compressor.EncodeAll([]byte("{"), nil),
+		"a bomb":   compressor.EncodeAll(make([]byte, 2*mostUnpackedBytes), nil),
 		"empty":    pack(batch{}),
 		"too many": pack(batch{Programs: make([]program, mostPrograms+1)}),
 	} {
 		got := result{Fate: lost}
 		for try := 0; try < 3 && got.Fate == lost; try++ { // as Run would, on a busy machine
 			waiting := &call{result: make(chan result, 1)}
-			c.fly(convoy{{calls: []*call{waiting}, payload: payload}})
+			c.send(batchGroup{{calls: []*call{waiting}, payload: payload}})
 			got = <-waiting.result
 		}
 		if got.Fate != failed || !strings.Contains(got.Error, "malformed batch") {

@@ -33,13 +33,12 @@ type coordinator struct {
 	stop      context.CancelCauseFunc
 	tasks     sync.WaitGroup
 	closing   sync.Once
-	wake      chan struct{}
 	published sync.Map // digest to *publication
 
 	mu        sync.Mutex
 	lines     [lineCount][]*call
-	convoys   map[string]convoy
-	sent      int // convoys so far
+	groups    map[string]batchGroup
+	sent      int // groups so far
 	inFlight  int // programs
 	pace      pace
 	fleet     fleet

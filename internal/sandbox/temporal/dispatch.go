@@ -12,62 +12,40 @@ const (
 	lineCount
 )
 
-// linger is how long a call waits for others to leave with it.
-const linger = 100 * time.Millisecond
+// dispatchEvery is how long calls gather, so that they leave together.
+const dispatchEvery = 100 * time.Millisecond
 
 func (c *coordinator) enqueue(call *call, line int) {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	call.queued = time.Now()
 	c.lines[line] = append(c.lines[line], call)
-	c.mu.Unlock()
-	c.wakeDispatcher()
 }
 
-func (c *coordinator) wakeDispatcher() {
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
-}
-
-// dispatch turns waiting calls into convoys until the coordinator stops.
+// dispatch turns waiting calls into groups of batches until the coordinator stops.
 func (c *coordinator) dispatch() {
-	for c.ctx.Err() == nil {
-		flights, lingering := c.dueFlights()
-		for _, f := range flights {
-			f.load(c.cfg)
+	for pause(c.ctx, dispatchEvery) {
+		batches := c.dueBatches()
+		for _, b := range batches {
+			b.load(c.cfg)
 		}
-		for len(flights) > 0 {
-			var next convoy
-			next, flights = splitConvoy(flights)
-			c.tasks.Go(func() { c.fly(next) })
-		}
-		var again <-chan time.Time
-		if lingering {
-			again = time.After(linger / 2)
-		}
-		select {
-		case <-c.wake:
-		case <-again:
-		case <-c.ctx.Done():
+		for len(batches) > 0 {
+			var group batchGroup
+			group, batches = splitGroup(batches)
+			c.tasks.Go(func() { c.send(group) })
 		}
 	}
 }
 
-// dueFlights fills the window with batches, and says whether more will soon be due.
-func (c *coordinator) dueFlights() (flights []*flight, lingering bool) {
+// dueBatches fills the window with batches.
+func (c *coordinator) dueBatches() (batches []*sentBatch) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	plan := planFor(c.fleet, c.pace)
-	if c.inFlight+plan.gulp > plan.window {
-		return nil, false
+	if c.inFlight+plan.leastRoom > plan.window {
+		return nil
 	}
-	for line := range c.lines {
-		waiting := c.lines[line]
-		if len(waiting) > 0 && len(waiting) < plan.window-c.inFlight && time.Since(waiting[0].queued) < linger {
-			lingering = true
-			continue
-		}
+	for line, waiting := range c.lines {
 		size, care := plan.batchSize(len(waiting), line != freshLine), ordinary
 		switch line {
 		case aloneLine:
@@ -81,10 +59,10 @@ func (c *coordinator) dueFlights() (flights []*flight, lingering bool) {
 				break
 			}
 			c.inFlight += len(calls)
-			flights = append(flights, &flight{care: care, calls: calls, outages: c.fleet.outages})
+			batches = append(batches, &sentBatch{care: care, calls: calls, outages: c.fleet.outages})
 		}
 	}
-	return flights, lingering
+	return batches
 }
 
 // take removes up to size calls that are still wanted from the head of a line.

@@ -33,9 +33,6 @@ type fileRef struct {
 
 // cutFiles returns references to files, and their chunks by digest.
 func cutFiles(files []steelyard.File) (refs []fileRef, chunks map[string][]byte) {
-	if len(files) == 0 {
-		return nil, nil
-	}
 	chunks = map[string][]byte{}
 	for _, file := range files {
 		ref := fileRef{Name: file.Name}

@@ -34,7 +34,7 @@ type job struct {
 }
 
 // accept starts on a task, and returns once its programs are counted.
-func (w *node) accept(life context.Context, shelf *shelf, task *workflowservice.PollActivityTaskQueueResponse) {
+func (w *node) accept(life context.Context, sandboxes *sandboxes, task *workflowservice.PollActivityTaskQueueResponse) {
 	j := &job{node: w, task: task}
 	var err error
 	if j.batch, err = readBatch(task); err != nil {
@@ -44,7 +44,7 @@ func (w *node) accept(life context.Context, shelf *shelf, task *workflowservice.
 		return
 	}
 	w.slots.expect(len(j.Programs))
-	w.batches.Go(func() { j.run(life, shelf) })
+	w.batches.Go(func() { j.run(life, sandboxes) })
 }
 
 func readBatch(task *workflowservice.PollActivityTaskQueueResponse) (batch, error) {
@@ -62,7 +62,7 @@ func readBatch(task *workflowservice.PollActivityTaskQueueResponse) (batch, erro
 	return b, err
 }
 
-func (j *job) run(life context.Context, shelf *shelf) {
+func (j *job) run(life context.Context, sandboxes *sandboxes) {
 	ctx, abandon := context.WithCancel(life)
 	defer abandon()
 	j.abandon = abandon
@@ -73,7 +73,7 @@ func (j *job) run(life context.Context, shelf *shelf) {
 	})
 
 	var programs sync.WaitGroup
-	if runner, release, err := shelf.borrow(life, j.Limits, j.Seed); err != nil {
+	if runner, release, err := sandboxes.borrow(life, j.Limits, j.Seed); err != nil {
 		r := j.failure(steelyard.Fatalf("open the sandbox: %w", err))
 		if r.Fate == refused {
 			r.Fate = unworkable

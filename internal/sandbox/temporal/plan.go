@@ -31,8 +31,8 @@ type plan struct {
 	// window is how many are out at once: a batch for each worker, and a third as
 	// many again queued, so that none waits for the coordinator.
 	window int
-	// gulp is the room in the window that is worth a convoy.
-	gulp int
+	// leastRoom is the room in the window that is worth a workflow.
+	leastRoom int
 	// backlog adds as many as are queued, from which to refill the window.
 	backlog int
 }
@@ -48,7 +48,7 @@ func planFor(f fleet, p pace) plan {
 	queued, full := (held+2)/3, min(held/workers, mostPrograms)
 	return plan{
 		workers: workers, slots: min(slots/workers, mostPrograms), full: full,
-		window: held + queued, gulp: min(max(workers/8*full, 1), mostConvoyPrograms), backlog: held + 2*queued + full,
+		window: held + queued, leastRoom: min(max(workers/8*full, 1), mostGroupPrograms), backlog: held + 2*queued + full,
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -18,23 +17,23 @@ import (
 
 // The names that Temporal sees.
 const (
-	convoyWorkflow = "steelyard.batches"
-	chunkWorkflow  = "steelyard.chunk"
-	batchActivity  = "steelyard.run"
-	reportSignal   = "steelyard.report"
+	groupWorkflow = "steelyard.batches"
+	chunkWorkflow = "steelyard.chunk"
+	batchActivity = "steelyard.run"
+	reportSignal  = "steelyard.report"
 )
 
 // These keep a payload under Temporal's 2 MB, and a workflow's history under 50 MB.
 const (
-	mostPrograms       = 256
-	mostConvoyPrograms = 384
-	mostConvoyBatches  = 16
-	mostBatchBytes     = 512 << 10
-	mostProgramBytes   = 1 << 20
-	mostResultBytes    = 128 << 10
-	mostReportBytes    = 1 << 20
-	mostPayloadBytes   = 1_400_000 // before base64
-	mostUnpackedBytes  = 16 << 20
+	mostPrograms      = 256
+	mostGroupPrograms = 384
+	mostGroupBatches  = 16
+	mostBatchBytes    = 512 << 10
+	mostProgramBytes  = 1 << 20
+	mostResultBytes   = 128 << 10
+	mostReportBytes   = 1 << 20
+	mostPayloadBytes  = 1_400_000 // before base64
+	mostUnpackedBytes = 16 << 20
 )
 
 // batch is the input of an activity.
@@ -142,23 +141,18 @@ func digestOfBytes(data []byte) string {
 
 // Programs of one benchmark repeat each other, and the server stores each payload twice.
 var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
-		return encoder
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(mostUnpackedBytes))
-		return decoder
-	})
+	// Only a bad option makes these fail.
+	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(mostUnpackedBytes))
 )
 
 func pack[T batch | []result](message T) []byte {
-	text, _ := json.Marshal(message)                      // plain data cannot fail
-	return bytes.Clone(compressor().EncodeAll(text, nil)) // without room for all of text
+	text, _ := json.Marshal(message)                    // plain data cannot fail
+	return bytes.Clone(compressor.EncodeAll(text, nil)) // without room for all of text
 }
 
 func unpack[T batch | []result](payload []byte) (message T, err error) {
-	text, err := decompressor().DecodeAll(payload, nil)
+	text, err := decompressor.DecodeAll(payload, nil)
 	if err != nil {
 		return message, fmt.Errorf("not zstd of at most %d MB: %w", mostUnpackedBytes>>20, err)
 	}

@@ -57,17 +57,17 @@ func (s *slots) forgetOldFinishes() {
 	}
 }
 
-// awaitHunger waits until a slot has no work, or at the present rate soon will.
+// awaitRoom waits until a slot has no work, or at the present rate soon will.
 // A worker that is stuck on slow programs therefore takes nothing from the
 // others. It reports whether ctx is still alive.
-func (s *slots) awaitHunger(ctx context.Context) bool {
+func (s *slots) awaitRoom(ctx context.Context) bool {
 	for ctx.Err() == nil {
 		s.mu.Lock()
 		s.forgetOldFinishes()
 		// One finish alone is no rate.
-		hungry, changed := s.waiting+s.busy < s.count+max(len(s.finishes)-1, 0), s.changed
+		room, changed := s.waiting+s.busy < s.count+max(len(s.finishes)-1, 0), s.changed
 		s.mu.Unlock()
-		if hungry {
+		if room {
 			return true
 		}
 		select {

@@ -18,7 +18,7 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 )
 
-// mostEnvironments keeps a worker's entry on the roll within Temporal's 1,000 bytes.
+// mostEnvironments keeps a worker's identity as a member within Temporal's 1,000 bytes.
 const mostEnvironments = 12
 
 // WorkerConfig says what a worker serves, and how it opens its sandboxes.
@@ -66,8 +66,10 @@ func Serve(ctx context.Context, cfg WorkerConfig) error {
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	building := context.AfterFunc(ctx, end)
-	shelves, slotCount, err := w.openShelves(life)
-	defer closeShelves(shelves)
+	served, slotCount, err := w.openSandboxes(life)
+	for _, s := range served {
+		defer s.trim(0)
+	}
 	if !building() || err != nil {
 		return errors.Join(err, ctx.Err())
 	}
@@ -77,13 +79,13 @@ func Serve(ctx context.Context, cfg WorkerConfig) error {
 	defer w.quit(nil)
 	var pollers sync.WaitGroup
 	self := member{Name: cfg.Name, Slots: slotCount}
-	for _, shelf := range shelves {
-		for _, pool := range shelf.pools {
+	for _, sandboxes := range served {
+		for _, pool := range sandboxes.pools {
 			self.Pools = append(self.Pools, pool)
-			pollers.Go(func() { w.takeBatches(ctx, life, shelf, pool) })
+			pollers.Go(func() { w.takeBatches(ctx, life, sandboxes, pool) })
 		}
 	}
-	pollers.Go(func() { w.answerRoll(ctx, self) })
+	pollers.Go(func() { w.announce(ctx, self) })
 	cfg.Notify.Infof("worker %s is ready for %d programs at a time from %s (namespace %s, task queue %s)",
 		cfg.Name, slotCount, server.Address, server.Namespace, server.TaskQueue)
 
@@ -98,9 +100,9 @@ func Serve(ctx context.Context, cfg WorkerConfig) error {
 	return nil
 }
 
-// openShelves opens a sandbox for each environment, which builds or checks it.
+// openSandboxes opens a sandbox for each environment, which builds or checks it.
 // The environments share the smallest number of slots that any can have.
-func (w *node) openShelves(ctx context.Context) (shelves []*shelf, slotCount int, err error) {
+func (w *node) openSandboxes(ctx context.Context) (served []*sandboxes, slotCount int, err error) {
 	distinct := map[string]bool{}
 	var environments []steelyard.Environment
 	for _, env := range w.cfg.Environments {
@@ -113,18 +115,18 @@ func (w *node) openShelves(ctx context.Context) (shelves []*shelf, slotCount int
 	}
 	slotCount = mostSlots
 	for _, env := range environments {
-		s := &shelf{config: w.cfg.Config, open: w.cfg.OpenSandbox}
+		s := &sandboxes{config: w.cfg.Config, open: w.cfg.OpenSandbox}
 		s.config.Environment = env
-		shelves = append(shelves, s)
+		served = append(served, s)
 		runner, release, err := s.borrow(ctx, local.Limits{}, w.cfg.Seed)
 		if err != nil {
-			return shelves, 0, fmt.Errorf("environment %s: %w", env.Name, err)
+			return served, 0, fmt.Errorf("environment %s: %w", env.Name, err)
 		}
 		info := runner.Info()
 		release()
 		isolations, err := isolationsGivenBy(info)
 		if err != nil {
-			return shelves, 0, err
+			return served, 0, err
 		}
 		s.isolation = info.Isolation
 		for _, isolation := range isolations {
@@ -133,20 +135,20 @@ func (w *node) openShelves(ctx context.Context) (shelves []*shelf, slotCount int
 		slotCount = min(slotCount, max(info.Workers, 1))
 		w.cfg.Notify.Infof("serving environment %s, isolated by %s", env.Name, info.Isolation)
 	}
-	return shelves, slotCount, nil
+	return served, slotCount, nil
 }
 
 // takeBatches asks a pool's queue for work whenever the worker is running short,
 // until ctx ends. The batches themselves last as long as life.
-func (w *node) takeBatches(ctx, life context.Context, shelf *shelf, pool string) {
+func (w *node) takeBatches(ctx, life context.Context, sandboxes *sandboxes, pool string) {
 	// A worker that fails quickly would otherwise draw work from the healthy ones.
 	const penalty, mostPenalties = 100 * time.Millisecond, 50
-	for w.slots.awaitHunger(ctx) && pause(ctx, penalty*time.Duration(min(w.failing.Load(), mostPenalties))) {
+	for w.slots.awaitRoom(ctx) && pause(ctx, penalty*time.Duration(min(w.failing.Load(), mostPenalties))) {
 		task, err := w.poll(ctx, pool)
 		if err != nil {
-			pause(ctx, time.Second) // answerRoll tells the operator
+			pause(ctx, time.Second) // announce tells the operator
 		} else if len(task.GetTaskToken()) > 0 {
-			w.accept(life, shelf, task)
+			w.accept(life, sandboxes, task)
 		}
 	}
 }

@@ -37,7 +37,7 @@ func (c *coordinator) hostWorkflows() (worker.Worker, error) {
 			c.stop(steelyard.Fatalf("Temporal at %s: %w", c.server.Address, err))
 		},
 	})
-	host.RegisterWorkflowWithOptions(c.runConvoy, workflow.RegisterOptions{Name: convoyWorkflow})
+	host.RegisterWorkflowWithOptions(c.runGroup, workflow.RegisterOptions{Name: groupWorkflow})
 	host.RegisterWorkflowWithOptions(holdChunk, workflow.RegisterOptions{Name: chunkWorkflow})
 	return host, host.Start()
 }
@@ -53,8 +53,8 @@ type news struct {
 	Running []int  `json:"running,omitempty"`
 }
 
-// runConvoy is the workflow of a few batches. It passes on news of each at once.
-func (c *coordinator) runConvoy(ctx workflow.Context, to route, payloads [][]byte) (err error) {
+// runGroup is the workflow of a few batches. It passes on news of each at once.
+func (c *coordinator) runGroup(ctx workflow.Context, to route, payloads [][]byte) (err error) {
 	tell := func(n news) {
 		ctx := workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: callTime})
 		err = workflow.ExecuteLocalActivity(ctx, c.receive, workflow.GetInfo(ctx).WorkflowExecution.ID, n).Get(ctx, nil)

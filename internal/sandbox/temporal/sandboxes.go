@@ -14,9 +14,8 @@ import (
 // different seeds can then share a worker without importing everything anew.
 const mostKept = 2
 
-// shelf keeps a worker's sandboxes for one environment: one for each seed and
-// set of limits.
-type shelf struct {
+// sandboxes are a worker's for one environment: one for each seed and set of limits.
+type sandboxes struct {
 	config open.Config
 	open   func(context.Context, open.Config) (local.Runner, error)
 	// isolation is what the first sandbox had, and pools what that qualifies for.
@@ -35,7 +34,7 @@ type kept struct {
 }
 
 // borrow returns a sandbox that stays open until it is released.
-func (s *shelf) borrow(ctx context.Context, limits local.Limits, seed int64) (runner local.Runner, release func(), err error) {
+func (s *sandboxes) borrow(ctx context.Context, limits local.Limits, seed int64) (runner local.Runner, release func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	k := &kept{limits: limits, seed: seed}
@@ -56,7 +55,7 @@ func (s *shelf) borrow(ctx context.Context, limits local.Limits, seed int64) (ru
 	}, nil
 }
 
-func (s *shelf) openLikeTheFirst(ctx context.Context, limits local.Limits, seed int64) (local.Runner, error) {
+func (s *sandboxes) openLikeTheFirst(ctx context.Context, limits local.Limits, seed int64) (local.Runner, error) {
 	config := s.config.WithLimits(limits)
 	config.Seed = seed
 	runner, err := s.open(ctx, config)
@@ -71,7 +70,7 @@ func (s *shelf) openLikeTheFirst(ctx context.Context, limits local.Limits, seed 
 }
 
 // trim closes the sandboxes that have been idle longest, down to most.
-func (s *shelf) trim(most int) {
+func (s *sandboxes) trim(most int) {
 	excess := len(s.kept) - most
 	s.kept = slices.DeleteFunc(s.kept, func(k *kept) bool {
 		if excess <= 0 || k.users > 0 {
@@ -81,10 +80,4 @@ func (s *shelf) trim(most int) {
 		k.runner.Close()
 		return true
 	})
-}
-
-func closeShelves(shelves []*shelf) {
-	for _, s := range shelves {
-		s.trim(0)
-	}
 }

@@ -4,13 +4,13 @@
 // A batch is one activity on the task queue of a pool: the workers ([Serve]) that
 // share an environment and a kind of isolation. Temporal hands it to whichever
 // of them asks first, and notices when that worker dies. The batches that leave
-// together, a convoy, share one short workflow, which the coordinator hosts: a
-// workflow costs the server more than an activity does.
+// together are a group, and share one short workflow, which the coordinator
+// hosts: a workflow costs the server more than an activity does.
 //
 // The activity's result is a report with one entry a program. A batch that drags
 // on sends earlier reports as signals, which carry the verdicts so far and hand
 // back the programs that have not started. Data files travel apart (files.go),
-// and workers announce themselves on a roll (roll.go).
+// and workers announce themselves (membership.go).
 package temporal
 
 import (
@@ -58,8 +58,8 @@ func Open(ctx context.Context, cfg open.Config, runID string) (local.Runner, err
 	c := &coordinator{
 		cfg: cfg, server: server, isolation: isolation, pool: poolOf(cfg.Environment, isolation),
 		// The random part keeps a resumed run apart from what its last life left behind.
-		home:    fmt.Sprintf("%s/run/%.100s/%.8s", server.TaskQueue, runID, rand.Text()),
-		convoys: map[string]convoy{}, wake: make(chan struct{}, 1),
+		home:   fmt.Sprintf("%s/run/%.100s/%.8s", server.TaskQueue, runID, rand.Text()),
+		groups: map[string]batchGroup{},
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	if c.host, err = c.hostWorkflows(); err != nil {
@@ -67,8 +67,8 @@ func Open(ctx context.Context, cfg open.Config, runID string) (local.Runner, err
 		server.client.Close()
 		return nil, server.explain(err)
 	}
-	c.readRoll()
-	c.tasks.Go(c.watchRoll)
+	c.readMembership()
+	c.tasks.Go(c.watchMembership)
 	c.tasks.Go(c.dispatch)
 	return c, nil
 }

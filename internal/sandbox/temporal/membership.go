@@ -12,36 +12,37 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 )
 
-// The roll is a task queue that never has a task. Every worker polls it all the
-// time, busy or not, under an identity that describes it, and the server lists
-// a queue's pollers to whoever asks.
+// Membership rests on a task queue that never has a task. Every worker polls it
+// all the time, busy or not, under an identity that describes it, and the server
+// lists a queue's pollers to whoever asks.
 const (
-	readRollEvery = time.Second
-	absentAfter   = 2 * pollTime
-	mostSlots     = 1024
+	readMembershipEvery = time.Second
+	absentAfter         = 2 * pollTime
+	mostSlots           = 1024
 )
 
-// member is a worker's entry on the roll.
+// member is how a worker describes itself.
 type member struct {
 	Name  string   `json:"name"`
 	Slots int      `json:"slots"`
 	Pools []string `json:"pools"`
 }
 
-// rollQueue is sticky because the server splits other queues into partitions,
-// and describes only the first.
-func (c *connection) rollQueue() *taskqueue.TaskQueue {
+// membershipQueue is sticky because the server splits other queues into partitions,
+// and describes only the first. Its name is the same in every release, so that
+// a run can count the workers of another.
+func (c *connection) membershipQueue() *taskqueue.TaskQueue {
 	return &taskqueue.TaskQueue{Name: c.TaskQueue + "/roll", Kind: enums.TASK_QUEUE_KIND_STICKY, NormalName: c.TaskQueue}
 }
 
-// answerRoll keeps a worker on the roll until ctx ends.
-func (w *node) answerRoll(ctx context.Context, self member) {
+// announce keeps a worker among the members until ctx ends.
+func (w *node) announce(ctx context.Context, self member) {
 	identity, _ := json.Marshal(self) // plain data cannot fail
 	reachable := true
 	for ctx.Err() == nil {
 		poll, cancel := context.WithTimeout(ctx, pollTime)
 		_, err := w.server.client.WorkflowService().PollWorkflowTaskQueue(poll, &workflowservice.PollWorkflowTaskQueueRequest{
-			Namespace: w.server.Namespace, TaskQueue: w.server.rollQueue(), Identity: string(identity),
+			Namespace: w.server.Namespace, TaskQueue: w.server.membershipQueue(), Identity: string(identity),
 		})
 		expired := poll.Err() != nil
 		cancel()
@@ -64,7 +65,7 @@ func (w *node) answerRoll(ctx context.Context, self member) {
 type fleet struct {
 	// workers and their slots may take this run's work; others may not.
 	workers, slots, others int
-	// outage is why the roll could not be read, and outages how often so far.
+	// outage is why the members could not be read, and outages how often so far.
 	outage  error
 	outages int
 }
@@ -72,11 +73,11 @@ type fleet struct {
 // sighting is a worker's latest poll, by the server's clock and by ours.
 type sighting struct{ stamp, at time.Time }
 
-func (c *coordinator) watchRoll() {
+func (c *coordinator) watchMembership() {
 	// Workers that start along with the run get a moment before it complains.
 	const grace = 3
-	for empty := 0; pause(c.ctx, readRollEvery); {
-		now := c.readRoll()
+	for empty := 0; pause(c.ctx, readMembershipEvery); {
+		now := c.readMembership()
 		if now.workers > 0 {
 			empty = 0
 		} else if now.outage == nil {
@@ -87,13 +88,12 @@ func (c *coordinator) watchRoll() {
 	}
 }
 
-func (c *coordinator) readRoll() fleet {
+func (c *coordinator) readMembership() fleet {
 	ctx, cancel := context.WithTimeout(c.ctx, connectTime)
 	defer cancel()
-	roll, err := c.server.client.WorkflowService().DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
-		Namespace: c.server.Namespace, TaskQueue: c.server.rollQueue(), TaskQueueType: enums.TASK_QUEUE_TYPE_WORKFLOW,
+	queue, err := c.server.client.WorkflowService().DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
+		Namespace: c.server.Namespace, TaskQueue: c.server.membershipQueue(), TaskQueueType: enums.TASK_QUEUE_TYPE_WORKFLOW,
 	})
-	defer c.wakeDispatcher()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.fleet.outage = err; err != nil {
@@ -102,7 +102,7 @@ func (c *coordinator) readRoll() fleet {
 	}
 	c.fleet = fleet{outages: c.fleet.outages}
 	now, sightings := time.Now(), map[string]sighting{}
-	for _, poller := range roll.GetPollers() {
+	for _, poller := range queue.GetPollers() {
 		// A stamp that has moved is fresh, however far apart the two clocks are.
 		stamp := poller.GetLastAccessTime().AsTime()
 		seen, known := c.sightings[poller.GetIdentity()]

@@ -16,8 +16,8 @@ import (
 // setUpTime allows for a worker to open a sandbox and warm an interpreter.
 const setUpTime = 15 * time.Minute
 
-// flight is a batch on its way. A call is nil once it has its result.
-type flight struct {
+// sentBatch is a batch on its way to a worker. A call is nil once it has its result.
+type sentBatch struct {
 	care    care
 	calls   []*call
 	outages int // the fleet's count when it left
@@ -25,60 +25,60 @@ type flight struct {
 	longest time.Duration // of its programs' time limits
 }
 
-func (f *flight) load(cfg open.Config) {
-	work := batch{Limits: cfg.Limits(), Seed: cfg.Seed, Care: f.care}
-	for _, call := range f.calls {
+func (b *sentBatch) load(cfg open.Config) {
+	work := batch{Limits: cfg.Limits(), Seed: cfg.Seed, Care: b.care}
+	for _, call := range b.calls {
 		work.Programs = append(work.Programs, call.program)
-		f.longest = max(f.longest, call.program.Timeout)
+		b.longest = max(b.longest, call.program.Timeout)
 	}
-	f.payload = pack(work)
+	b.payload = pack(work)
 }
 
-// convoy is the batches of one workflow.
-type convoy []*flight
+// batchGroup is the batches of one workflow.
+type batchGroup []*sentBatch
 
-// splitConvoy takes as many flights as one workflow can carry, and at least one.
-func splitConvoy(flights []*flight) (first convoy, rest []*flight) {
+// splitGroup takes as many batches as one workflow can carry, and at least one.
+func splitGroup(batches []*sentBatch) (first batchGroup, rest []*sentBatch) {
 	bytes, programs := 0, 0
-	for i, f := range flights {
-		bytes, programs = bytes+len(f.payload), programs+len(f.calls)
-		if i > 0 && (bytes > mostPayloadBytes || programs > mostConvoyPrograms || i == mostConvoyBatches) {
-			return flights[:i], flights[i:]
+	for i, b := range batches {
+		bytes, programs = bytes+len(b.payload), programs+len(b.calls)
+		if i > 0 && (bytes > mostPayloadBytes || programs > mostGroupPrograms || i == mostGroupBatches) {
+			return batches[:i], batches[i:]
 		}
 	}
-	return flights, nil
+	return batches, nil
 }
 
-// fly runs a convoy's workflow, and sees that every call in it gets a result.
-func (c *coordinator) fly(flights convoy) {
+// send runs a group's workflow, and sees that every call in it gets a result.
+func (c *coordinator) send(batches batchGroup) {
 	c.mu.Lock()
 	c.sent++
 	id := fmt.Sprintf("%s/%d", c.home, c.sent)
-	c.convoys[id] = flights
+	c.groups[id] = batches
 	c.mu.Unlock()
 
 	rest := result{Fate: returned}
-	if len(flights[0].payload) > mostPayloadBytes {
+	if len(batches[0].payload) > mostPayloadBytes {
 		rest = result{Fate: refused, Error: "the program is too large to be sent to a worker"}
-	} else if err := c.runWorkflow(id, flights); err != nil {
+	} else if err := c.runWorkflow(id, batches); err != nil {
 		rest = c.serverFailure(err)
 	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, f := range flights {
-		for i := range f.calls {
-			c.settle(f, i, rest)
+	for _, b := range batches {
+		for i := range b.calls {
+			c.settle(b, i, rest)
 		}
 	}
-	delete(c.convoys, id)
+	delete(c.groups, id)
 }
 
-func (c *coordinator) runWorkflow(id string, flights convoy) error {
+func (c *coordinator) runWorkflow(id string, batches batchGroup) error {
 	to := route{Queue: c.server.queueOf(c.pool), LostAfter: lostAfter}
 	var payloads [][]byte
-	for _, f := range flights {
-		payloads, to.RunTime = append(payloads, f.payload), max(to.RunTime, setUpTime+local.MostTimeouts*f.longest)
+	for _, b := range batches {
+		payloads, to.RunTime = append(payloads, b.payload), max(to.RunTime, setUpTime+local.MostTimeouts*b.longest)
 	}
 	// A start that was cancelled could still arrive, after the attempt to end it.
 	steady := context.WithoutCancel(c.ctx)
@@ -86,7 +86,7 @@ func (c *coordinator) runWorkflow(id string, flights convoy) error {
 	defer cancel()
 	run, err := c.server.client.ExecuteWorkflow(start, client.StartWorkflowOptions{
 		ID: id, TaskQueue: c.home, EnableEagerStart: true, WorkflowExecutionTimeout: queueTime + to.RunTime + outagePatience,
-	}, convoyWorkflow, to, payloads)
+	}, groupWorkflow, to, payloads)
 	if err == nil {
 		err = run.Get(c.ctx, nil)
 	}
@@ -107,40 +107,39 @@ func (c *coordinator) receive(_ context.Context, id string, n news) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if index, err := strconv.Atoi(n.Batch); err == nil && index >= 0 && index < len(c.convoys[id]) {
-		f := c.convoys[id][index]
+	if index, err := strconv.Atoi(n.Batch); err == nil && index >= 0 && index < len(c.groups[id]) {
+		b := c.groups[id][index]
 		for _, r := range results {
-			c.settle(f, r.Index, r)
+			c.settle(b, r.Index, r)
 		}
 		if n.Rest.Fate != "" {
-			c.settleRest(f, n)
+			c.settleRest(b, n)
 		}
 	}
 	return nil
 }
 
-func (c *coordinator) settleRest(f *flight, n news) {
+func (c *coordinator) settleRest(b *sentBatch, n news) {
 	// When the server was away, the silence was not the worker's.
-	outage := c.fleet.outages != f.outages
-	for i := range f.calls {
-		if n.Rest.Fate == lost && (outage || f.care != ordinary && !slices.Contains(n.Running, i)) {
-			c.settle(f, i, result{Fate: returned})
+	outage := c.fleet.outages != b.outages
+	for i := range b.calls {
+		if n.Rest.Fate == lost && (outage || b.care != ordinary && !slices.Contains(n.Running, i)) {
+			c.settle(b, i, result{Fate: returned})
 		} else {
-			c.settle(f, i, n.Rest)
+			c.settle(b, i, n.Rest)
 		}
 	}
 }
 
-// settle gives a call its result, unless it has had one from this flight.
-func (c *coordinator) settle(f *flight, index int, r result) {
-	if index < 0 || index >= len(f.calls) || f.calls[index] == nil {
+// settle gives a call its result, unless it has had one from this batch.
+func (c *coordinator) settle(b *sentBatch, index int, r result) {
+	if index < 0 || index >= len(b.calls) || b.calls[index] == nil {
 		return
 	}
 	if r.Fate == executed {
 		c.pace.add(r.Execution.Duration)
 	}
-	f.calls[index].result <- r
-	f.calls[index] = nil
+	b.calls[index].result <- r
+	b.calls[index] = nil
 	c.inFlight--
-	c.wakeDispatcher()
 }
