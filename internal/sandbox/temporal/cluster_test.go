@@ -27,6 +27,9 @@ func TestSlowCluster(t *testing.T) {
 		"settings":       eachRunGetsItsOwnSettings,
 		"pools":          onlyFitWorkersGetWork,
 		"slow answers":   slowAnswersHoldNothingUp,
+		"files":          filesTravelByContent,
+		"sizes":          noLimitOfTheServerIsReached,
+		"undelivered":    anUndeliveredBatchBlamesNobody,
 		"killer":         aKillerIsAnErrorAlone,
 		"faults":         faultsCostOneProgram,
 		"malformed":      aMalformedTaskFailsAlone,
@@ -39,9 +42,6 @@ func TestSlowCluster(t *testing.T) {
 	}
 	scenarios.Go(func() { t.Run("server forgets", aServerMayForgetEverything) })
 	scenarios.Wait()
-	// Large payloads stall the server, and the others would take that for a lost worker.
-	t.Run("files", func(t *testing.T) { filesTravelByContent(newRig(t, server)) })
-	t.Run("sizes", func(t *testing.T) { noLimitOfTheServerIsReached(newRig(t, server)) })
 }
 
 func verdictsReachTheirCallers(r rig) {
@@ -163,12 +163,25 @@ func aKillerIsAnErrorAlone(r rig) {
 	innocent := r.startMany(runner, 4, "wait 200ms")
 	killer := r.start(runner, order("die"))
 	innocent = append(innocent, r.startMany(runner, 4, "wait 200ms")...)
-	r.wantError(killer, "workers kept dying")
+	r.wantError(killer, "three workers died")
 	r.wantEchoes(innocent...)
-	// The first loss needs no proof that the program ran, so a stalled server can cause it.
-	if deaths.Load() < 2 {
+	if deaths.Load() < 3 {
 		r.Errorf("the program was blamed after %d deaths", deaths.Load())
 	}
+}
+
+// A poll whose answer is dropped leaves the server as a failed delivery does.
+func anUndeliveredBatchBlamesNobody(r rig) {
+	c := r.open(open.Config{}).(*coordinator)
+	innocent := r.start(c, order("echo"))
+	for range 3 {
+		r.eventually("the batch is handed out", func() bool {
+			task, _ := (&node{server: c.server}).poll(r.Context(), c.pool)
+			return len(task.GetTaskToken()) > 0
+		})
+	}
+	r.serve(&machine{}, "a")
+	r.wantEchoes(innocent)
 }
 
 func faultsCostOneProgram(r rig) {
@@ -201,12 +214,13 @@ func aMalformedTaskFailsAlone(r rig) {
 		"empty":    pack(batch{}),
 		"too many": pack(batch{Programs: make([]program, mostPrograms+1)}),
 	} {
-		got := result{Fate: lost}
-		for try := 0; try < 3 && got.Fate == lost; try++ { // as Run would, on a busy machine
+		var got result
+		r.eventually("the batch is delivered", func() bool {
 			waiting := &call{result: make(chan result, 1)}
 			c.send(batchGroup{{calls: []*call{waiting}, payload: payload}})
 			got = <-waiting.result
-		}
+			return got.Fate != returned
+		})
 		if got.Fate != failed || !strings.Contains(got.Error, "malformed batch") {
 			r.Errorf("%s: got %+v", name, got)
 		}

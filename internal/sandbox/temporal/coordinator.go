@@ -84,7 +84,7 @@ func (c *coordinator) Run(ctx context.Context, p steelyard.Program) (steelyard.E
 			return steelyard.Execution{}, steelyard.Fatalf("%s", r.Error)
 		case lost:
 			if line == aloneLine {
-				return steelyard.Execution{}, errors.New("workers kept dying while they ran this program, the last with nothing else running")
+				return steelyard.Execution{}, errors.New("three workers died while they held this program, the last while it ran nothing else")
 			}
 			line--
 		case stranded:

@@ -66,6 +66,8 @@ func (j *job) run(life context.Context, sandboxes *sandboxes) {
 	ctx, abandon := context.WithCancel(life)
 	defer abandon()
 	j.abandon = abandon
+	// The first heartbeat is a receipt. It precedes the programs, which could kill the worker.
+	j.beat(ctx, nil)
 	j.batches.Go(func() {
 		for pause(ctx, max(j.task.GetHeartbeatTimeout().AsDuration()/3, time.Second/4)) {
 			j.beat(ctx, nil)

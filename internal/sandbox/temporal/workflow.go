@@ -95,10 +95,11 @@ func ending(err error) (rest result, running []int) {
 		return result{Fate: failed, Error: "the worker's report was unreadable or incomplete"}, nil
 	case !errors.As(err, &timeout) || timeout.TimeoutType() == enums.TIMEOUT_TYPE_START_TO_CLOSE:
 		return result{Fate: failed, Error: cmp.Or(errors.Unwrap(err), err).Error()}, nil
-	case timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT:
-		_ = timeout.LastHeartbeatDetails(&running) // there are none if nothing had started
+	case timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT && timeout.LastHeartbeatDetails(&running) == nil:
 		return result{Fate: lost}, running
 	default:
+		// No worker sent a receipt. A busy server can count an activity as started,
+		// and then fail to deliver it.
 		return result{Fate: returned}, nil
 	}
 }
