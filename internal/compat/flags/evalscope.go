@@ -9,19 +9,17 @@ import (
 	"github.com/steelyard-eval/steelyard"
 )
 
+const noJudge = "these benchmarks are scored by rule, with no judge model"
+
 // evalscopeFields are the fields of evalscope's TaskConfig that are also its flags
 // and none of ours.
 func evalscopeFields() map[string]rule {
-	const (
-		noJudge = "these benchmarks are scored by rule, with no judge model"
-		ownLogs = "there is no log file; report RUN and view show what happened"
-		boxes   = "use --sandbox native, podman or docker"
-	)
+	const boxes = "use --sandbox native, podman or docker"
 	return map[string]rule{
 		"dataset_args":      {apply: datasetArgs},
 		"generation_config": {apply: generationConfig},
 		"model_args":        arguments(flagModelArg),
-		"model_id":          {apply: func(t *translation, value any) error { return becomes(flagTag).apply(t, "model_id="+text(value)) }},
+		"model_id":          {apply: func(in input) { in.set(flagTag, "model_id="+in.text()) }},
 		"eval_type":         becomes(pendingEvalType),
 		"eval_batch_size":   whole(flagConnections),
 		"repeats":           {apply: repeats},
@@ -30,12 +28,12 @@ func evalscopeFields() map[string]rule {
 		"use_cache":         becomes(pendingUseCache),
 		"rerun_review":      switches(pendingRerun),
 		"dataset_hub":       {apply: datasetHub},
-		"ignore_errors":     idle("a run always goes on past a failed sample, which stays in the denominator as an error").bare(),
+		"ignore_errors":     idle("a run always goes on past a failed sample, which stays in the denominator as an error").taking(noValue),
 
-		"collect_perf":            already().bare(),
-		"debug":                   idle(ownLogs).bare(),
-		"enable_progress_tracker": idle("report RUN --json gives the progress of a run that is under way").bare(),
-		"use_sandbox":             already().bare(),
+		"collect_perf":            already().taking(noValue),
+		"debug":                   idle("there is no log file; report RUN and view show what happened").taking(noValue),
+		"enable_progress_tracker": idle("report RUN --json gives the progress of a run that is under way").taking(noValue),
+		"use_sandbox":             already().taking(noValue),
 		"sandbox_type":            refused(boxes, "docker"),
 		"sandbox_manager_config":  refused(boxes),
 
@@ -45,7 +43,7 @@ func evalscopeFields() map[string]rule {
 		"eval_backend":     refused("there is only the native back end; -T protocol= chooses another harness's prompt and rule", "Native"),
 		"eval_config":      refused("it configures other back ends; pass a task file as an argument"),
 		"agent_config":     refused("use --solver react"),
-		"analysis_report":  refused("it needs a judge model; report RUN gives a diagnosis without one").bare(),
+		"analysis_report":  refused("it needs a judge model; report RUN gives a diagnosis without one").taking(noValue),
 		"judge":            {apply: judge},
 		"judge_strategy":   refused(noJudge, "auto", "rule"),
 		"judge_model_args": refused(noJudge),
@@ -54,7 +52,7 @@ func evalscopeFields() map[string]rule {
 }
 
 func evalscopeFlags() map[string]rule {
-	rules := map[string]rule{"--no-collect-perf": idle("tokens and latency are always recorded").bare()}
+	rules := map[string]rule{"--no-collect-perf": idle("tokens and latency are always recorded").taking(noValue)}
 	for name, r := range evalscopeFields() {
 		rules["--"+strings.ReplaceAll(name, "_", "-")] = r
 	}
@@ -64,24 +62,16 @@ func evalscopeFlags() map[string]rule {
 // taskFileKeys are all the fields of a TaskConfig, and what evalscope adds when it saves one.
 func taskFileKeys() map[string]rule {
 	return with(evalscopeFields(), map[string]rule{
-		"model":   becomes("--model"),
-		"api_url": becomes("--api-url"),
-		"api_key": {apply: func(t *translation, value any) error {
-			if text(value) == masked || text(value) == "EMPTY" { // so that the variables are read
-				return nil
-			}
-			return becomes("--api-key").apply(t, value)
-		}},
-		"datasets": {apply: func(t *translation, value any) error {
-			t.benchmarks = append(t.benchmarks, items(value)...)
-			return nil
-		}},
-		"limit":   whole("--limit"),
-		"seed":    whole("--seed"),
-		"timeout": becomes("--attempt-timeout"),
-		"stream":  switches("--stream"),
-		"dry_run": switches("--dry-run"),
-		"sandbox": {apply: sandbox},
+		"model":    becomes("--model"),
+		"api_url":  becomes("--api-url"),
+		"api_key":  {apply: apiKey},
+		"datasets": {apply: func(in input) { in.benchmarks = append(in.benchmarks, items(in.value)...) }},
+		"limit":    whole("--limit"),
+		"seed":     whole("--seed"),
+		"timeout":  becomes("--attempt-timeout"),
+		"stream":   switches("--stream"),
+		"dry_run":  switches("--dry-run"),
+		"sandbox":  {apply: sandbox},
 		// A saved configuration always names it.
 		"dataset_dir":         idle("data is cached under STEELYARD_CACHE"),
 		"evalscope_version":   already(),
@@ -100,53 +90,52 @@ func isTaskFile(path string) bool {
 	return err == nil && regexp.MustCompile(`(?m)^(\s*\{.*)?["']?(datasets|dataset_args|model|api_url|eval_type)["']?\s*:`).MatchString(written)
 }
 
-func (t *translation) readTaskFile(path string) error {
+func (t *translation) readTaskFile(path string) {
 	fields, err := readObject(path)
-	if err != nil {
-		return err
-	}
+	t.fail(err)
 	origin := path
 	if filepath.Base(path) == "TaskConfig.json" { // written by the Python package, and gone when the user reads this
 		origin = "TaskConfig"
 	}
 	before := len(t.benchmarks)
-	if err := t.within(fromFile, origin, func() error { return keys(taskFileKeys()).apply(t, fields) }); err != nil {
-		return err
+	input{t, fields, fromFile, origin}.applyKeys(taskFileKeys(), unknownKey)
+	if len(t.benchmarks) == before && t.valueOf("--datasets") == "" {
+		t.failf("%s names no datasets; add some, such as datasets: [chartqa]", origin)
 	}
-	if len(t.benchmarks) == before && t.value("--datasets") == "" {
-		return steelyard.Invalidf("%s names no datasets; add some, such as datasets: [chartqa]", origin)
+}
+
+func apiKey(in input) {
+	if in.text() != masked && in.text() != "EMPTY" { // so that the variables are read
+		in.pass("--api-key")
 	}
-	return nil
 }
 
 // repeats leaves its default unsaid, which a saved configuration holds beside n.
-func repeats(t *translation, value any) error {
-	if text(value) == "1" {
-		return suggests(flagEpochs).apply(t, value)
+func repeats(in input) {
+	if in.text() == "1" {
+		in.suggest(flagEpochs, "1")
+	} else {
+		whole(flagEpochs).apply(in)
 	}
-	return whole(flagEpochs).apply(t, value)
 }
 
-func datasetHub(t *translation, value any) error {
-	if hub := strings.ToLower(text(value)); hub != "local" { // local goes with a local_path
-		return becomes("--dataset-hub").apply(t, hub)
+func datasetHub(in input) {
+	if hub := strings.ToLower(in.text()); hub != "" && hub != "local" { // local goes with a local_path
+		in.set("--dataset-hub", hub)
 	}
-	return nil
 }
 
-func judge(t *translation, value any) error {
-	config, err := t.object(value)
-	if err == nil && (!isEmpty(config["models"]) || strings.HasPrefix(text(config["strategy"]), "llm")) {
-		return t.refuse("these benchmarks are scored by rule, with no judge model")
+func judge(in input) {
+	if config := in.object(); !isEmpty(config["models"]) || strings.HasPrefix(text(config["strategy"]), "llm") {
+		in.refuse(noJudge)
 	}
-	return err
 }
 
-func generationConfig(t *translation, value any) error {
-	if !isEmpty(value) {
-		t.set(pendingGeneration, "")
+func generationConfig(in input) {
+	if !isEmpty(in.value) {
+		in.set(pendingGeneration, "")
 	}
-	return generationObject(with(generationKeys(), map[string]rule{
+	generationObject(map[string]rule{
 		"max_completion_tokens": whole("--max-tokens"),
 		"stop":                  {apply: stopSequences},
 		"stream":                switches("--stream"),
@@ -160,47 +149,46 @@ func generationConfig(t *translation, value any) error {
 
 		"anthropic_cache_control":  refused("prompts are not cached"),
 		"anthropic_cache_strategy": refused("prompts are not cached", "evaluation"),
-	})).apply(t, value)
+	}).apply(in)
 }
 
-func datasetArgs(t *translation, value any) error {
-	return t.eachKey(value, func(dataset string, value any) error {
-		if _, ok := value.(map[string]any); !ok {
-			return steelyard.Invalidf(`%s is keyed by data set, as in {"chartqa": {%q: ...}}`, t.origin, dataset)
+func datasetArgs(in input) {
+	for dataset, args := range in.fields {
+		if _, ok := args.value.(map[string]any); !ok {
+			in.failf(`%s is keyed by data set, as in {"chartqa": {%q: ...}}`, in.origin, dataset)
 		}
-		return keys(datasetKeys(dataset)).apply(t, value)
-	})
+		args.applyKeys(datasetKeys(dataset), unknownKey)
+	}
 }
 
 func datasetKeys(dataset string) map[string]rule {
 	param := func(name string) rule {
-		return rule{apply: func(t *translation, value any) error {
-			if text(value) != "" || name == "subset_list" {
-				t.set(flagParam, dataset+"."+name+"="+text(value))
+		return rule{apply: func(in input) {
+			if in.text() != "" || name == "subset_list" {
+				in.set(flagParam, dataset+"."+name+"="+in.text())
 			}
-			return nil
 		}}
 	}
-	data := rule{apply: func(t *translation, value any) error {
-		if !slices.Contains([]string{"", "lmms-lab/ChartQA", "xlangai/DS-1000"}, text(value)) {
-			t.set(flagData, dataset+"="+text(value))
+	data := rule{apply: func(in input) {
+		if !slices.Contains([]string{"", "lmms-lab/ChartQA", "xlangai/DS-1000"}, in.text()) {
+			in.set(flagData, dataset+"="+in.text())
 		}
-		return nil
 	}}
-	const pinned = "the data is pinned; local_path names another copy"
 	rules := map[string]rule{
 		"local_path":  data,
 		"dataset_id":  data,
 		"aggregation": {apply: aggregation},
-		"filters":     keys(map[string]rule{"remove_until": param("remove_until")}),
-		"extra_params": {apply: func(t *translation, value any) error {
-			return t.eachKey(value, func(name string, value any) error { return param(name).apply(t, value) })
+		"filters":     {apply: func(in input) { in.applyKeys(map[string]rule{"remove_until": param("remove_until")}, unknownKey) }},
+		"extra_params": {apply: func(in input) {
+			for name, field := range in.fields {
+				param(name).apply(field)
+			}
 		}},
 		"shuffle_choices":  refused("these benchmarks have no choices"),
 		"eval_split":       refused("only the test split is published with scores; local_path names another file", "test"),
 		"train_split":      refused("examples come from the train split", "train"),
 		"metric_list":      refused("each benchmark has one metric, and report RUN shows the alternatives", "relaxed_acc", "accuracy"),
-		"dataset_revision": refused(pinned),
+		"dataset_revision": refused("the data is pinned; local_path names another copy"),
 		"force_redownload": refused("steelyard cache clears what is kept"),
 		"max_image_bytes":  refused("images are sent as they are"),
 		"review_timeout":   becomes("--exec-timeout"),
@@ -214,16 +202,14 @@ func datasetKeys(dataset string) map[string]rule {
 	return rules
 }
 
-func aggregation(t *translation, value any) error {
-	switch text(value) {
+func aggregation(in input) {
+	switch in.text() {
 	case "mean", "mean_and_pass_at_k": // every report of several epochs has pass@k
-		return nil
 	case "mean_and_pass_hat_k":
-		t.set(pendingAllOfK, "")
-		return nil
+		in.set(pendingAllOfK, "")
 	case "mean_and_vote_at_k":
-		return t.refuse("answers are not put to a vote; --reducer majority takes the majority of verdicts")
+		in.refuse("answers are not put to a vote; --reducer majority takes the majority of verdicts")
 	default:
-		return steelyard.Unknown("aggregation", text(value), []string{"mean", "mean_and_pass_at_k", "mean_and_pass_hat_k"})
+		in.fail(steelyard.Unknown("aggregation", in.text(), []string{"mean", "mean_and_pass_at_k", "mean_and_pass_hat_k"}))
 	}
 }

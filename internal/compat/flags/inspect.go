@@ -9,35 +9,9 @@ import (
 
 const inspectPrefix = "INSPECT_EVAL_"
 
-// inspectGenerationKeys are the fields of Inspect's GenerateConfig, each of which is also a flag.
-func inspectGenerationKeys() map[string]rule {
-	const inBody = "send the provider's own field with --extra-body"
-	return with(generationKeys(), map[string]rule{
-		"system_message":       becomes("--system-message"),
-		"max_connections":      becomes(flagConnections),
-		"max_retries":          becomes("--max-retries"),
-		"timeout":              becomes("--timeout"),
-		"attempt_timeout":      becomes("--attempt-timeout"),
-		"adaptive_connections": refused("concurrency adapts by itself unless --max-connections is given", "true").optional(),
-		"stream_idle_timeout":  refused("a silent connection is always given up on; --attempt-timeout bounds one try"),
-		"num_choices":          refused("use --epochs", "1"),
-		"best_of":              refused(inBody),
-		"verbosity":            refused(inBody),
-		"effort":               refused("use --reasoning-effort"),
-		"reasoning_mode":       refused(inBody, "standard"),
-		"prompt_logprobs":      refused("only the text of one reply is stored"),
-		"modalities":           refused("only text is scored"),
-		"fallback_models":      refused("a run measures one model"),
-		"cache_prompt":         refused(inBody, "auto"),
-		"max_tool_output":      refused("--exec-output bounds what a program prints"),
-		"cache":                refused("every reply is stored, and --out DIR reuses those of that run").optional(),
-		"batch":                refused("the batch APIs are not used").optional(),
-	})
-}
-
 func inspectFlags() map[string]rule {
 	rules := map[string]rule{}
-	for name, r := range with(inspectGenerationKeys(), with(inspectRefusals(), inspectOptions())) {
+	for name, r := range with(generationKeys(), with(inspectRefusals(), inspectOptions())) {
 		r.variable = inspectPrefix + strings.ToUpper(name)
 		rules["--"+strings.ReplaceAll(name, "_", "-")] = r
 	}
@@ -66,7 +40,7 @@ func inspectOptions() map[string]rule {
 		"model_base_url":  becomes("--base-url"),
 		"limit":           whole("--limit"),
 		"sample_id":       becomes("--sample-id"),
-		"sample_shuffle":  {takes: optionalNumber, apply: sampleShuffle},
+		"sample_shuffle":  numberOrSwitch("--sample-shuffle", ""),
 		"epochs":          becomes(flagEpochs),
 		"epochs_reducer":  becomes("--reducer"),
 		"seed":            becomes("--seed"),
@@ -77,44 +51,39 @@ func inspectOptions() map[string]rule {
 		"task_config":     inFile(arguments(flagParam)),
 		"model_config":    inFile(arguments(flagModelArg)),
 		"solver_config":   inFile(arguments(flagSolverArg)),
-		"generate_config": inFile(generationObject(inspectGenerationKeys())),
+		"generate_config": inFile(generationObject(nil)),
 		"log_dir":         {apply: logDir},
 		"display":         {apply: display},
-		"no_ansi":         {takes: noValue, apply: func(t *translation, _ any) error { return suggests("--progress").apply(t, "plain") }},
+		"no_ansi":         {takes: noValue, apply: func(in input) { in.suggest("--progress", "plain") }},
 		"tags":            {apply: tags},
-		"stop_seqs": {apply: func(t *translation, value any) error {
-			for sequence := range strings.SplitSeq(text(value), ",") {
-				_ = stopSequences(t, sequence) // it cannot fail
-			}
-			return nil
-		}},
+		"stop_seqs":       {apply: func(in input) { in.stopAt(strings.Split(in.text(), ",")) }},
 
 		"max_samples":      suggests(flagConnections),
 		"max_sandboxes":    suggests("--sandbox-workers"),
 		"max_subprocesses": suggests("--sandbox-workers"),
 		"turn_limit":       becomes(pendingTurns),
 
-		"fail_on_error":    {takes: optionalNumber, apply: failOnError},
+		"fail_on_error":    numberOrSwitch("--fail-on-error", "1"),
 		"no_fail_on_error": switches(pendingTolerance),
 		"continue_on_fail": switches(pendingTolerance),
-		"retry_on_error":   idle("each call is retried (see --max-retries), and resume retries the samples that still failed", "0").optional(),
+		"retry_on_error":   idle("each call is retried (see --max-retries), and resume retries the samples that still failed", "0").taking(optionalNumber),
 
-		"logprobs":               refused("only the text of one reply is stored").bare(),
-		"parallel_tool_calls":    already().bare(),
-		"no_parallel_tool_calls": {takes: noValue, apply: func(t *translation, _ any) error { return bodyField("parallel_tool_calls").apply(t, false) }},
-		"no_epochs_reducer":      idle("every epoch is a row of its own, and the score is their mean").bare(),
+		"logprobs":               refused("only the text of one reply is stored").taking(noValue),
+		"parallel_tool_calls":    already().taking(noValue),
+		"no_parallel_tool_calls": {takes: noValue, apply: func(in input) { in.sendField("parallel_tool_calls", false) }},
+		"no_epochs_reducer":      idle("every epoch is a row of its own, and the score is their mean").taking(noValue),
 		"max_tasks":              idle("benchmarks share the connections"),
 		"max_dataset_memory":     idle("data is streamed"),
 		"log_level":              idle(ownLogs, "warning"),
 		"log_level_transcript":   idle(ownLogs, "info"),
 		"log_buffer":             idle("each reply is stored as it arrives"),
-		"ctl_server":             idle("there is no control channel").optional(),
+		"ctl_server":             idle("there is no control channel").taking(optionalNumber),
 	}
 	for _, name := range []string{"log_images", "no_detach", "no_fail_on_refusal", "no_log_model_api", "no_log_refusals", "internal_tools", "no_internal_tools"} {
-		rules[name] = already().bare()
+		rules[name] = already().taking(noValue)
 	}
 	for _, name := range []string{"no_log_realtime", "no_score_display", "log_refusals", "traceback_locals", "debug_errors"} {
-		rules[name] = idle(ownLogs).bare()
+		rules[name] = idle(ownLogs).taking(noValue)
 	}
 	return rules
 }
@@ -123,9 +92,7 @@ func inspectRefusals() map[string]rule {
 	rules := map[string]rule{}
 	add := func(takes arity, why string, names ...string) {
 		for _, name := range names {
-			r := refused(why)
-			r.takes = takes
-			rules[name] = r
+			rules[name] = refused(why).taking(takes)
 		}
 	}
 	add(oneValue, "a run is one SQLite file; export RUN --format inspect writes a log", "log_format")
@@ -155,83 +122,72 @@ func inspectRefusals() map[string]rule {
 
 // inFile applies a rule to the contents of the file that a flag names.
 func inFile(r rule) rule {
-	return rule{apply: func(t *translation, value any) error {
-		object, err := readObject(text(value))
-		if err != nil {
-			return err
-		}
-		return t.within(min(t.layer, fromFile), text(value), func() error { return r.apply(t, object) })
+	return rule{apply: func(in input) {
+		object, err := readObject(in.text())
+		in.fail(err)
+		r.apply(input{in.translation, object, min(in.layer, fromFile), in.text()})
 	}}
 }
 
 // pair reads one KEY=VALUE, whose value Inspect would read as YAML.
-func pair(flag string) func(*translation, any) error {
-	return func(t *translation, written any) error {
-		key, value, ok := strings.Cut(text(written), "=")
+func pair(flag string) func(input) {
+	return func(in input) {
+		key, value, ok := strings.Cut(in.text(), "=")
 		switch filter := key == "library" || key == "perturbation"; {
 		case !ok:
-			t.set(flag, key) // for the parser to refuse
+			in.set(flag, key) // for the parser to refuse
 		case filter && (value == "null" || value == "None" || value == "~"):
 		default:
-			t.argument(flag, key, value)
+			in.argument(flag, key, value)
 		}
-		return nil
 	}
 }
 
-func model(t *translation, value any) error {
-	if name := text(value); regexp.MustCompile(`^[\w-]+/[^,]+,\s*[\w-]+/`).MatchString(name) && !strings.HasPrefix(name, "llamacpp/") {
-		return steelyard.Invalidf("--model names several models; run each, and rank the runs with steelyard report")
+var severalModels = regexp.MustCompile(`^[\w-]+/[^,]+,\s*[\w-]+/`)
+
+func model(in input) {
+	if severalModels.MatchString(in.text()) && !strings.HasPrefix(in.text(), "llamacpp/") {
+		in.failf("--model names several models; run each, and rank the runs with steelyard report")
 	}
-	return becomes("--model").apply(t, value)
+	in.pass("--model")
 }
 
-func sampleShuffle(t *translation, value any) error {
-	on, isTruth := truth(value)
-	switch seed := text(value); {
-	case !isTruth || isNumber(seed):
-		t.set("--sample-shuffle", seed)
-	case on:
-		t.set("--sample-shuffle", "")
-	}
-	return nil
-}
-
-func failOnError(t *translation, value any) error {
-	if on, isTruth := truth(value); isTruth && !isNumber(text(value)) {
-		if !on {
-			return nil
+// numberOrSwitch reads a flag whose number may be left out, and then stands for bare.
+func numberOrSwitch(flag, bare string) rule {
+	return rule{takes: optionalNumber, apply: func(in input) {
+		switch on, isTruth := truth(in.value); {
+		case in.text() == bare, on && !isNumber(in.text()):
+			in.set(flag, bare)
+		case !isTruth, isNumber(in.text()):
+			in.pass(flag)
 		}
-		value = 1
-	}
-	return becomes("--fail-on-error").apply(t, value)
+	}}
 }
 
-func logDir(t *translation, value any) error {
-	if strings.Contains(text(value), "://") {
-		return t.refuse("runs are kept on a file system; name a folder")
+func logDir(in input) {
+	if strings.Contains(in.text(), "://") {
+		in.refuse("runs are kept on a file system; name a folder")
 	}
-	return becomes(flagRunsDir).apply(t, value)
+	in.pass(flagRunsDir)
 }
 
-func display(t *translation, value any) error {
+func display(in input) {
 	styles := map[string]string{"full": "auto", "rich": "auto", "plain": "plain", "log": "plain", "none": "none"}
-	if style, ok := styles[strings.ToLower(text(value))]; ok {
-		t.set("--progress", style)
-		return nil
-	} else if text(value) == "conversation" {
-		return t.refuse("conversations are shown by steelyard view; use full, plain or none")
+	if style, ok := styles[strings.ToLower(in.text())]; ok {
+		in.set("--progress", style)
+	} else if in.text() == "conversation" {
+		in.refuse("conversations are shown by steelyard view; use full, plain or none")
+	} else {
+		in.fail(steelyard.Unknown(in.origin, in.text(), []string{"full", "rich", "plain", "log", "none"}))
 	}
-	return steelyard.Unknown(t.origin, text(value), []string{"full", "rich", "plain", "log", "none"})
 }
 
-func tags(t *translation, value any) error {
-	for tag := range strings.SplitSeq(text(value), ",") {
+func tags(in input) {
+	for tag := range strings.SplitSeq(in.text(), ",") {
 		if tag = strings.TrimSpace(tag); strings.Contains(tag, "=") {
-			t.set(flagTag, tag)
+			in.set(flagTag, tag)
 		} else if tag != "" {
-			t.set(flagTag, tag+"=true")
+			in.set(flagTag, tag+"=true")
 		}
 	}
-	return nil
 }

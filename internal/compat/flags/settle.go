@@ -11,40 +11,51 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
+// Pseudo-flags, which settle resolves once every setting is known.
+const (
+	pendingEvalType    = "eval type"
+	pendingUseCache    = "use cache"
+	pendingRerun       = "rerun review"
+	pendingNoTimestamp = "no timestamp"
+	pendingAllOfK      = "all of k"
+	pendingBodyField   = "body field"
+	pendingGeneration  = "generation config"
+	pendingTurns       = "turn limit"
+	pendingTolerance   = "continue on fail"
+)
+
 // settle resolves the settings whose meaning depends on others.
-func (t *translation) settle() error {
-	if err := t.checkConflicts(); err != nil {
-		return err
-	}
-	// What follows stands for the setting that it comes from, so nothing overrides it.
-	t.layer = fromCommandLine
-	if err := cmp.Or(t.settleServer(), t.settleFolder()); err != nil {
-		return err
-	}
-	if s, ok := t.take(pendingBodyField); ok && strings.HasPrefix(t.value("--model"), "google/") && t.value("--api-url") == "" {
-		return steelyard.Invalidf(`%s is not supported for Gemini; use --extra-body '{"generationConfig": {...}}'`, s.origin)
+func (t *translation) settle() {
+	t.settleServer()
+	t.settleFolder()
+	if s, ok := t.take(pendingBodyField); ok && strings.HasPrefix(t.valueOf("--model"), "google/") && t.valueOf("--api-url") == "" {
+		t.failf(`%s is not supported for Gemini; use --extra-body '{"generationConfig": {...}}'`, s.origin)
 	}
 	if _, ok := t.take(pendingAllOfK); ok {
-		t.set("--reducer", "pass_k_"+cmp.Or(t.value(flagEpochs), "1"))
+		t.decide("--reducer", "pass_k_"+cmp.Or(t.valueOf(flagEpochs), "1"))
 	}
 	// One call is within any limit on turns.
-	if s, ok := t.take(pendingTurns); ok && t.value("--solver") == "react" {
-		t.suggest(flagSolverArg, "max_turns="+s.value)
+	if s, ok := t.take(pendingTurns); ok && t.valueOf("--solver") == "react" {
+		t.settings = append(t.settings, setting{flag: flagSolverArg, value: "max_turns=" + s.value, layer: implied})
 	}
 	// A run with errors goes on to its end, and then exits with status 1.
 	if _, ok := t.take(pendingTolerance); ok {
 		t.take("--fail-on-error")
 	}
-	if _, ok := t.take(pendingGeneration); ok && t.value("--temperature") == "" {
+	if _, ok := t.take(pendingGeneration); ok && t.valueOf("--temperature") == "" {
 		t.warn("the generation config sets no temperature, so the protocol's holds; evalscope would leave it to the server")
 	}
-	if seed := t.value("--sample-shuffle"); (seed == "0" || seed == "1") && t.isInspects() {
+	if seed := t.valueOf("--sample-shuffle"); (seed == "0" || seed == "1") && t.isInspects() {
 		t.warn("--sample-shuffle " + seed + " is a seed here; Inspect reads 0 as no shuffle, and 1 as a random seed")
 	}
-	if t.value("--seed") != "" && t.isInspects() {
+	if t.valueOf("--seed") != "" && t.isInspects() {
 		t.warn(`--seed seeds the shuffle and the tests, and is not sent to the model as Inspect would; --extra-body '{"seed": N}' sends one`)
 	}
-	return nil
+}
+
+// decide adds a setting that stands for those that it comes from, so nothing overrides it.
+func (t *translation) decide(flag, value string) {
+	t.settings = append(t.settings, setting{flag: flag, value: value, layer: fromCommandLine})
 }
 
 // isInspects reports whether the command names a task as only Inspect does.
@@ -52,66 +63,62 @@ func (t *translation) isInspects() bool {
 	return slices.ContainsFunc(t.settings, func(s setting) bool { return s.flag == "" && strings.HasPrefix(s.value, "inspect_evals/") })
 }
 
-func (t *translation) settleServer() error {
+func (t *translation) settleServer() {
 	s, ok := t.take(pendingEvalType)
 	if !ok {
-		return nil
+		return
 	}
-	apis := map[string]string{"openai_api": "", "server": "", "service": "", "openai_responses_api": "responses", "anthropic_api": "anthropic"}
-	api, served := apis[s.value]
-	switch {
-	case s.value == "mock_llm":
+	switch s.value {
+	case "openai_api", "server", "service":
+	case "openai_responses_api":
+		t.decide(flagModelArg, "api=responses")
+	case "anthropic_api":
+		t.decide(flagModelArg, "api=anthropic")
+	case "mock_llm":
 		t.take("--api-url")
 		t.take("--api-key")
 		t.take("--model")
-		t.set("--model", "mockllm/model")
-		return nil
-	case s.value == "llm_ckpt" || s.value == "checkpoint":
-		return steelyard.Invalidf("%s %s is not supported: serve the checkpoint and give --api-url, or use --model llamacpp/FILE.gguf", s.origin, s.value)
-	case slices.Contains([]string{"litellm", "custom", "text2image", "text2speech", "image_editing", "systemone_api", "autotrust_api"}, s.value):
-		return steelyard.Invalidf("%s %s is not supported: use openai_api, openai_responses_api, anthropic_api or mock_llm", s.origin, s.value)
-	case !served:
-		return steelyard.Unknown("eval type", s.value, []string{"openai_api", "openai_responses_api", "anthropic_api", "mock_llm"})
+		t.decide("--model", "mockllm/model")
+		return
+	case "llm_ckpt", "checkpoint":
+		t.failf("%s %s is not supported: serve the checkpoint and give --api-url, or use --model llamacpp/FILE.gguf", s.origin, s.value)
+	case "litellm", "custom", "text2image", "text2speech", "image_editing", "systemone_api", "autotrust_api":
+		t.failf("%s %s is not supported: use openai_api, openai_responses_api, anthropic_api or mock_llm", s.origin, s.value)
+	default:
+		t.fail(steelyard.Unknown("eval type", s.value, []string{"openai_api", "openai_responses_api", "anthropic_api", "mock_llm"}))
 	}
-	if api != "" {
-		t.set(flagModelArg, "api="+api)
-	}
-	if t.value("--api-url") == "" {
+	if t.valueOf("--api-url") == "" {
 		address := t.getenv("EVALSCOPE_BASE_URL")
 		if address == "" {
-			return steelyard.Invalidf("%s %s needs the server's address, in --api-url or EVALSCOPE_BASE_URL", s.origin, s.value)
+			t.failf("%s %s needs the server's address, in --api-url or EVALSCOPE_BASE_URL", s.origin, s.value)
 		}
-		t.set("--api-url", address)
+		t.decide("--api-url", address)
 	}
-	return nil
 }
 
-func (t *translation) settleFolder() error {
+func (t *translation) settleFolder() {
 	cache, reuse := t.take(pendingUseCache)
 	_, rerun := t.take(pendingRerun)
 	_, inPlace := t.take(pendingNoTimestamp)
-	out := t.value("--out")
+	out := t.valueOf("--out")
 	switch {
 	case reuse && out != "" && filepath.Clean(out) != filepath.Clean(cache.value):
-		return steelyard.Invalidf("%s and --out name different folders; keep one", cache.origin)
+		t.failf("%s and --out name different folders; keep one", cache.origin)
 	case reuse:
-		if err := checkRun(cache); err != nil {
-			return err
-		}
+		t.fail(checkRun(cache))
 		out = cache.value
 	case inPlace && out == "":
-		out = cmp.Or(t.value(flagRunsDir), "outputs")
+		out = cmp.Or(t.valueOf(flagRunsDir), "outputs")
 	}
-	if out != t.value("--out") {
+	if out != t.valueOf("--out") {
 		t.take("--out")
-		t.set("--out", out)
+		t.decide("--out", out)
 	}
 	if rerun && reuse {
-		t.set("--rescore", "")
+		t.decide("--rescore", "")
 	} else if rerun {
 		t.warn("--rerun-review has no effect without --use-cache")
 	}
-	return nil
 }
 
 // checkRun keeps a mistyped folder from starting a new run, at full price.

@@ -3,6 +3,7 @@
 package flags
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -24,10 +25,12 @@ func Translate(args []string, getenv func(string) string) (translated, warnings 
 		args, tail = args[:end], args[end:]
 	}
 	t := &translation{getenv: getenv, rules: flagRules()}
-	for _, step := range []func() error{func() error { return t.readArguments(args) }, t.readVariables, t.settle} {
-		if err := step(); err != nil {
-			return nil, nil, err
-		}
+	t.readArguments(args)
+	t.readVariables()
+	t.checkConflicts()
+	t.settle()
+	if t.err != nil {
+		return nil, nil, t.err
 	}
 	return slices.Concat(t.benchmarks, t.render(), tail), t.warnings, nil
 }
@@ -104,39 +107,21 @@ type translation struct {
 	getenv func(string) string
 	rules  map[string]rule
 
-	// layer and origin describe what is being read.
-	layer  layer
-	origin string
-
 	benchmarks []string
 	settings   []setting
 	warnings   []string
+	// err is the first fault. Reading goes on past it, as reading changes nothing.
+	err error
 }
 
-// within reads something that a file, a variable or another flag holds.
-func (t *translation) within(layer layer, origin string, read func() error) error {
-	outerLayer, outerOrigin := t.layer, t.origin
-	defer func() { t.layer, t.origin = outerLayer, outerOrigin }()
-	t.layer, t.origin = layer, origin
-	return read()
-}
+func (t *translation) fail(err error) { t.err = cmp.Or(t.err, err) }
 
-func (t *translation) set(flag, value string) {
-	t.settings = append(t.settings, setting{flag: flag, value: value, layer: t.layer, origin: t.origin})
-}
-
-func (t *translation) suggest(flag, value string) {
-	t.settings = append(t.settings, setting{flag: flag, value: value, layer: min(t.layer, implied), origin: t.origin})
-}
+func (t *translation) failf(format string, args ...any) { t.fail(steelyard.Invalidf(format, args...)) }
 
 func (t *translation) warn(text string) {
 	if !slices.Contains(t.warnings, text) {
 		t.warnings = append(t.warnings, text)
 	}
-}
-
-func (t *translation) refuse(why string) error {
-	return steelyard.Invalidf("%s is not supported: %s", t.origin, why)
 }
 
 // winner returns the setting of a flag that holds.
@@ -150,7 +135,7 @@ func (t *translation) winner(flag string) (setting, bool) {
 	return found, found.flag != ""
 }
 
-func (t *translation) value(flag string) string {
+func (t *translation) valueOf(flag string) string {
 	s, _ := t.winner(flag)
 	return s.value
 }
@@ -163,7 +148,7 @@ func (t *translation) take(flag string) (setting, bool) {
 }
 
 // checkConflicts refuses two spellings of one setting that disagree.
-func (t *translation) checkConflicts() error {
+func (t *translation) checkConflicts() {
 	for i, a := range t.settings {
 		if a.layer == implied || slices.Contains([]string{"", flagStop, flagHeader, flagExtraBody, "--reducer"}, a.flag) {
 			continue
@@ -171,11 +156,10 @@ func (t *translation) checkConflicts() error {
 		name, _, value := a.address()
 		for _, b := range t.settings[:i] {
 			if _, _, other := b.address(); a.layer == b.layer && a.origin != b.origin && value != other && rivals(a, b) {
-				return steelyard.Invalidf("%s and %s both set %s, and disagree; keep one", b.origin, a.origin, name)
+				t.failf("%s and %s both set %s, and disagree; keep one", b.origin, a.origin, name)
 			}
 		}
 	}
-	return nil
 }
 
 // render writes the user's own words first and in order, then the translated settings.

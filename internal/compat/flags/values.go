@@ -1,17 +1,18 @@
 package flags
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"go.yaml.in/yaml/v4"
-	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/steelyard-eval/steelyard"
@@ -49,14 +50,6 @@ func items(value any) []string {
 	return texts
 }
 
-func (t *translation) scalar(value any) (string, error) {
-	switch value.(type) {
-	case []any, map[string]any:
-		return "", steelyard.Invalidf("%s takes one value, not a list or an object", t.origin)
-	}
-	return text(value), nil
-}
-
 func truth(value any) (on, ok bool) {
 	switch strings.ToLower(text(value)) {
 	case "true", "yes", "on", "1":
@@ -83,37 +76,32 @@ func isScalar(word string) bool {
 }
 
 // object reads a mapping: one from a file, JSON, a Python or YAML literal, or k=v,k=v.
-func (t *translation) object(value any) (map[string]any, error) {
+func (in input) object() map[string]any {
+	value := in.value
 	written, isText := value.(string)
 	switch written = strings.TrimSpace(written); {
 	case !isText:
 	case written == "":
-		return nil, nil
-	case written[0] == '{' || !isPair(written):
+		return nil
+	case written[0] != '{' && isPair(written):
+		return in.pairs(written)
+	default:
 		// A quoted key is JSON's or Python's, and YAML would misread a mistake in it.
 		if value = literal(written); value == written && !strings.ContainsAny(written, `"'`) {
 			_ = yaml.Unmarshal([]byte(written), &value)
 		}
-	default:
-		pairs := map[string]any{}
-		for _, pair := range splitOutside(written, ',') {
-			key, value, ok := strings.Cut(pair, "=")
-			if !ok && strings.TrimSpace(pair) != "" {
-				return nil, steelyard.Invalidf("%s takes KEY=VALUE,KEY=VALUE or a JSON object, and one part has no =", t.origin)
-			} else if ok {
-				pairs[strings.TrimSpace(key)] = literal(strings.TrimSpace(value))
-			}
-		}
-		return pairs, nil
 	}
-	if object, ok := value.(map[string]any); ok || value == nil {
-		return object, nil
+	object, ok := value.(map[string]any)
+	if ok || value == nil {
+		return object
 	}
 	// The value is not quoted, as it may hold a key.
-	if err := json.Unmarshal([]byte(written), new(any)); isText && err != nil {
-		return nil, steelyard.Invalidf("%s is not a JSON object: %w; check its brackets, and put it in single quotes", t.origin, err)
+	if _, err := decodeJSON(written); isText && err != nil {
+		in.failf("%s is not a JSON object: %w; check its brackets, and put it in single quotes", in.origin, err)
+	} else {
+		in.failf("%s must be an object of keys and values", in.origin)
 	}
-	return nil, steelyard.Invalidf("%s must be an object of keys and values", t.origin)
+	return nil
 }
 
 func isPair(written string) bool {
@@ -121,56 +109,53 @@ func isPair(written string) bool {
 	return ok && !strings.ContainsAny(key, `:["'`)
 }
 
-// splitOutside splits at each separator that is outside quotes and brackets.
-func splitOutside(written string, separator byte) []string {
+func (in input) pairs(written string) map[string]any {
+	pairs := map[string]any{}
+	for _, pair := range splitAtCommas(written) {
+		if key, value, ok := strings.Cut(pair, "="); ok {
+			pairs[strings.TrimSpace(key)] = literal(strings.TrimSpace(value))
+		} else if strings.TrimSpace(pair) != "" {
+			in.failf("%s takes KEY=VALUE,KEY=VALUE or a JSON object, and one part has no =", in.origin)
+		}
+	}
+	return pairs
+}
+
+// token matches a string in either kind of quotes, a word, or else one character.
+var token = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\pL+|.`)
+
+// splitAtCommas splits at each comma that is outside quotes and brackets.
+func splitAtCommas(written string) []string {
 	var parts []string
 	start, depth := 0, 0
-	for i := 0; i < len(written); i++ {
-		switch c := written[i]; {
-		case c == '"' || c == '\'':
-			i += max(quotedLength(written[i:])-1, 0)
+	for _, at := range token.FindAllStringIndex(written, -1) {
+		switch c := written[at[0]]; {
 		case strings.IndexByte("[{(", c) >= 0:
 			depth++
 		case strings.IndexByte("]})", c) >= 0:
 			depth = max(depth-1, 0)
-		case c == separator && depth == 0:
-			parts, start = append(parts, written[start:i]), i+1
+		case c == ',' && depth == 0:
+			parts, start = append(parts, written[start:at[0]]), at[1]
 		}
 	}
 	return append(parts, written[start:])
 }
 
-// quotedLength returns the length of the string that opens the text, or 0 if it is never closed.
-func quotedLength(written string) int {
-	for i := 1; i < len(written); i++ {
-		switch written[i] {
-		case '\\':
-			i++
-		case written[0]:
-			return i + 1
-		}
-	}
-	return 0
-}
+// How Python's tokens, and the insides of its single quotes, are written in JSON.
+var (
+	pythonTokens = map[string]string{"True": "true", "False": "false", "None": "null", "(": "[", ")": "]"}
+	singleQuoted = strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `\"`, `\"`, `"`, `\"`)
+)
 
 // literal reads JSON or a Python literal, and leaves any other text as it is.
 func literal(written string) any {
-	var asJSON strings.Builder
-	for rest := written; rest != ""; {
-		length := strings.IndexFunc(rest+" ", func(r rune) bool { return !unicode.IsLetter(r) })
-		if rest[0] == '"' || rest[0] == '\'' {
-			length = quotedLength(rest)
-		}
-		token := rest[:max(length, 1)]
-		rest = rest[len(token):]
+	asJSON := token.ReplaceAllStringFunc(written, func(token string) string {
 		if len(token) > 1 && token[0] == '\'' {
-			token = `"` + strings.NewReplacer(`\\`, `\\`, `\'`, `'`, `\"`, `\"`, `"`, `\"`).Replace(token[1:len(token)-1]) + `"`
-		} else if word, ok := map[string]string{"True": "true", "False": "false", "None": "null", "(": "[", ")": "]"}[token]; ok {
-			token = word
+			return `"` + singleQuoted.Replace(token[1:len(token)-1]) + `"`
 		}
-		asJSON.WriteString(token)
-	}
-	if value, err := decodeJSON(asJSON.String()); err == nil {
+		return cmp.Or(pythonTokens[token], token)
+	})
+	if value, err := decodeJSON(asJSON); err == nil {
 		return value
 	}
 	return written
@@ -193,7 +178,7 @@ func readText(path string) (string, error) {
 		return "", steelyard.Invalidf("%w", err)
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, textunicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
 	switch {
 	case err != nil:
 		return "", steelyard.Invalidf("%w", err)
