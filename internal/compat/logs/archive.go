@@ -2,6 +2,7 @@ package logs
 
 import (
 	"archive/zip"
+	"bytes"
 	"compress/flate"
 	"encoding/binary"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -22,22 +24,13 @@ const (
 	maxRatio      = 200
 )
 
-// archive is an .eval file, whole or cut short.
-type archive struct {
-	file *os.File
-	zstd *zstd.Decoder
-	// members are in the order written. Of two with one name, the later counts.
-	members []member
-	// cut means that the directory at the end is missing.
-	cut bool
-}
-
+// member is one file within an .eval archive.
 type member struct {
-	name         string
-	method       uint16
-	checksum     uint32
-	packed, size uint64
-	offset       func() (int64, error)
+	name     string
+	method   uint16
+	checksum uint32
+	size     uint64
+	raw      func() (io.Reader, error)
 }
 
 // localHeader precedes each member's data.
@@ -56,34 +49,33 @@ func isArchive(file *os.File) bool {
 	return err == nil && binary.LittleEndian.Uint32(start[:]) == localSignature
 }
 
-// openArchive lists the members, and checks the limits before expanding any.
-func openArchive(file *os.File) (*archive, error) {
+// listMembers returns the members in the order written, and checks the limits before
+// any is expanded. An archive is cut if the directory at its end is missing.
+func listMembers(file *os.File) (members []member, cut bool, err error) {
 	info, err := file.Stat()
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	a := &archive{file: file}
 	// A member's name is never used as a path.
 	if directory, err := zip.NewReader(file, info.Size()); err == nil || errors.Is(err, zip.ErrInsecurePath) {
 		for _, f := range directory.File {
-			a.members = append(a.members, member{f.Name, f.Method, f.CRC32, f.CompressedSize64, f.UncompressedSize64, f.DataOffset})
+			members = append(members, member{f.Name, f.Method, f.CRC32, f.UncompressedSize64, f.OpenRaw})
 		}
 	} else {
-		a.members, a.cut = salvage(file, info.Size()), true
+		members, cut = salvage(file, info.Size()), true
 	}
 	var total uint64
-	for _, m := range a.members {
+	for _, m := range members {
 		if m.size > maxRecord {
-			return nil, recordTooLarge(fmt.Sprintf("%s in %s", m.name, file.Name()))
+			return nil, cut, recordTooLarge(fmt.Sprintf("%s in %s", m.name, file.Name()))
 		}
 		total += m.size
 	}
 	if limit := max(freeExpansion, maxRatio*uint64(info.Size())); total > limit {
-		return nil, steelyard.Invalidf("%s expands to %d MB; the limit is %d MB, or %d times an archive's size if that is more",
+		return nil, cut, steelyard.Invalidf("%s expands to %d MB; the limit is %d MB, or %d times an archive's size if that is more",
 			file.Name(), total>>20, freeExpansion>>20, maxRatio)
 	}
-	a.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxRecord))
-	return a, err
+	return members, cut, nil
 }
 
 // salvage finds the whole members of an archive by walking from its start.
@@ -101,40 +93,36 @@ func salvage(file *os.File, size int64) []member {
 			return members
 		}
 		start := at + int64(binary.Size(h)+len(variable))
-		m := member{
-			name: string(variable[:h.NameLength]), method: h.Method, checksum: h.Checksum, packed: uint64(h.Packed), size: uint64(h.Size),
-			offset: func() (int64, error) { return start, nil },
-		}
+		packed, plain := uint64(h.Packed), uint64(h.Size)
 		// Python puts 64-bit sizes first among the extra fields, after four bytes of their own.
 		if extra := variable[h.NameLength:]; h.Packed == math.MaxUint32 && len(extra) >= 20 {
-			m.size, m.packed = binary.LittleEndian.Uint64(extra[4:]), binary.LittleEndian.Uint64(extra[12:])
+			plain, packed = binary.LittleEndian.Uint64(extra[4:]), binary.LittleEndian.Uint64(extra[12:])
 		}
-		if m.packed > uint64(size-start) {
+		if packed > uint64(size-start) {
 			return members
 		}
-		members, at = append(members, m), start+int64(m.packed)
+		raw := func() (io.Reader, error) { return io.NewSectionReader(file, start, int64(packed)), nil }
+		members, at = append(members, member{string(variable[:h.NameLength]), h.Method, h.Checksum, plain, raw}), start+int64(packed)
 	}
 }
 
+var decompressors = map[uint16]zip.Decompressor{
+	zip.Store:            io.NopCloser,
+	zip.Deflate:          flate.NewReader,
+	zstd.ZipMethodWinZip: zstd.ZipDecompressor(zstd.WithDecoderMaxWindow(maxRecord)),
+}
+
 // decode reads a member as JSON. It never expands more than the member declared.
-func (a *archive) decode(m member, value any) error {
-	offset, err := m.offset()
+func (m member) decode(value any) error {
+	raw, err := m.raw()
 	if err != nil {
 		return err
 	}
-	var plain io.Reader = io.NewSectionReader(a.file, offset, int64(min(m.packed, math.MaxInt32)))
-	switch m.method {
-	case zip.Store:
-	case zip.Deflate:
-		plain = flate.NewReader(plain)
-	case zstd.ZipMethodWinZip:
-		if err := a.zstd.Reset(plain); err != nil {
-			return err
-		}
-		plain = a.zstd
-	default:
+	if decompressors[m.method] == nil {
 		return fmt.Errorf("compression method %d is not known", m.method)
 	}
+	plain := decompressors[m.method](raw)
+	defer plain.Close()
 	data := make([]byte, m.size)
 	if _, err := io.ReadFull(plain, data); err != nil || crc32.ChecksumIEEE(data) != m.checksum {
 		return errors.New("its compressed data is damaged")
@@ -142,16 +130,23 @@ func (a *archive) decode(m member, value any) error {
 	return decodeRecord(data, value)
 }
 
-func (a *archive) find(name string) (found member, ok bool) {
-	for _, m := range a.members {
-		if m.name == name {
-			found, ok = m, true
-		}
+// addMember writes a value's JSON with its sizes ahead of it, as Inspect does, so that
+// salvage can find it.
+func addMember(archive *zip.Writer, name string, modified time.Time, value any) error {
+	var plain, packed bytes.Buffer
+	deflate, _ := flate.NewWriter(&packed, flate.BestSpeed) // fails only for an unknown level
+	if err := errors.Join(encodeJSON(io.MultiWriter(&plain, deflate), value), deflate.Close()); err != nil {
+		return err
 	}
-	return found, ok
-}
-
-func (a *archive) close() {
-	a.zstd.Close()
-	a.file.Close()
+	const utf8Name, zipVersion = 0x800, 20
+	header := &zip.FileHeader{
+		Name: name, Method: zip.Deflate, Flags: utf8Name, CreatorVersion: zipVersion, ReaderVersion: zipVersion,
+		CRC32: crc32.ChecksumIEEE(plain.Bytes()), CompressedSize64: uint64(packed.Len()), UncompressedSize64: uint64(plain.Len()),
+	}
+	header.SetModTime(modified) //nolint:staticcheck // CreateRaw ignores the Modified field
+	member, err := archive.CreateRaw(header)
+	if err == nil {
+		_, err = packed.WriteTo(member)
+	}
+	return err
 }

@@ -12,14 +12,7 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/model/reasoning"
 )
 
-// The two tools describe a conversation almost alike. The types here read both,
-// and a dialect decides the few fields that they write differently.
-type dialect int
-
-const (
-	inspectDialect dialect = iota
-	evalscopeDialect
-)
+// The two tools describe a conversation alike, but for a tool call's function.
 
 // Where a message came from.
 const (
@@ -28,9 +21,9 @@ const (
 )
 
 type chatMessage struct {
-	Role    string  `json:"role"`
-	Content content `json:"content"`
-	Source  string  `json:"source,omitempty"`
+	Role    steelyard.Role `json:"role"`
+	Content content        `json:"content"`
+	Source  string         `json:"source,omitempty"`
 	// Reasoning is where older releases put what later ones make a part of the content.
 	Reasoning string     `json:"reasoning,omitempty"`
 	ToolCalls []toolCall `json:"tool_calls,omitempty"`
@@ -52,6 +45,11 @@ type contentPart struct {
 }
 
 func textPart(text string) contentPart { return contentPart{Type: "text", Text: &text} }
+
+// asked is the conversation of a log that holds its prompt only as text.
+func asked(text string) []chatMessage {
+	return []chatMessage{{Role: steelyard.RoleUser, Content: content{textPart(text)}}}
+}
 
 func (c *content) UnmarshalJSON(data []byte) error {
 	if data[0] != '"' {
@@ -130,8 +128,8 @@ func (u *tokenUsage) read() *steelyard.Usage {
 	return usage
 }
 
-func (d dialect) writeMessage(message steelyard.Message, source string) (chatMessage, error) {
-	written := chatMessage{Role: string(message.Role), Source: source}
+func writeMessage(message steelyard.Message, source string) (chatMessage, error) {
+	written := chatMessage{Role: message.Role, Source: source}
 	if message.Reasoning != "" {
 		written.Content = content{{Type: "reasoning", Reasoning: message.Reasoning}}
 	}
@@ -152,25 +150,30 @@ func (d dialect) writeMessage(message steelyard.Message, source string) (chatMes
 		written.ToolCallID = message.ToolCallID
 	}
 	for _, call := range message.ToolCalls {
-		written.ToolCalls = append(written.ToolCalls, d.writeToolCall(call))
+		written.ToolCalls = append(written.ToolCalls, writeToolCall(call))
 	}
 	return written, nil
 }
 
-func (d dialect) writeToolCall(call steelyard.ToolCall) toolCall {
-	written := toolCall{ID: call.ID, Type: "function"}
-	arguments := json.RawMessage(call.Arguments)
-	if object := map[string]any(nil); json.Unmarshal(arguments, &object) != nil || object == nil {
-		arguments, written.ParseError = json.RawMessage("{}"), "the arguments are not a JSON object: "+call.Arguments
-	}
-	// Neither a string nor checked JSON can fail to marshal.
-	if d == evalscopeDialect {
-		written.Function, _ = json.Marshal(toolFunction{Name: call.Name, Arguments: arguments})
-	} else {
-		written.Function, _ = json.Marshal(call.Name)
-		written.Arguments = arguments
+// writeToolCall writes Inspect's form.
+func writeToolCall(call steelyard.ToolCall) toolCall {
+	written := toolCall{ID: call.ID, Type: "function", Arguments: json.RawMessage(call.Arguments)}
+	written.Function, _ = json.Marshal(call.Name) // a string cannot fail
+	if object := map[string]any(nil); json.Unmarshal(written.Arguments, &object) != nil || object == nil {
+		written.Arguments, written.ParseError = json.RawMessage("{}"), "the arguments are not a JSON object: "+call.Arguments
 	}
 	return written
+}
+
+// nestToolCalls changes the calls into evalscope's form.
+func nestToolCalls(messages []chatMessage) {
+	for _, message := range messages {
+		for i := range message.ToolCalls {
+			call := &message.ToolCalls[i]
+			call.Function, _ = json.Marshal(map[string]json.RawMessage{"name": call.Function, "arguments": call.Arguments}) // both are JSON
+			call.Arguments = nil
+		}
+	}
 }
 
 const attachmentScheme = "attachment://"
@@ -190,7 +193,7 @@ func (r *messageReader) resolve(text string) string {
 }
 
 func (r *messageReader) read(written chatMessage) steelyard.Message {
-	message := steelyard.Message{Role: steelyard.Role(written.Role), Reasoning: r.resolve(written.Reasoning)}
+	message := steelyard.Message{Role: written.Role, Reasoning: r.resolve(written.Reasoning)}
 	message.ToolCallID, _ = written.ToolCallID.(string)
 	for _, part := range written.Content {
 		switch {

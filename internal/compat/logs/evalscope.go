@@ -79,19 +79,19 @@ type evalscopeReport struct {
 	Model      string         `json:"model_name"`
 	Score      float64        `json:"score"`
 	Metrics    []reportMetric `json:"metrics"`
-	Execution  *struct {
+	Execution  struct {
 		Subsets map[string]struct {
 			Requested int `json:"requested"`
 		} `json:"subsets"`
-	} `json:"execution_summary,omitempty"`
+	} `json:"execution_summary,omitzero"`
 }
 
 type reportMetric struct {
 	Name string `json:"name"`
 	// Identity takes the place of Name in the second schema.
-	Identity *struct {
+	Identity struct {
 		Name string `json:"name"`
-	} `json:"identity,omitempty"`
+	} `json:"identity,omitzero"`
 	reportScore
 	Categories []reportCategory `json:"categories"`
 }

@@ -64,13 +64,16 @@ func (e *evalscopeExport) file(write func(io.Writer) error, elem ...string) erro
 type subsetRows struct {
 	name  string
 	keys  []store.Key
-	tally tally
+	tally store.Tally
 }
 
 func (e *evalscopeExport) task(ctx context.Context, task store.Task) error {
+	all, err := e.run.Count(ctx, task)
+	if err != nil {
+		return err
+	}
 	var subsets []*subsetRows
 	byName := map[string]*subsetRows{}
-	var all tally
 	for row, err := range e.run.Rows(ctx, store.Query{Task: task}) {
 		if err != nil {
 			return err
@@ -80,9 +83,11 @@ func (e *evalscopeExport) task(ctx context.Context, task store.Task) error {
 			byName[name] = &subsetRows{name: name}
 			subsets = append(subsets, byName[name])
 		}
-		byName[name].keys = append(byName[name].keys, row.Key)
-		byName[name].tally.add(row.Verdict.Outcome)
-		all.add(row.Verdict.Outcome)
+		subset := byName[name]
+		subset.keys = append(subset.keys, row.Key)
+		if subset.tally.Total++; row.Verdict.Outcome == steelyard.Correct {
+			subset.tally.Correct++
+		}
 	}
 	dataset := safeName(task.Benchmark)
 	for _, subset := range subsets {
@@ -105,10 +110,11 @@ func (e *evalscopeExport) rows(ctx context.Context, task store.Task, keys []stor
 		if err != nil {
 			return err
 		}
-		t, err := evalscopeDialect.transcript(ctx, e.run, e.meta.Model, row)
+		t, err := transcribe(ctx, e.run, e.meta.Model, row)
 		if err != nil {
 			return err
 		}
+		nestToolCalls(t.messages)
 		line := review[map[string]any, map[string]float64]{
 			Index: &index, Target: append(anyTexts{row.Sample.Target}, row.Sample.AlsoAccepted...), Messages: t.messages,
 		}
@@ -138,21 +144,21 @@ func (e *evalscopeExport) rows(ctx context.Context, task store.Task, keys []stor
 	return nil
 }
 
-func (e *evalscopeExport) report(task store.Task, all tally, subsets []*subsetRows) evalscopeReport {
+func (e *evalscopeExport) report(task store.Task, all store.Tally, subsets []*subsetRows) evalscopeReport {
 	round := func(score float64) float64 { return math.Round(score*1e4) / 1e4 }
-	category := reportCategory{Name: []string{defaultSubset}, reportScore: reportScore{Num: all.rows, Score: round(all.score())}}
+	category := reportCategory{Name: []string{defaultSubset}, reportScore: reportScore{Num: all.Total, Score: round(accuracy(all))}}
 	for _, subset := range subsets {
-		category.Subsets = append(category.Subsets, reportSubset{Name: subset.name, Num: subset.tally.rows, Score: round(subset.tally.score())})
-		category.Macro += subset.tally.score() / float64(len(subsets))
+		category.Subsets = append(category.Subsets, reportSubset{Name: subset.name, Num: subset.tally.Total, Score: round(accuracy(subset.tally))})
+		category.Macro += accuracy(subset.tally) / float64(len(subsets))
 	}
 	category.Macro = round(category.Macro)
 	dataset, scoring := safeName(task.Benchmark), task.Scoring()
 	about := "Scored by Steelyard: version " + scoring.Version + ", protocol " + scoring.Protocol + "."
-	if all.errors > 0 {
-		about += " The run is incomplete: " + strconv.Itoa(all.errors) + " samples were not judged, and count as incorrect."
+	if all.Judged < all.Total {
+		about += " The run is incomplete: " + strconv.Itoa(all.Total-all.Judged) + " samples were not judged, and count as incorrect."
 	}
 	return evalscopeReport{
-		Name: e.label + "@" + dataset, Dataset: dataset, PrettyName: task.Benchmark, About: about, Model: e.label, Score: round(all.score()),
+		Name: e.label + "@" + dataset, Dataset: dataset, PrettyName: task.Benchmark, About: about, Model: e.label, Score: round(accuracy(all)),
 		Metrics: []reportMetric{{Name: scoring.Metric, reportScore: category.reportScore, Categories: []reportCategory{category}}},
 	}
 }

@@ -29,10 +29,10 @@ type evalscopeFolder struct {
 	notes    *findings
 }
 
-func openEvalscope(log Log, notes *findings) (*source, error) {
+func readEvalscope(log Log, notes *findings) (*source, error) {
 	folder := &evalscopeFolder{Log: log, notes: notes}
 	folder.readConfig()
-	s := &source{meta: folder.meta(), close: func() {}}
+	s := &source{meta: folder.meta()}
 	datasets, subsets := folder.datasets()
 	for _, dataset := range datasets {
 		t, err := folder.task(dataset, subsets[dataset], &s.meta)
@@ -66,6 +66,10 @@ func (f *evalscopeFolder) readConfig() {
 		f.notes.note(fmt.Sprintf("no configuration of %s was found in %s (%s), so its settings are unknown, and evalscope's earlier rules are assumed; "+
 			"restore the task_config.yaml that evalscope wrote", f.Model, dir, fault), "")
 	}
+	if !storable(f.config.Generation) {
+		f.config.Generation = peerGeneration{}
+		f.notes.note("the generation_config in "+dir+" has a number that is not finite, and was left out", "")
+	}
 	if data, err := readRecord(filepath.Join(dir, tasksFile)); err == nil {
 		_ = decodeRecord(data, &f.exported) // without it, the folder imports as any other
 	}
@@ -83,9 +87,8 @@ func (f *evalscopeFolder) meta() store.Meta {
 
 // datasets splits the names of the files, DATASET_SUBSET, where either may hold underscores.
 func (f *evalscopeFolder) datasets() (datasets []string, subsets map[string][]string) {
-	known := slices.Concat(f.config.Datasets, filesIn(filepath.Join(f.Path, reportsDir, f.Model), ".json"))
-	files := slices.Concat(
-		filesIn(filepath.Join(f.Path, predictionsDir, f.Model), ".jsonl"), filesIn(filepath.Join(f.Path, reviewsDir, f.Model), ".jsonl"))
+	known := slices.Concat(f.config.Datasets, filesIn(f.folder(reportsDir), ".json"))
+	files := slices.Concat(filesIn(f.folder(predictionsDir), ".jsonl"), filesIn(f.folder(reviewsDir), ".jsonl"))
 	slices.Sort(files)
 	subsets = map[string][]string{}
 	for _, file := range slices.Compact(files) {
@@ -114,7 +117,7 @@ func inOrderOf(order, names []string) []string {
 
 func (f *evalscopeFolder) task(dataset string, subsets []string, meta *store.Meta) (*sourceTask, error) {
 	var report evalscopeReport
-	data, err := readRecord(filepath.Join(f.Path, reportsDir, f.Model, dataset+".json"))
+	data, err := readRecord(filepath.Join(f.folder(reportsDir), dataset+".json"))
 	var expected map[string]int
 	if err != nil || !usable(decodeRecord(data, &report)) {
 		expected = expectedSamples(dataset, f.config)
@@ -137,7 +140,7 @@ func (f *evalscopeFolder) task(dataset string, subsets []string, meta *store.Met
 
 	args := f.config.DatasetArgs[dataset]
 	t := &sourceTask{
-		task: foreignTask(dataset, "evalscope", cmp.Or(metric, "accuracy"), meta.Created), positional: true,
+		task: foreignTask(dataset, "evalscope", cmp.Or(metric, "accuracy")), positional: true,
 		dataPath: cmp.Or(args.LocalPath, args.DatasetID), reported: report.scoreOf(metric),
 	}
 	t.task.Epochs, t.task.Generation, t.task.Source.Location = max(repeats, 1), steelyard.Generation(f.config.Generation), t.dataPath
@@ -152,7 +155,7 @@ func (f *evalscopeFolder) task(dataset string, subsets []string, meta *store.Met
 	}
 	for _, file := range files {
 		file.epochs, file.adapt = t.task.Epochs, adapt
-		rows := max(file.rows, report.requested(file.subset), expected[file.subset]*min(file.epochs, maxEpochs))
+		rows := max(file.rows, report.Execution.Subsets[file.subset].Requested, expected[file.subset]*min(file.epochs, maxEpochs))
 		if len(t.planned)+rows/file.epochs > maxSamples {
 			return nil, tooManySamples(f.Path)
 		}
@@ -162,7 +165,7 @@ func (f *evalscopeFolder) task(dataset string, subsets []string, meta *store.Met
 			t.planned = append(t.planned, r)
 		}
 	}
-	t.records = func(yield func(record) error) error {
+	t.eachRecord = func(yield func(record) error) error {
 		for _, file := range files {
 			if err := file.records(yield); err != nil {
 				return err
@@ -185,17 +188,9 @@ func (r evalscopeReport) subsets() []string {
 	return names
 }
 
-// requested returns how many rows a subset should have, as far as the report tells.
-func (r evalscopeReport) requested(subset string) int {
-	if r.Execution == nil {
-		return 0
-	}
-	return r.Execution.Subsets[subset].Requested
-}
-
 func (r evalscopeReport) scoreOf(name string) *float64 {
 	for _, metric := range r.Metrics {
-		named := strings.TrimPrefix(metric.Name, "mean_") == name || metric.Identity != nil && metric.Identity.Name == name
+		named := strings.TrimPrefix(metric.Name, "mean_") == name || name != "" && metric.Identity.Name == name
 		if score, stated := metric.Score.(float64); named && stated {
 			return &score
 		}
@@ -222,7 +217,7 @@ func (f *evalscopeFolder) openSubset(dataset, subset string) (*subsetFiles, erro
 	name := strings.TrimSuffix(dataset+"_"+subset, "_") + ".jsonl"
 	s := &subsetFiles{
 		subset: subset, notes: f.notes, reviews: map[int]reviewIn{},
-		predictionsPath: filepath.Join(f.Path, predictionsDir, f.Model, name), reviewsPath: filepath.Join(f.Path, reviewsDir, f.Model, name),
+		predictionsPath: filepath.Join(f.folder(predictionsDir), name), reviewsPath: filepath.Join(f.folder(reviewsDir), name),
 	}
 	groups := map[anyText]int{}
 	err := eachLine(s.reviewsPath, func(number int, line []byte) error {
@@ -267,9 +262,7 @@ func mainValue(review reviewIn) (name string, value any) {
 }
 
 func (s *subsetFiles) record(index int) record {
-	r := record{slot: slot{subset: s.subset, id: strconv.Itoa(index / s.epochs)}, epoch: index%s.epochs + 1}
-	r.sample = steelyard.Sample{ID: r.slot.String(), Subset: s.subset}
-	return r
+	return newRecord(slot{subset: s.subset, id: strconv.Itoa(index / s.epochs)}, index%s.epochs+1)
 }
 
 func (s *subsetFiles) records(yield func(record) error) error {
@@ -304,7 +297,7 @@ func (s *subsetFiles) records(yield func(record) error) error {
 func (s *subsetFiles) join(index int, messages []chatMessage, output *modelOutput) record {
 	review, reviewed := s.reviews[index]
 	if len(messages) == 0 && review.Input != "" {
-		messages = []chatMessage{{Role: string(steelyard.RoleUser), Content: content{textPart(review.Input)}}}
+		messages = asked(review.Input)
 	}
 	r := s.record(index)
 	r.converse(messages, output, nil)

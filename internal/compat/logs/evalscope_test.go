@@ -157,6 +157,7 @@ func TestImportSaysWhatIsWrongWithAnEvalscopeFile(t *testing.T) {
 	for _, c := range []struct{ file, text, says string }{
 		{config, "a:\n\tmodel: m", "(task_config.yaml is not valid YAML)"},
 		{config, "", "(task_config.yaml does not name that model), so its settings are unknown, and evalscope's earlier rules are assumed"},
+		{config, "model: m\ngeneration_config: {top_p: .nan}", "a number that is not finite"},
 		{reviews, `{"index": "0"}`, `line 1 ("index" cannot be a JSON string)`},
 		{reviews, `[{"index": 0}]`, "line 1 (a JSON array is out of place)"},
 		{reviews, `{"index": 0,}`, "line 1 (it is cut short, or is not JSON)"},

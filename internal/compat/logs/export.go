@@ -55,7 +55,7 @@ func sampleMetadata(row store.Row, t transcript) map[string]any {
 	return metadata
 }
 
-// transcript is one row's conversation in another tool's form.
+// transcript is one row's conversation in Inspect's form.
 type transcript struct {
 	messages []chatMessage
 	// prompt is how many of the messages were the input.
@@ -65,7 +65,7 @@ type transcript struct {
 	unparted *replyTexts
 }
 
-func (d dialect) transcript(ctx context.Context, run *store.Run, model string, row store.Row) (transcript, error) {
+func transcribe(ctx context.Context, run *store.Run, model string, row store.Row) (transcript, error) {
 	t := transcript{messages: []chatMessage{}, output: modelOutput{Model: model, Choices: []choice{}}}
 	calls, err := run.Calls(ctx, row.Key)
 	if err != nil {
@@ -84,7 +84,7 @@ func (d dialect) transcript(ctx context.Context, run *store.Run, model string, r
 	}
 	add := func(source string, messages ...steelyard.Message) {
 		for _, message := range messages {
-			written, failure := d.writeMessage(message, source)
+			written, failure := writeMessage(message, source)
 			t.messages, err = append(t.messages, written), cmp.Or(err, failure)
 		}
 	}
@@ -110,21 +110,6 @@ func (d dialect) transcript(ctx context.Context, run *store.Run, model string, r
 	}
 	return t, err
 }
-
-// tally counts rows. An error counts as not correct, as it does in a report.
-type tally struct{ rows, correct, errors int }
-
-func (t *tally) add(outcome steelyard.Outcome) {
-	t.rows++
-	switch outcome {
-	case steelyard.Correct:
-		t.correct++
-	case steelyard.Error:
-		t.errors++
-	}
-}
-
-func (t tally) score() float64 { return float64(t.correct) / float64(max(t.rows, 1)) }
 
 // describe begins an export.
 func describe(ctx context.Context, run *store.Run, out string) (store.Meta, []store.Task, error) {

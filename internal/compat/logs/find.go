@@ -2,12 +2,11 @@
 package logs
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
-	"sync"
 
 	"github.com/steelyard-eval/steelyard"
 )
@@ -16,9 +15,7 @@ import (
 const searchDepth = 4
 
 // Inspect lists a .json file as a log only if its name starts with a time.
-var jsonLogName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d[:-]\d\d[:-]\d\d.*\.(?i:json)$`)
-})
+var logName = regexp.MustCompile(`\.(?i:eval)$|^\d{4}-\d\d-\d\dT\d\d[:-]\d\d[:-]\d\d.*\.(?i:json)$`)
 
 // Log is one model's results in another tool's format. It imports as one run.
 type Log struct {
@@ -28,14 +25,13 @@ type Log struct {
 	Model string
 }
 
-// LooksLikeLogs reports whether dir is, or holds, something that can be imported.
-func LooksLikeLogs(dir string) bool {
-	found := false
-	search(dir, func(Log) bool {
-		found = true
-		return false
-	})
-	return found
+// folder returns where evalscope keeps the model's files of one stage.
+func (l Log) folder(stage string) string { return filepath.Join(l.Path, stage, l.Model) }
+
+// LooksLikeLogs reports whether path is, or holds, something that can be imported.
+func LooksLikeLogs(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && search(path, info.IsDir(), searchDepth) != nil
 }
 
 // Find returns the log that path names, or all the logs under it.
@@ -47,11 +43,7 @@ func Find(path string) ([]Log, error) {
 	if !info.IsDir() {
 		return []Log{{Path: path}}, nil
 	}
-	var logs []Log
-	search(path, func(log Log) bool {
-		logs = append(logs, log)
-		return true
-	})
+	logs := search(path, true, searchDepth)
 	if logs == nil {
 		return nil, steelyard.Invalidf("%s holds no log within %d levels of folders; name an Inspect log (.eval or .json), "+
 			"or an evalscope output folder (it holds predictions/ and reviews/)", path, searchDepth)
@@ -59,48 +51,34 @@ func Find(path string) ([]Log, error) {
 	return logs, nil
 }
 
-func search(root string, yield func(Log) bool) {
-	// A trailing separator makes the walk enter a root that is a symbolic link.
-	start := root
-	if info, err := os.Stat(root); err == nil && info.IsDir() {
-		start += string(filepath.Separator)
-	}
-	_ = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return fs.SkipDir
-		}
-		relative, _ := filepath.Rel(root, path)
-		hidden := relative != "." && strings.HasPrefix(entry.Name(), ".")
-		var logs []Log
-		switch {
-		case hidden:
-		case entry.IsDir():
-			logs = evalscopeLogs(filepath.Clean(path))
-		case strings.EqualFold(filepath.Ext(path), ".eval"), jsonLogName().MatchString(entry.Name()):
-			logs = []Log{{Path: path}}
-		}
-		for _, log := range logs {
-			if !yield(log) {
-				return fs.SkipAll
-			}
-		}
-		if entry.IsDir() && (hidden || logs != nil || strings.Count(relative, string(filepath.Separator)) >= searchDepth-1) {
-			return fs.SkipDir
-		}
+func search(path string, isDir bool, depth int) []Log {
+	if !isDir && logName.MatchString(filepath.Base(path)) {
+		return []Log{{Path: path}}
+	} else if !isDir {
 		return nil
-	})
+	}
+	logs := evalscopeLogs(filepath.Clean(path))
+	if logs != nil || depth == 0 {
+		return logs
+	}
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") {
+			logs = append(logs, search(filepath.Join(path, entry.Name()), entry.IsDir(), depth-1)...)
+		}
+	}
+	return logs
 }
 
 // evalscopeLogs returns a log for each model that has results in an output folder.
 func evalscopeLogs(dir string) []Log {
 	var logs []Log
-	seen := map[string]bool{}
 	for _, stage := range []string{predictionsDir, reviewsDir} {
 		models, _ := os.ReadDir(filepath.Join(dir, stage))
 		for _, model := range models {
-			if !seen[model.Name()] && len(filesIn(filepath.Join(dir, stage, model.Name()), ".jsonl")) > 0 {
-				seen[model.Name()] = true
-				logs = append(logs, Log{Path: dir, Model: model.Name()})
+			log := Log{Path: dir, Model: model.Name()}
+			if !slices.Contains(logs, log) && len(filesIn(log.folder(stage), ".jsonl")) > 0 {
+				logs = append(logs, log)
 			}
 		}
 	}

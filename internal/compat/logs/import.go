@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,22 +39,36 @@ type Imported struct {
 	Warnings []string
 }
 
+// importer is what the tasks of one import share.
+type importer struct {
+	req   ImportRequest
+	model string
+	w     *store.Writer
+	notes *findings
+	// lastKey is the run's highest sample key, and records counts those read.
+	lastKey, records int64
+}
+
 // Import makes a run from a log. It uses no network and runs no answer. The run
 // appears whole or not at all.
 func Import(ctx context.Context, req ImportRequest) (Imported, error) {
-	notes := &findings{}
-	log, err := open(req.Log, notes)
+	file, err := os.Open(req.Log.Path)
+	if err != nil {
+		return Imported{}, steelyard.Invalidf("%w", err)
+	}
+	defer file.Close()
+	notes := &findings{places: map[string]string{}, counts: map[string]int{}}
+	log, err := read(req.Log, file, notes)
 	if err != nil {
 		return Imported{}, err
 	}
-	defer log.close()
 
 	result := Imported{Dir: store.Folder(req.Out)}
 	if req.Out == "" {
 		result.Dir = filepath.Join(req.RunsDir, fmt.Sprintf("%s_%s_%s_%s", log.meta.Created.Format("2006-01-02T15-04-05"),
 			modelLabel(log.tasks[0].task.Benchmark), modelLabel(log.meta.Model), log.meta.ID[:6]))
 	}
-	if _, err := os.Stat(filepath.Join(result.Dir, store.FileName)); err == nil {
+	if store.Holds(result.Dir) {
 		if req.Out != "" {
 			return Imported{}, steelyard.Invalidf("%s holds a run already; choose another --out", result.Dir)
 		}
@@ -61,16 +76,14 @@ func Import(ctx context.Context, req ImportRequest) (Imported, error) {
 		return result, nil
 	}
 	err = build(ctx, result.Dir, log.meta, func(w *store.Writer) error {
-		var keys, records int64
+		shared := &importer{req: req, model: log.meta.Model, w: w, notes: notes}
 		for i, t := range log.tasks {
-			t.task.ID = i + 1
-			importer := &taskImporter{sourceTask: t, req: req, w: w, notes: notes, lastKey: &keys, model: log.meta.Model}
-			if err := importer.run(ctx); err != nil {
+			t.task.ID, t.task.Scoring().Created = i+1, cmp.Or(t.task.Scoring().Created, log.meta.Created)
+			if err := (&taskImporter{sourceTask: t, importer: shared}).run(ctx); err != nil {
 				return err
 			}
-			records += int64(len(importer.outcomes))
 		}
-		if records == 0 {
+		if shared.records == 0 {
 			return steelyard.Invalidf("%s holds no whole sample: it is damaged, or was written without its samples\n  %s",
 				req.Log.Path, strings.Join(notes.lines(), "\n  "))
 		}
@@ -82,26 +95,19 @@ func Import(ctx context.Context, req ImportRequest) (Imported, error) {
 	return result, err
 }
 
-func open(log Log, notes *findings) (*source, error) {
-	var s *source
-	var err error
+func read(log Log, file *os.File, notes *findings) (s *source, err error) {
 	if log.Model != "" {
-		s, err = openEvalscope(log, notes)
+		s, err = readEvalscope(log, notes)
 	} else {
-		s, err = openInspect(log.Path, notes)
+		s, err = readInspect(file, notes)
 	}
 	if err != nil {
 		return nil, err
 	}
 	s.meta.ID = store.Hash([]byte(s.meta.ID + s.meta.Model))
 	s.meta.ImportedFrom, _ = filepath.Abs(log.Path)
-	if info, err := os.Stat(log.Path); err == nil && s.meta.Created.IsZero() {
+	if info, err := file.Stat(); err == nil && s.meta.Created.IsZero() {
 		s.meta.Created = info.ModTime()
-	}
-	for _, t := range s.tasks {
-		if scoring := t.task.Scoring(); scoring.Created.IsZero() {
-			scoring.Created = s.meta.Created
-		}
 	}
 	return s, nil
 }

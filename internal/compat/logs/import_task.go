@@ -4,39 +4,30 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"math"
-	"os"
-	"slices"
-	"strings"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/run"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 // taskImporter writes one task of a log to the store.
 type taskImporter struct {
 	*sourceTask
-	req   ImportRequest
-	model string
-	w     *store.Writer
-	notes *findings
-	// lastKey is the run's highest sample key.
-	lastKey *int64
+	*importer
 
 	// ours is our benchmark under the log's settings, and data its data set. Either may be nil.
 	ours *steelyard.Task
 	data *catalogue
+	// closeData, if set, ends the reading of the data set's images.
+	closeData func() error
 	// usual, if set, is our default protocol, under which the replies get a second
 	// scoring: it asks as the log's did, and judges otherwise.
 	usual *steelyard.Task
 
 	// arrived lists the slots in the order of their first records.
-	arrived  []slot
-	placed   map[slot]placed
-	taken    map[string]bool
-	outcomes map[store.Key]steelyard.Outcome
+	arrived []slot
+	placed  map[slot]placed
+	taken   map[string]bool
 }
 
 type placed struct {
@@ -47,23 +38,25 @@ type placed struct {
 }
 
 func (im *taskImporter) run(ctx context.Context) error {
-	im.placed, im.taken, im.outcomes = map[slot]placed{}, map[string]bool{}, map[store.Key]steelyard.Outcome{}
+	im.placed, im.taken = map[slot]placed{}, map[string]bool{}
 	if err := im.checkSize(len(im.planned)); err != nil {
 		return err
 	}
-	closeData, err := im.adopt(ctx)
-	if err != nil {
+	defer func() {
+		if im.closeData != nil {
+			_ = im.closeData() // it was only read
+		}
+	}()
+	if err := im.adopt(ctx); err != nil {
 		return err
 	}
-	defer closeData()
-	if err := im.records(func(r record) error { return cmp.Or(ctx.Err(), im.w.Err(), im.put(ctx, r)) }); err != nil {
+	if err := im.eachRecord(func(r record) error { return cmp.Or(ctx.Err(), im.w.Err(), im.put(ctx, r)) }); err != nil {
 		return err
 	}
 	selection := im.selection()
 	im.w.PutTask(im.task)
 	im.w.PutSelection(im.task.ID, selection)
-	im.audit(len(selection) * im.task.Epochs)
-	return nil
+	return im.audit(ctx)
 }
 
 func (im *taskImporter) checkSize(samples int) error {
@@ -73,112 +66,8 @@ func (im *taskImporter) checkSize(samples int) error {
 	return nil
 }
 
-// adopt names the task as our own benchmark would, and opens its data if that is at hand.
-func (im *taskImporter) adopt(ctx context.Context) (closeData func(), err error) {
-	closeData = func() {}
-	i := slices.IndexFunc(im.req.Benchmarks, func(b steelyard.Benchmark) bool { return b.Name == im.task.Benchmark })
-	if i < 0 || im.params == nil {
-		if im.task.Scoring().Version == foreignVersion {
-			im.notes.note("Steelyard does not have "+im.task.Scoring().Protocol+"'s "+im.task.Benchmark+
-				", so the run can be viewed and compared, but not scored again", "")
-		}
-		return closeData, nil
-	}
-	benchmark := im.req.Benchmarks[i]
-	ours, params, err := im.configure(ctx, benchmark, im.params, "")
-	if err != nil {
-		im.notes.note("the log's parameters were not kept ("+err.Error()+")", "")
-		if ours, params, err = im.configure(ctx, benchmark, map[string]string{"protocol": im.params["protocol"]}, ""); err != nil {
-			return nil, err
-		}
-	}
-	im.ours, im.task.Prompting = &ours, store.PromptingOf(ours, params)
-	im.task.Params, im.task.Overrides = params, overrides(ours.Generation, im.task.Generation)
-	im.task.Scorings[0] = im.scoring(1, benchmark, ours, params)
-
-	usualParams := maps.Clone(params)
-	delete(usualParams, "protocol")
-	usual, usualParams, err := im.configure(ctx, benchmark, usualParams, "")
-	if err == nil && usual.Protocol != ours.Protocol && usual.PromptTemplate == ours.PromptTemplate && usual.Environment == nil {
-		im.usual, im.task.Scorings = &usual, append(im.task.Scorings, im.scoring(2, benchmark, usual, usualParams))
-	}
-
-	named := cmp.Or(im.req.Data[benchmark.Name], im.req.Data[""])
-	path := named
-	if _, err := os.Stat(im.dataPath); path == "" && err == nil {
-		path = im.dataPath
-	}
-	closeData, err = im.load(ctx, benchmark, path)
-	if err != nil && named == "" {
-		if im.doubt != "" {
-			im.notes.note(im.doubt+"; to mend that, import with --data, or after `steelyard fetch "+benchmark.Name+"`", "")
-		}
-		return func() {}, nil
-	}
-	return closeData, err
-}
-
-func (im *taskImporter) scoring(id int, benchmark steelyard.Benchmark, task steelyard.Task, params steelyard.Params) store.Scoring {
-	scoring := store.Scoring{
-		ID: id, Created: im.task.Scoring().Created, Version: benchmark.Version, Rule: task.Protocol, Metric: task.Metric, Params: params,
-		Protocol: strings.Join(slices.Concat([]string{task.Protocol}, task.Departures, im.departures), "+"),
-	}
-	if task.Environment == nil {
-		scoring.Alternates = task.Alternates
-	}
-	return scoring
-}
-
-func (im *taskImporter) configure(ctx context.Context, b steelyard.Benchmark, given map[string]string, dataPath string) (steelyard.Task, steelyard.Params, error) {
-	params, err := steelyard.ResolveParams(b.Params, given)
-	if err != nil {
-		return steelyard.Task{}, nil, err
-	}
-	offline := func(name string) string {
-		if name == "HF_HUB_OFFLINE" {
-			return "1"
-		}
-		return im.req.Getenv(name)
-	}
-	task, err := b.Configure(ctx, steelyard.ConfigureRequest{
-		Params: params, Model: im.model, Seed: im.task.Seed, DataPath: dataPath, CacheDir: im.req.CacheDir, Getenv: offline,
-	})
-	return task, params, err
-}
-
-// load reads the data set, unfiltered, from a path or else from the cache.
-func (im *taskImporter) load(ctx context.Context, benchmark steelyard.Benchmark, path string) (closeData func(), err error) {
-	task, _, err := im.configure(ctx, benchmark, nil, path)
-	if err != nil {
-		return nil, err
-	}
-	data, err := task.Load(ctx)
-	if err != nil {
-		return nil, err
-	}
-	closeData = func() {
-		if data.Close != nil {
-			_ = data.Close() // it was only read
-		}
-	}
-	if im.data, err = newCatalogue(data, im.positional); err != nil {
-		closeData()
-		return nil, err
-	}
-	im.task.Source = data.Source
-	return closeData, nil
-}
-
-// overrides lists the protocol's settings that the log's differ from.
-func overrides(protocol, logged steelyard.Generation) []string {
-	var changed []string
-	if want, got := protocol.Temperature, logged.Temperature; want != nil && got != nil && *want != *got {
-		changed = append(changed, fmt.Sprint("temperature=", *got))
-	}
-	return changed
-}
-
 func (im *taskImporter) put(ctx context.Context, r record) error {
+	im.records++
 	im.task.Epochs = max(im.task.Epochs, r.epoch)
 	if err := im.checkSize(len(im.placed)); err != nil {
 		return err
@@ -201,7 +90,6 @@ func (im *taskImporter) put(ctx context.Context, r record) error {
 			im.putVerdict(2, key, r, im.judgeAsUsual(ctx, r))
 		}
 	}
-	im.outcomes[key] = cmp.Or(r.verdict.Outcome, steelyard.Error)
 	return nil
 }
 
@@ -220,8 +108,8 @@ func (im *taskImporter) place(r *record) int64 {
 		return at.key
 	}
 	if !seen {
-		*im.lastKey++
-		at.key, im.arrived = *im.lastKey, append(im.arrived, r.slot)
+		im.lastKey++
+		at.key, im.arrived = im.lastKey, append(im.arrived, r.slot)
 	}
 	delete(im.taken, at.id)
 	if im.data != nil && len(r.prompt) > 0 {
@@ -250,69 +138,6 @@ func (im *taskImporter) place(r *record) int64 {
 		im.w.PutImages(at.key, images)
 	}
 	return at.key
-}
-
-// diagnose adds our scorer's explanation, where it needs no sandbox. The log's
-// verdict always stands.
-func (im *taskImporter) diagnose(ctx context.Context, r *record) {
-	v := &r.verdict
-	if v.Outcome == steelyard.Error || r.response == nil {
-		return
-	}
-	if im.ours == nil {
-		v.Outcome = afterStop(v.Outcome, r.response.Stop)
-		return
-	}
-	_, answer := r.response.Parts()
-	confirmed := im.ours.Environment == nil && im.confirm(ctx, r, answer)
-	*v = run.WithReply(*v, *r.response)
-	if !confirmed && answer != r.response.Text {
-		v.Reasoning = ""
-		im.notes.note("replies with reasoning in their text, which the log's tool may have taken for the answer, keep their verdicts "+
-			"until `steelyard score` judges them without it", r.slot.String())
-	}
-}
-
-// confirm takes our scorer's account of the answer, if its verdict is the log's.
-func (im *taskImporter) confirm(ctx context.Context, r *record, answer string) bool {
-	v := &r.verdict
-	correct := v.Outcome == steelyard.Correct
-	score, err := im.ours.Scorer.Score(ctx, steelyard.ScoreRequest{Sample: r.sample, Response: answer})
-	if err == nil && correct == (score.Outcome == steelyard.Correct) {
-		v.Score = score
-		return true
-	}
-	im.notes.note("verdicts that differ from those of the "+im.ours.Protocol+" protocol were kept as logged", r.slot.String())
-	v.Alternates = map[string]bool{}
-	for _, alternate := range im.ours.Alternates {
-		v.Alternates[alternate.Name] = correct
-	}
-	return false
-}
-
-func (im *taskImporter) judgeAsUsual(ctx context.Context, r record) store.Verdict {
-	if r.response == nil || r.sample.Target == "" {
-		return r.verdict
-	}
-	_, answer := r.response.Parts()
-	score, err := im.usual.Scorer.Score(ctx, steelyard.ScoreRequest{Sample: r.sample, Response: answer})
-	if err != nil {
-		r.fail(store.CauseScorer, err.Error())
-		return r.verdict
-	}
-	return run.WithReply(store.Verdict{Score: score}, *r.response)
-}
-
-// afterStop blames a failure on the way in which the reply ended, if that was not the model's choice.
-func afterStop(outcome steelyard.Outcome, stop steelyard.StopReason) steelyard.Outcome {
-	switch {
-	case outcome == steelyard.Correct:
-	case stop == steelyard.StopFiltered:
-		return steelyard.Refused
-	case stop == steelyard.StopMaxTokens:
-		return steelyard.Truncated
-	}
-	return outcome
 }
 
 // selection orders the samples as the log planned them, with a place for each
@@ -344,20 +169,22 @@ func (im *taskImporter) selection() []int64 {
 }
 
 // audit says where the run's score is not the log's, and why.
-func (im *taskImporter) audit(rows int) {
-	var counted tally
-	for _, outcome := range im.outcomes {
-		counted.add(outcome)
+func (im *taskImporter) audit(ctx context.Context) error {
+	if err := im.w.Flush(); err != nil {
+		return err
 	}
-	unjudged := counted.errors + rows - counted.rows
-	counted.rows = rows
-	if unjudged > 0 {
+	rows, err := im.w.Count(ctx, im.task)
+	if rows.Judged < rows.Total {
 		im.notes.lose(fmt.Sprintf("%d of the %d samples of %s have no verdict; they are errors, and stay in the denominator",
-			unjudged, rows, im.task.Benchmark), "")
+			rows.Total-rows.Judged, rows.Total, im.task.Benchmark), "")
 	}
 	// evalscope rounds twice, to four places.
 	const rounding = 1.5e-4
-	if im.reported != nil && math.Abs(*im.reported-counted.score()) > rounding {
-		im.notes.note(fmt.Sprintf("the log reports %.4f on %s, and its verdicts come to %.4f", *im.reported, im.task.Benchmark, counted.score()), "")
+	if score := accuracy(rows); im.reported != nil && math.Abs(*im.reported-score) > rounding {
+		im.notes.note(fmt.Sprintf("the log reports %.4f on %s, and its verdicts come to %.4f", *im.reported, im.task.Benchmark, score), "")
 	}
+	return err
 }
+
+// accuracy counts an error as not correct, as a report does.
+func accuracy(rows store.Tally) float64 { return float64(rows.Correct) / float64(max(rows.Total, 1)) }

@@ -2,17 +2,13 @@ package logs
 
 import (
 	"archive/zip"
-	"bytes"
 	"cmp"
-	"compress/flate"
 	"context"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
@@ -86,9 +82,10 @@ type summaryOut struct {
 }
 
 func (e *inspectExport) write(ctx context.Context, w io.Writer) error {
-	archive := newArchiveWriter(w, e.meta.Created)
+	archive := zip.NewWriter(w)
+	add := func(name string, value any) error { return addMember(archive, name, e.meta.Created, value) }
 	// First, so that a copy that is cut short can still be imported.
-	if err := archive.add(startMember, e.start()); err != nil {
+	if err := add(startMember, e.start()); err != nil {
 		return err
 	}
 	for row, err := range e.run.Rows(ctx, store.Query{Task: e.task, Full: true}) {
@@ -100,22 +97,16 @@ func (e *inspectExport) write(ctx context.Context, w io.Writer) error {
 			return err
 		}
 		// Inspect finds a sample by this name, which is never made into a path.
-		if err := archive.add(fmt.Sprintf("%s%s_epoch_%d.json", samplesDir, row.ID, row.Key.Epoch), sample); err != nil {
+		if err := add(fmt.Sprintf("%s%s_epoch_%d.json", samplesDir, row.ID, row.Key.Epoch), sample); err != nil {
 			return err
 		}
 		e.count(row, sample)
 	}
-	if err := archive.add("summaries.json", append([]summaryOut{}, e.summaries...)); err != nil {
-		return err
-	}
-	if err := archive.add(headerMember, e.header()); err != nil {
-		return err
-	}
-	return archive.zip.Close()
+	return cmp.Or(add("summaries.json", append([]summaryOut{}, e.summaries...)), add(headerMember, e.header()), archive.Close())
 }
 
 func (e *inspectExport) sample(ctx context.Context, row store.Row) (sampleOut, error) {
-	t, err := inspectDialect.transcript(ctx, e.run, e.meta.Model, row)
+	t, err := transcribe(ctx, e.run, e.meta.Model, row)
 	sample := sampleOut{
 		inspectSummary: inspectSummary{
 			ID: anyText(row.ID), Epoch: row.Key.Epoch, Time: t.output.Time + row.Verdict.ExecTime.Seconds(),
@@ -238,42 +229,4 @@ func (e *inspectExport) header() inspectHeader {
 		header.Status, header.Error = "error", &inspectError{Message: why, Traceback: why, TracebackANSI: why}
 	}
 	return header
-}
-
-// archiveWriter writes each member's sizes ahead of it, as Inspect does, so that
-// the members can be found without the directory at the archive's end.
-type archiveWriter struct {
-	zip             *zip.Writer
-	modified        time.Time
-	deflate         *flate.Writer
-	plain, deflated bytes.Buffer
-}
-
-func newArchiveWriter(w io.Writer, modified time.Time) *archiveWriter {
-	deflate, _ := flate.NewWriter(nil, flate.BestSpeed) // fails only for an unknown level
-	return &archiveWriter{zip: zip.NewWriter(w), modified: modified, deflate: deflate}
-}
-
-func (a *archiveWriter) add(name string, value any) error {
-	a.plain.Reset()
-	a.deflated.Reset()
-	a.deflate.Reset(&a.deflated)
-	if err := encodeJSON(io.MultiWriter(&a.plain, a.deflate), value); err != nil {
-		return err
-	}
-	if err := a.deflate.Close(); err != nil {
-		return err
-	}
-	const utf8Name, zipVersion = 0x800, 20
-	header := &zip.FileHeader{
-		Name: name, Method: zip.Deflate, Flags: utf8Name, CreatorVersion: zipVersion, ReaderVersion: zipVersion,
-		CRC32:            crc32.ChecksumIEEE(a.plain.Bytes()),
-		CompressedSize64: uint64(a.deflated.Len()), UncompressedSize64: uint64(a.plain.Len()),
-	}
-	header.SetModTime(a.modified) //nolint:staticcheck // CreateRaw ignores the Modified field
-	member, err := a.zip.CreateRaw(header)
-	if err == nil {
-		_, err = member.Write(a.deflated.Bytes())
-	}
-	return err
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"math"
 	"os"
 	"strings"
 
@@ -14,36 +16,25 @@ import (
 // inspectFile is a log in either of Inspect's two containers.
 type inspectFile struct {
 	header inspectHeader
-	// samples visits each sample's place, with the means to decode it.
-	samples func(visit func(place string, decode func(any) error) error) error
-	close   func()
+	// samples yields each sample's place, with the means to decode it.
+	samples iter.Seq2[string, func(any) error]
 }
 
-func openInspectFile(path string, notes *findings) (*inspectFile, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, steelyard.Invalidf("%w", err)
-	}
-	open := openInspectJSON
+func readInspectFile(file *os.File, notes *findings) (log inspectFile, err error) {
 	if isArchive(file) {
-		open = openInspectArchive
-	}
-	log, err := open(file, notes)
-	if err != nil {
-		file.Close()
-		return nil, err
+		log, err = readInspectArchive(file, notes)
+	} else {
+		log, err = readInspectJSON(file, notes)
 	}
 	switch {
+	case err != nil:
 	case log.header.Eval.Task == "" || log.header.Eval.Model == "":
 		err = steelyard.Invalidf("%s is not an Inspect log, or its header is cut short or is not valid JSON; "+
-			"name an .eval or .json log, or the folder that holds evalscope's predictions/ and reviews/", path)
+			"name an .eval or .json log, or the folder that holds evalscope's predictions/ and reviews/", file.Name())
 	case log.header.Version > inspectFormat:
-		err = steelyard.Invalidf("%s has log format %d and this Steelyard reads up to %d; upgrade Steelyard", path, log.header.Version, inspectFormat)
-	default:
-		return log, nil
+		err = steelyard.Invalidf("%s has log format %d and this Steelyard reads up to %d; upgrade Steelyard", file.Name(), log.header.Version, inspectFormat)
 	}
-	log.close()
-	return nil, err
+	return log, err
 }
 
 // usable reports whether a header was decoded, but for fields of unexpected types.
@@ -52,109 +43,85 @@ func usable(err error) bool {
 	return err == nil || errors.As(err, &mistyped)
 }
 
-func openInspectArchive(file *os.File, notes *findings) (*inspectFile, error) {
-	a, err := openArchive(file)
-	if err != nil {
-		return nil, err
-	}
-	if a.cut {
+func readInspectArchive(file *os.File, notes *findings) (log inspectFile, err error) {
+	members, cut, err := listMembers(file)
+	if cut {
 		notes.lose("the file is cut short", "")
 	}
-	log := &inspectFile{close: a.close}
+	latest := map[string]member{}
+	for _, m := range members {
+		latest[m.name] = m
+	}
 	for _, name := range []string{headerMember, startMember} {
-		if m, ok := a.find(name); ok && usable(a.decode(m, &log.header)) {
+		if m, ok := latest[name]; ok && usable(m.decode(&log.header)) {
 			break
 		}
 	}
-	log.samples = func(visit func(string, func(any) error) error) error {
-		for _, m := range a.members {
-			if strings.HasPrefix(m.name, samplesDir) && strings.HasSuffix(m.name, ".json") {
-				if err := visit(m.name, func(value any) error { return a.decode(m, value) }); err != nil {
-					return err
-				}
+	log.samples = func(yield func(string, func(any) error) bool) {
+		for _, m := range members {
+			if strings.HasPrefix(m.name, samplesDir) && strings.HasSuffix(m.name, ".json") && !yield(m.name, m.decode) {
+				return
 			}
 		}
-		return nil
 	}
-	return log, nil
+	return log, err
 }
 
-// openInspectJSON walks the file twice, since parts of the header may follow the samples.
-func openInspectJSON(file *os.File, notes *findings) (*inspectFile, error) {
+// readInspectJSON walks the file twice, since parts of the header may follow the samples.
+func readInspectJSON(file *os.File, notes *findings) (log inspectFile, err error) {
 	fields := map[string]json.RawMessage{}
-	whole, err := walkJSON(file, func(key string, value json.RawMessage) error {
+	whole, tooLarge := walkJSON(file, func(key string, value json.RawMessage) bool {
 		switch key {
 		case "version", "status", "eval", "plan", "results", "stats", "error":
 			fields[key] = value
 		}
-		return nil
+		return true
 	})
-	if err != nil {
-		return nil, err
-	}
-	if !whole {
+	if tooLarge {
+		return log, recordTooLarge("a sample or field of " + file.Name())
+	} else if !whole {
 		notes.lose("the file is cut short or damaged", "")
 	}
-	log := &inspectFile{close: func() { file.Close() }}
 	if header, err := json.Marshal(fields); err != nil || !usable(json.Unmarshal(header, &log.header)) {
 		log.header = inspectHeader{}
 	}
-	log.samples = func(visit func(string, func(any) error) error) error {
+	log.samples = func(yield func(string, func(any) error) bool) {
 		count := 0
-		_, err := walkJSON(file, func(key string, sample json.RawMessage) error {
+		walkJSON(file, func(key string, sample json.RawMessage) bool {
 			if key != "samples" {
-				return nil
+				return true
 			}
 			count++
-			return visit(fmt.Sprint("sample ", count), func(value any) error { return json.Unmarshal(sample, value) })
+			return yield(fmt.Sprint("sample ", count), func(value any) error { return json.Unmarshal(sample, value) })
 		})
-		return err
 	}
 	return log, nil
 }
 
-// walkJSON visits an object's values, and the items of "samples" one at a time.
-// It stops without an error where the text stops being JSON.
-func walkJSON(file *os.File, visit func(key string, value json.RawMessage) error) (whole bool, err error) {
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return false, err
-	}
-	budget := &io.LimitedReader{R: pythonJSON(file), N: maxRecord}
+// walkJSON yields an object's values, and the items of "samples" one at a time, for
+// as long as the text is JSON and no value is larger than maxRecord.
+func walkJSON(file *os.File, yield func(key string, value json.RawMessage) bool) (whole, tooLarge bool) {
+	budget := &io.LimitedReader{R: pythonJSON(io.NewSectionReader(file, 0, math.MaxInt64)), N: maxRecord}
 	decoder := json.NewDecoder(budget)
 	next := func() json.Token {
 		token, _ := decoder.Token()
 		return token
 	}
-	// step visits one value, and reports whether the walk can go on.
 	step := func(key string) bool {
 		budget.N = maxRecord
 		var value json.RawMessage
-		if decoder.Decode(&value) != nil {
-			if budget.N <= 0 {
-				err = recordTooLarge(fmt.Sprintf("%q in %s", key, file.Name()))
-			}
-			return false
-		}
-		err = visit(key, value)
-		return err == nil
+		return decoder.Decode(&value) == nil && yield(key, value)
 	}
-	if next() != json.Delim('{') {
-		return false, nil
-	}
-	for decoder.More() {
-		key, _ := next().(string)
-		if key != "samples" {
-			if !step(key) {
-				return false, err
-			}
+	ok := next() == json.Delim('{')
+	for ok && decoder.More() {
+		if key, _ := next().(string); key != "samples" {
+			ok = step(key)
 		} else if next() == json.Delim('[') {
-			for decoder.More() {
-				if !step(key) {
-					return false, err
-				}
+			for ok && decoder.More() {
+				ok = step(key)
 			}
-			next()
+			ok = ok && next() == json.Delim(']')
 		}
 	}
-	return next() == json.Delim('}'), nil
+	return ok && next() == json.Delim('}'), budget.N <= 0
 }

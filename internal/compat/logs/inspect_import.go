@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -38,8 +39,8 @@ type inspectReader struct {
 	notes    *findings
 }
 
-func openInspect(path string, notes *findings) (*source, error) {
-	file, err := openInspectFile(path, notes)
+func readInspect(log *os.File, notes *findings) (*source, error) {
+	file, err := readInspectFile(log, notes)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +55,7 @@ func openInspect(path string, notes *findings) (*source, error) {
 	}
 
 	reader := &inspectReader{notes: notes}
-	t := &sourceTask{task: foreignTask(cmp.Or(spec.RegistryName, spec.Task), "inspect", "accuracy", meta.Created)}
+	t := &sourceTask{task: foreignTask(cmp.Or(spec.RegistryName, spec.Task), "inspect", "accuracy")}
 	t.task.Epochs, t.task.Source.Location = max(spec.Config.Epochs, 1), spec.Dataset.Location
 	t.task.Generation = steelyard.Generation(spec.Generation.over(header.Plan.Config.peerGeneration))
 	t.task.Reducers = spec.Config.Reducers
@@ -72,27 +73,27 @@ func openInspect(path string, notes *findings) (*source, error) {
 		reader.ds1000 = recogniseDS1000(t, header)
 	}
 	for _, id := range spec.Dataset.SampleIDs {
-		t.planned = append(t.planned, record{slot: slot{id: string(id)}, sample: steelyard.Sample{ID: string(id)}})
+		t.planned = append(t.planned, newRecord(slot{id: string(id)}, 1))
 	}
-	t.records = func(yield func(record) error) error {
-		return file.samples(func(place string, decode func(any) error) error {
+	t.eachRecord = func(yield func(record) error) error {
+		for place, decode := range file.samples {
 			var sample sampleIn
-			err := decode(&sample)
-			if err == nil && sample.ID != "" && sample.Epoch >= 1 {
-				return yield(reader.record(sample))
+			if err := decode(&sample); err != nil || sample.ID == "" || sample.Epoch < 1 {
+				notes.lose("unreadable samples were left out", place+" ("+decodeFault(err)+")")
+			} else if err := yield(reader.record(sample)); err != nil {
+				return err
 			}
-			notes.lose("unreadable samples were left out", place+" ("+decodeFault(err)+")")
-			return nil
-		})
+		}
+		return nil
 	}
-	return &source{meta: meta, tasks: []*sourceTask{t}, close: file.close}, nil
+	return &source{meta: meta, tasks: []*sourceTask{t}}, nil
 }
 
 func inspectMeta(header inspectHeader) store.Meta {
 	spec := header.Eval
 	meta := store.Meta{
 		ID: spec.EvalID + spec.TaskID + spec.Created, Tool: strings.TrimSpace("inspect " + spec.Packages["inspect_ai"]),
-		Model: spec.Model, Endpoints: endpoints(spec.BaseURL), Created: parseTime(spec.Created),
+		Model: spec.Model, Endpoints: endpoints(spec.BaseURL), Created: parseTime(spec.Created), Tags: map[string]string{},
 	}
 	if version, exported := spec.Packages["steelyard"]; exported {
 		meta.Tool = "steelyard " + version
@@ -101,9 +102,6 @@ func inspectMeta(header inspectHeader) store.Meta {
 		meta.Elapsed = completed.Sub(started)
 	}
 	for _, tag := range spec.Tags {
-		if meta.Tags == nil {
-			meta.Tags = map[string]string{}
-		}
 		name, value, _ := strings.Cut(tag, "=")
 		meta.Tags[name] = cmp.Or(value, "true")
 	}
@@ -113,7 +111,7 @@ func inspectMeta(header inspectHeader) store.Meta {
 // parseTime reads the time with a zone or, as older logs have it, without.
 func parseTime(text string) time.Time {
 	parsed, err := time.Parse(time.RFC3339, text)
-	if err != nil {
+	if err != nil || !storable(parsed) {
 		parsed, _ = time.ParseInLocation("2006-01-02T15:04:05", text, time.Local)
 	}
 	return parsed
@@ -130,11 +128,11 @@ func (g peerGeneration) over(base peerGeneration) peerGeneration {
 }
 
 func (ir *inspectReader) record(sample sampleIn) record {
-	r := record{slot: slot{id: string(sample.ID)}, epoch: sample.Epoch, sample: steelyard.Sample{ID: string(sample.ID)}}
+	r := newRecord(slot{id: string(sample.ID)}, sample.Epoch)
 	var input string
 	inputIsText := json.Unmarshal(sample.Input, &input) == nil
 	if len(sample.Messages) == 0 && json.Unmarshal(sample.Input, &sample.Messages) != nil {
-		sample.Messages = []chatMessage{{Role: string(steelyard.RoleUser), Content: content{textPart(input)}}}
+		sample.Messages = asked(input)
 	}
 	// The output's own usage covers only the last of an agent's calls.
 	if len(sample.Usage) == 1 {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/steelyard-eval/steelyard"
 )
@@ -54,9 +53,7 @@ func recogniseDS1000(t *sourceTask, header inspectHeader) bool {
 }
 
 // lastException finds the final line of a traceback in the scorer's explanation.
-var lastException = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s).*\n(?:\w+\.)*((\w*(?:Error|Exception))\b[^\n]*)`)
-})
+var lastException = regexp.MustCompile(`(?s).*\n(?:\w+\.)*((\w*(?:Error|Exception))\b[^\n]*)`)
 
 func readDS1000(r *record, logged map[string]json.RawMessage) {
 	r.sample.Target = unfence(r.sample.Target)
@@ -69,7 +66,7 @@ func readDS1000(r *record, logged map[string]json.RawMessage) {
 		return
 	}
 	timedOut, exception := strings.HasPrefix(v.Explanation, "## Execution timed out"), ""
-	if match := lastException().FindStringSubmatch(v.Explanation); match != nil {
+	if match := lastException.FindStringSubmatch(v.Explanation); match != nil {
 		// Reports quote an explanation's first line.
 		exception, v.Explanation = match[2], "The test ended in "+match[1]+"\n\n"+v.Explanation
 	}

@@ -1,23 +1,17 @@
 package logs
 
 import (
-	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/url"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
-// source is an open log of either tool.
+// source is a log of either tool.
 type source struct {
 	meta  store.Meta
 	tasks []*sourceTask
-	close func()
 }
 
 // sourceTask is one benchmark's results in a log.
@@ -38,186 +32,36 @@ type sourceTask struct {
 	reported *float64
 	// planned lists the samples that were to be run, in order, without their texts.
 	planned []record
-	// records yields what is whole. It may come in any order, and a later record replaces an earlier.
-	records func(yield func(record) error) error
-}
-
-// slot is the log's own name for a sample.
-type slot struct{ subset, id string }
-
-func (s slot) String() string { return strings.TrimPrefix(s.subset+"/"+s.id, "/") }
-
-// record is one sample in one epoch.
-type record struct {
-	slot  slot
-	epoch int
-	// sample has our id, as well as the log alone can tell it.
-	sample   steelyard.Sample
-	prompt   []steelyard.Message
-	calls    []store.Call
-	response *store.Response
-	// verdict has no outcome if the reply was not scored.
-	verdict store.Verdict
-}
-
-// converse sets the prompt, the calls and the response, and takes the sample's
-// question and images from the prompt's last user message.
-func (r *record) converse(messages []chatMessage, output *modelOutput, attachments map[string]string) {
-	reader := &messageReader{attachments: attachments}
-	answered := output != nil && len(output.Choices) > 0
-	isReply := func(m chatMessage) bool { return m.Role == string(steelyard.RoleAssistant) }
-	if answered && !slices.ContainsFunc(messages, func(m chatMessage) bool { return isReply(m) && m.Source != sourceInput }) {
-		reply := output.Choices[0].Message
-		reply.Role, reply.Source = string(steelyard.RoleAssistant), sourceGenerate
-		messages = append(messages, reply)
-	}
-	firstReply := slices.IndexFunc(messages, func(m chatMessage) bool { return m.Source == sourceGenerate })
-	if last := len(messages) - 1; firstReply < 0 && answered && isReply(messages[last]) {
-		firstReply = last
-	}
-	var added []steelyard.Message
-	for i, written := range messages {
-		switch message := reader.read(written); {
-		case firstReply < 0 || i < firstReply:
-			r.prompt = append(r.prompt, message)
-		case isReply(written):
-			reply := steelyard.Reply{Message: message, Stop: steelyard.StopFinished}
-			if len(message.ToolCalls) > 0 {
-				reply.Stop = steelyard.StopToolCalls
-			}
-			r.calls, added = append(r.calls, store.Call{Turn: len(r.calls), Input: added, Reply: reply}), nil
-		default:
-			added = append(added, message)
-		}
-	}
-	r.takeQuestion()
-	if answered {
-		r.takeResponse(output, reader)
-	}
-}
-
-func (r *record) takeQuestion() {
-	for _, message := range slices.Backward(r.prompt) {
-		if message.Role != steelyard.RoleUser {
-			continue
-		}
-		r.sample.Question = message.Text()
-		for _, part := range message.Parts {
-			if part.Image != nil {
-				r.sample.Images = append(r.sample.Images, *part.Image)
-			}
-		}
-		return
-	}
-}
-
-func (r *record) takeResponse(output *modelOutput, reader *messageReader) {
-	last := output.Choices[0]
-	reply := reader.read(last.Message)
-	r.response = &store.Response{
-		Text: reply.Text(), Reasoning: reply.Reasoning, Stop: steelyard.StopReason(last.StopReason), Turns: len(r.calls),
-		Usage: output.Usage.read(), Latency: time.Duration(output.Time * float64(time.Second)),
-	}
-	if output.Completion != nil {
-		r.response.Text = reader.resolve(*output.Completion)
-	}
-	switch r.response.Stop {
-	case steelyard.StopFinished, steelyard.StopToolCalls, steelyard.StopMaxTokens, steelyard.StopFiltered:
-	case "model_length":
-		r.response.Stop = steelyard.StopMaxTokens
-	default:
-		r.response.Stop = steelyard.StopUnknown
-	}
-	if len(r.calls) > 0 {
-		call := &r.calls[len(r.calls)-1]
-		r.response.Reasoning = cmp.Or(r.response.Reasoning, call.Reply.Message.Reasoning)
-		call.Reply.Message.Reasoning = r.response.Reasoning
-		call.Reply.Stop, call.Reply.RawStop, call.Reply.Usage, call.Latency = r.response.Stop, last.StopReason, r.response.Usage, r.response.Latency
-	}
-}
-
-func (r *record) setTargets(targets []string) {
-	if len(targets) > 0 {
-		r.sample.Target, r.sample.AlsoAccepted = targets[0], targets[1:]
-	}
-}
-
-// judge turns a score, in any form that the tools accept, into an outcome.
-func (r *record) judge(value any, notes *findings) {
-	switch text := fmt.Sprint(value); strings.ToLower(text) {
-	case "c", "1", "1.0", "true", "yes":
-		r.verdict.Outcome = steelyard.Correct
-	case "i", "0", "0.0", "false", "no":
-		r.verdict.Outcome = steelyard.Wrong
-	case "n":
-		r.verdict.Outcome = steelyard.Unparsed
-	default:
-		r.fail(store.CauseScorer, "The log's score, "+shorten(text)+", is neither a pass nor a failure.")
-		notes.lose("scores that are neither a pass nor a failure became errors", r.slot.String())
-	}
-}
-
-func (r *record) fail(cause, why string) {
-	r.verdict.Outcome, r.verdict.Cause, r.verdict.Explanation = steelyard.Error, cause, why
-}
-
-// restore takes back what an export could not put in the other tool's fields.
-func (r *record) restore(a *annotation) {
-	outcomes := []steelyard.Outcome{
-		steelyard.Error, steelyard.Correct, steelyard.Refused, steelyard.Truncated, steelyard.Timeout, steelyard.Unparsed, steelyard.Wrong,
-	}
-	if a == nil || a.Sample.ID == "" || !slices.Contains(outcomes, a.Outcome) {
-		return
-	}
-	r.become(a.Sample)
-	if a.Reply != nil && r.response != nil && len(r.calls) > 0 {
-		replaceReply(&r.calls[len(r.calls)-1], r.response, *a.Reply)
-	}
-	// The log may have been scored again since, and then its score stands.
-	if v := &r.verdict; v.Outcome == "" && a.Outcome == steelyard.Error || (v.Outcome == steelyard.Correct) == (a.Outcome == steelyard.Correct) {
-		v.Outcome, v.Cause, v.Labels, v.Alternates, v.Reasoning = a.Outcome, a.Cause, a.Labels, a.Alternates, a.Reasoning
-	}
-}
-
-// become replaces the sample, but keeps the images that the log holds, under the sample's names for them.
-func (r *record) become(sample steelyard.Sample) {
-	logged := r.sample.Images
-	r.sample = sample
-	r.sample.Images = logged
-	if len(logged) != len(sample.Images) {
-		return
-	}
-	for i := range logged {
-		for _, message := range r.prompt {
-			for _, part := range message.Parts {
-				if part.Image != nil && part.Image.Name == logged[i].Name {
-					part.Image.Name = sample.Images[i].Name
-				}
-			}
-		}
-		logged[i].Name = sample.Images[i].Name
-	}
+	// eachRecord yields what is whole. It may come in any order, and a later record replaces an earlier.
+	eachRecord func(yield func(record) error) error
 }
 
 const foreignVersion = "imported"
 
 // foreignTask describes results that no benchmark here need match.
-func foreignTask(benchmark, tool, metric string, created time.Time) store.Task {
+func foreignTask(benchmark, tool, metric string) store.Task {
 	return store.Task{
 		Benchmark: benchmark, Epochs: 1, Seed: defaultSeed, Current: 1,
-		Scorings: []store.Scoring{{ID: 1, Created: created, Version: foreignVersion, Protocol: tool, Metric: metric}},
+		Scorings: []store.Scoring{{ID: 1, Version: foreignVersion, Protocol: tool, Metric: metric}},
 	}
 }
 
 // exportedTask takes back the description that an export left in a log.
 func exportedTask(task *store.Task) (store.Task, bool) {
-	if task == nil || task.Benchmark == "" || task.Current < 1 || task.Current > len(task.Scorings) {
+	if task == nil || task.Benchmark == "" || task.Current < 1 || task.Current > len(task.Scorings) || !storable(task) {
 		return store.Task{}, false
 	}
 	scoring := *task.Scoring()
 	scoring.ID = 1
 	task.Scorings, task.Current = []store.Scoring{scoring}, 1
 	return *task, true
+}
+
+// storable reports whether JSON, and so a run, can hold a value. It cannot hold
+// YAML's NaN, or a time whose zone is 24 hours off, which Go reads.
+func storable(value any) bool {
+	_, err := json.Marshal(value)
+	return err == nil
 }
 
 // endpoints returns a server's address without the parts that may hold a key.
@@ -241,9 +85,6 @@ type findings struct {
 
 // note records a kind of finding at a place, which is empty if it concerns the whole log.
 func (f *findings) note(kind, place string) {
-	if f.counts == nil {
-		f.places, f.counts = map[string]string{}, map[string]int{}
-	}
 	if f.counts[kind]++; f.counts[kind] == 1 {
 		f.kinds, f.places[kind] = append(f.kinds, kind), place
 	}
@@ -256,15 +97,13 @@ func (f *findings) lose(kind, place string) {
 
 func (f *findings) lines() []string {
 	var lines []string
-	for _, kind := range f.kinds {
-		switch place, count := f.places[kind], f.counts[kind]; {
-		case place == "":
-			lines = append(lines, kind)
-		case count == 1:
-			lines = append(lines, kind+": "+place)
-		default:
-			lines = append(lines, kind+": "+place+" and "+strconv.Itoa(count-1)+" more")
+	for _, line := range f.kinds {
+		if place, count := f.places[line], f.counts[line]; place != "" && count > 1 {
+			line += fmt.Sprintf(": %s and %d more", place, count-1)
+		} else if place != "" {
+			line += ": " + place
 		}
+		lines = append(lines, line)
 	}
 	return lines
 }

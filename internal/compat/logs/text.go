@@ -3,6 +3,7 @@ package logs
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -82,26 +83,15 @@ func nonFinitePrefix(text []byte) int {
 
 // readRecord reads a file that is one record.
 func readRecord(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+	if info, err := os.Stat(path); err == nil && (info.Size() > maxRecord || !info.Mode().IsRegular()) {
+		return nil, steelyard.Invalidf("%s is not a file of up to %d MB, the limit for one record of a log", path, maxRecord>>20)
 	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > maxRecord {
-		return nil, recordTooLarge(path)
-	}
-	return io.ReadAll(io.LimitReader(file, maxRecord))
+	return os.ReadFile(path)
 }
 
 func decodeRecord(data []byte, value any) error {
-	err := json.Unmarshal(data, value)
-	if syntax := (*json.SyntaxError)(nil); errors.As(err, &syntax) {
-		// Filtering is slower than parsing, and few records need it.
-		if data, err = io.ReadAll(pythonJSON(bytes.NewReader(data))); err == nil {
-			err = json.Unmarshal(data, value)
-		}
-	}
-	return err
+	data, err := io.ReadAll(pythonJSON(bytes.NewReader(data)))
+	return cmp.Or(err, json.Unmarshal(data, value))
 }
 
 // decodeFault says in a user's terms why a record could not be decoded.
@@ -132,7 +122,7 @@ func eachLine(path string, visit func(number int, line []byte) error) error {
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(make([]byte, 1<<20), maxRecord)
+	lines.Buffer(nil, maxRecord)
 	for number := 1; lines.Scan(); number++ {
 		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
 			if err := visit(number, line); err != nil {
