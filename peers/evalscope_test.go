@@ -67,7 +67,7 @@ func TestPeersChartQARuleOnRecordedAndGeneratedReplies(t *testing.T) {
 	b := newBench(t, peerenv.Evalscope)
 	questions := chartQuestions(t)
 	cases := decodeLines[recordedReply](t, readFile(t, testenv.Data(t, "chartqa", "edge-cases.jsonl")))
-	for _, name := range []string{"qwen2.5-vl-7b-reshaped", "chartrl-grpo-raw"} {
+	for _, name := range []string{"qwen2.5-vl-7b", "internvl3-8b", "qwen2.5-vl-7b-reshaped", "chartrl-grpo-raw"} {
 		for row, reply := range chartReplies(t, name) {
 			cases = append(cases, recordedReply{Response: reply, Target: questions[row].Label})
 		}
