@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
-	"io/fs"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,64 +16,51 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/cmd/steelyard-speed/meter"
 	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
-	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 )
 
-// bench is one run of the command.
+// bench holds what every measurement needs.
 type bench struct {
 	options
-	table    table
-	stderr   io.Writer
-	scratch  string
-	cacheDir string
-
-	// What more than one row needs is made once.
-	charts        *charts
-	problems      *problems
-	native        map[string]trial
-	peerEnvs      map[peerenv.Peer]peerenv.Env
-	evalscopeWarm bool
+	stdout  io.Writer
+	log     *log.Logger
+	scratch string
 }
 
-// trial is one tool's pass over some work. What was not measured is zero.
+// trial is one tool's pass over some work.
 type trial struct {
 	meter.Usage
-	diskBytes int64
 	// verdicts says of each sample whether it was correct.
 	verdicts map[string]bool
-	// programTime is the sum of the times that programs took, on workers at once.
-	programTime time.Duration
-	workers     int
 }
 
-func newBench(ctx context.Context, opts options, stdout, stderr io.Writer) (*bench, error) {
-	b := &bench{options: opts, table: table{out: stdout}, stderr: stderr, native: map[string]trial{}, peerEnvs: map[peerenv.Peer]peerenv.Env{}}
-	var err error
-	if b.cacheDir, err = userenv.CacheDir(os.Getenv); err != nil {
-		return nil, err
-	}
-	if b.scratch, err = os.MkdirTemp("", "steelyard-speed-"); err != nil {
-		return nil, err
-	}
+// findSteelyard builds the binary, unless the user named one, and returns its version.
+func (b *bench) findSteelyard(ctx context.Context) (string, error) {
 	if b.Steelyard == "" {
-		b.logf("building steelyard")
+		b.log.Print("building steelyard")
 		b.Steelyard = filepath.Join(b.scratch, "steelyard")
 		build := command(ctx, "go", "build", "-ldflags=-s -w", "-o", b.Steelyard, "github.com/steelyard-eval/steelyard/cmd/steelyard")
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if _, err := output(build); err != nil {
-			os.RemoveAll(b.scratch)
-			return nil, err
+			return "", err
 		}
 	}
-	return b, nil
+	return output(command(ctx, b.Steelyard, "--version"))
 }
 
-func (b *bench) logf(format string, args ...any) {
-	fmt.Fprintf(b.stderr, time.Now().Format(time.TimeOnly)+" "+format+"\n", args...)
+// peer returns a peer's environment, which it installs if the user named none.
+func (b *bench) peer(ctx context.Context, peer peerenv.Peer) (peerenv.Env, error) {
+	if b.Peers != "" {
+		return peerenv.Open(ctx, b.Peers, peer)
+	}
+	cache, err := userenv.CacheDir(os.Getenv)
+	if err != nil {
+		return peerenv.Env{}, err
+	}
+	b.log.Printf("installing the newest %s in %s; --peers names ready environments", peer, cache)
+	return peerenv.Install(ctx, filepath.Join(cache, "peers"), peer)
 }
 
 // command is stopped gently when ctx ends, so that it can stop what it started.
@@ -85,13 +73,11 @@ func command(ctx context.Context, program string, args ...string) *exec.Cmd {
 
 // output runs a command that is not measured.
 func output(cmd *exec.Cmd) (string, error) {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	return strings.TrimSpace(string(stdout)), explain(cmd, err, stderr.String())
+	said, err := cmd.CombinedOutput()
+	return strings.TrimSpace(string(said)), explain(cmd, err, said)
 }
 
-func explain(cmd *exec.Cmd, err error, said string) error {
+func explain(cmd *exec.Cmd, err error, said []byte) error {
 	const kept = 2000
 	if err == nil {
 		return nil
@@ -99,51 +85,19 @@ func explain(cmd *exec.Cmd, err error, said string) error {
 	return fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, said[max(0, len(said)-kept):])
 }
 
-// measure runs a command in a new folder, which it passes to read before it
-// removes it. The disk figure is what the command left in "out" there. A nil
-// meter means a new one.
-func (b *bench) measure(m *meter.Meter, cmd *exec.Cmd, read func(dir string, t *trial) error) (t trial, err error) {
-	if cmd.Dir == "" {
-		if cmd.Dir, err = os.MkdirTemp(b.scratch, ""); err != nil {
-			return t, err
-		}
-	}
-	defer os.RemoveAll(cmd.Dir)
-	// A file costs this process nothing while the command runs.
-	log, err := os.Create(filepath.Join(cmd.Dir, "log"))
-	if err != nil {
+// measure runs a command in a new folder, from which read then takes the verdicts.
+func (b *bench) measure(cmd *exec.Cmd, read func(dir string, verdicts map[string]bool) error) (t trial, err error) {
+	if cmd.Dir, err = os.MkdirTemp(b.scratch, ""); err != nil {
 		return t, err
 	}
-	defer log.Close()
-	if cmd.Stderr = log; cmd.Stdout == nil {
-		cmd.Stdout = log
+	defer os.RemoveAll(cmd.Dir)
+	var said bytes.Buffer
+	cmd.Stderr = &said
+	if t.Usage, err = meter.Measure(cmd); err != nil {
+		return t, explain(cmd, err, said.Bytes())
 	}
-	if m == nil {
-		if m, err = meter.New(); err != nil {
-			return t, err
-		}
-		defer m.Close()
-	}
-	if t.Usage, err = m.Measure(cmd); err != nil {
-		said, _ := os.ReadFile(log.Name()) // the exit status is still worth having
-		return t, explain(cmd, err, string(said))
-	}
-	t.diskBytes = sizeOf(filepath.Join(cmd.Dir, "out"))
-	return t, read(cmd.Dir, &t)
-}
-
-func sizeOf(dir string) (total int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err // a baseline may write nothing
-		}
-		info, err := entry.Info()
-		if err == nil {
-			total += info.Size()
-		}
-		return err
-	})
-	return total
+	t.verdicts = map[string]bool{}
+	return t, read(cmd.Dir, t.verdicts)
 }
 
 // median repeats a short trial, whose time one hiccup would spoil.
@@ -162,44 +116,24 @@ func median(try func() (trial, error)) (trial, error) {
 }
 
 // steelyardEval measures steelyard eval.
-func (b *bench) steelyardEval(ctx context.Context, m *meter.Meter, args ...string) (trial, error) {
-	cmd := command(ctx, b.Steelyard, slices.Concat([]string{"eval", "--out", "out"}, args)...)
-	return b.measure(m, cmd, func(dir string, t *trial) error { return readRun(ctx, filepath.Join(dir, "out"), t) })
+func (b *bench) steelyardEval(ctx context.Context, args ...string) (trial, error) {
+	return median(func() (trial, error) {
+		cmd := command(ctx, b.Steelyard, append([]string{"eval", "--out", "out"}, args...)...)
+		return b.measure(cmd, func(dir string, verdicts map[string]bool) error {
+			rows, err := command(ctx, b.Steelyard, "export", filepath.Join(dir, "out")).Output()
+			return cmp.Or(err, eachJSON(rows, func(row struct{ ID, Outcome string }) { verdicts[row.ID] = row.Outcome == "correct" }))
+		})
+	})
 }
 
-// readRun reads the first epoch's verdicts. A ChartQA sample is named as
-// evalscope names it, by its place in its subset.
-func readRun(ctx context.Context, dir string, t *trial) error {
-	run, err := store.Open(ctx, dir)
-	if err != nil {
-		return err
-	}
-	defer run.Close()
-	tasks, err := run.Tasks(ctx)
-	if err != nil {
-		return err
-	}
-	task := tasks[0]
-	if sandbox := task.Scoring().Sandbox; sandbox != nil {
-		t.workers = sandbox.Workers
-	}
-	t.verdicts = map[string]bool{}
-	places := map[string]int{}
-	for row, err := range run.Rows(ctx, store.Query{Task: task}) {
-		if err != nil {
+// eachJSON decodes a stream of JSON values.
+func eachJSON[T any](text []byte, use func(T)) error {
+	for decoder := json.NewDecoder(bytes.NewReader(text)); decoder.More(); {
+		var value T
+		if err := decoder.Decode(&value); err != nil {
 			return err
 		}
-		if t.programTime += row.Verdict.ExecTime; row.Key.Epoch > 1 {
-			continue
-		}
-		name := row.ID
-		if task.Benchmark == "chartqa" {
-			name = placeName(row.Subset, places[row.Subset])
-			places[row.Subset]++
-		}
-		t.verdicts[name] = row.Verdict.Outcome == steelyard.Correct
+		use(value)
 	}
 	return nil
 }
-
-func placeName(subset string, index int) string { return fmt.Sprintf("%s/%d", subset, index) }

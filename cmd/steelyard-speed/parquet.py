@@ -1,7 +1,8 @@
 """Write ChartQA as a parquet file in the hub's layout.
 
-parquet.py TARGET SPLIT_DIR     from the authors' layout, without questions that have no chart
-parquet.py TARGET FILE COUNT    COUNT rows, taken in turn from a parquet file, no two images equal
+Usage: parquet.py TARGET SPLIT_DIR
+
+It reads the authors' layout, and leaves out the questions that have no chart.
 """
 
 import importlib
@@ -32,23 +33,16 @@ def read_split(split: Path) -> Iterator[Row]:
                 }
 
 
-def repeat(source: Path, count: int) -> Iterator[Row]:
-    rows = itertools.cycle(parquet.read_table(source).to_pylist())
-    for number, row in enumerate(itertools.islice(rows, count)):
-        # Decoders ignore what follows a PNG's last chunk, but a digest does not.
-        yield row | {"image": {"bytes": row["image"]["bytes"] + b"%d" % number, "path": None}}
-
-
 def write(target: Path, rows: Iterator[Row]) -> None:
     image = arrow.struct({"bytes": arrow.binary(), "path": arrow.string()})
     fields = dict.fromkeys(("type", "question", "answer"), arrow.string()) | {"image": image}
     hint = {"info": {"features": {"image": {"_type": "Image"}}}}
     schema = arrow.schema(fields, metadata={"huggingface": json.dumps(hint)})
+    target.parent.mkdir(parents=True, exist_ok=True)
     with parquet.ParquetWriter(target, schema) as writer:
         while group := list(itertools.islice(rows, GROUP_ROWS)):
             writer.write_table(arrow.Table.from_pylist(group, schema))
 
 
 if __name__ == "__main__":
-    target, source, *count = sys.argv[1:]
-    write(Path(target), repeat(Path(source), int(count[0])) if count else read_split(Path(source)))
+    write(Path(sys.argv[1]), read_split(Path(sys.argv[2])))

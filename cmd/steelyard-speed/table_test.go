@@ -17,12 +17,9 @@ func TestALineHasRatiosAndMarksEachTarget(t *testing.T) {
 	ours := trial{Usage: meter.Usage{Wall: 50 * time.Second, PeakBytes: 900e6}, verdicts: verdicts}
 	theirs := trial{Usage: meter.Usage{Wall: 400 * time.Second, PeakBytes: 600e6}, verdicts: verdicts}
 	var out strings.Builder
-	err := (&table{out: &out}).print(comparison{work: "a|b", against: "c", ours: ours, theirs: theirs, targets: []target{
-		atLeast("wall", 8, ours.Wall, theirs.Wall), atLeast("wall", 10, ours.Wall, theirs.Wall),
-		within("memory", 1.2, ours.PeakBytes, theirs.PeakBytes), within("unmeasured", 1, ours.CPU, theirs.CPU),
-	}})
-	want := `| a\|b | c | 50.0 s vs 400 s: **8.00× less** |  | 900 MB vs 600 MB: **1.50× as much** |  | 2 of 2 agree (1 correct) | ` +
-		"wall 8× less: met; wall 10× less: **missed**; memory within 1.2×: **missed**; unmeasured within 1×: **missed** |\n"
+	err := comparison{work: "a|b", against: "c", ours: ours, theirs: theirs, target: target{time: 8, memory: 4}}.print(&out)
+	want := `| a\|b | c | 50.00 s vs 400.00 s: **8.00× less** (target 8×: met) | ` +
+		"900 MB vs 600 MB: **1.50× as much** (target 4×: **missed**) | 2 of 2 agree (1 correct) |  |\n"
 	if err != nil || out.String() != want {
 		t.Errorf("got %v and\n%swant\n%s", err, &out, want)
 	}
@@ -47,14 +44,14 @@ func TestVerdictsMustAgree(t *testing.T) {
 }
 
 func TestTheServerAnswersByQuestion(t *testing.T) {
-	server := newModelServer(map[string]string{`Is "text": here?`: "yes"}, 0)
+	server := newModelServer(map[string]string{`Is "text": here?`: "yes"})
 	defer server.Close()
 	for body, want := range map[string]int{
 		`{"messages": [{"content": "system"}, {"content": "Is \"text\": here?\n"}]}`:                                         http.StatusOK,
 		`{"messages":[{"content":[{"type":"text","text":"\nIs \"text\": here?\n\nThe last line of your response is"},{}]}]}`: http.StatusOK,
 		`{"messages":[{"content":"another"}]}`:                                                                               http.StatusBadRequest,
 	} {
-		response, err := http.Post(server.api()+"/chat/completions", "application/json", strings.NewReader(body))
+		response, err := http.Post(server.URL+"/v1/chat/completions", "application/json", strings.NewReader(body))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -76,9 +73,10 @@ func TestAnUnknownRowIsRefusedBeforeAnyWork(t *testing.T) {
 func TestADisturbedLineSaysSo(t *testing.T) {
 	for stolen, marked := range map[float64]bool{0.01: false, 0.3: true} {
 		var out strings.Builder
-		var c comparison
+		same := trial{verdicts: map[string]bool{"0": true}}
+		c := comparison{ours: same, theirs: same}
 		c.theirs.Stolen = stolen
-		if err := (&table{out: &out}).print(c); err != nil || strings.Contains(out.String(), "took 30%") != marked {
+		if err := c.print(&out); err != nil || strings.Contains(out.String(), "took 30%") != marked {
 			t.Errorf("with %v stolen: %q, %v", stolen, out.String(), err)
 		}
 	}

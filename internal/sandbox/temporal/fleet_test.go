@@ -45,9 +45,10 @@ func BenchmarkSimulatedFleet(b *testing.B) {
 			data, server := testenv.Data(b, "ds1000"), startServer(b)
 			ran := simulateWorkers(b, server.Address, size.workers)
 			var usage meter.Usage
+			var cpu time.Duration
 			for b.Loop() {
 				ran.Store(0)
-				usage = measureCommand(b, "eval", "ds1000", "--data", data, "--model", "reference", "--no-cache",
+				usage, cpu = measureCommand(b, "eval", "ds1000", "--data", data, "--model", "reference", "--no-cache",
 					"--limit", strconv.Itoa(size.problems), "--epochs", strconv.Itoa(size.epochs), "--temporal", server.Address)
 				if ran.Load() < int64(programs) {
 					b.Fatalf("the workers ran %d programs, not %d", ran.Load(), programs)
@@ -57,7 +58,7 @@ func BenchmarkSimulatedFleet(b *testing.B) {
 			b.ReportMetric(100*ideal.Seconds()/usage.Wall.Seconds(), "%-of-linear")
 			b.ReportMetric(float64(programs)/usage.Wall.Seconds(), "programs/s")
 			b.ReportMetric(float64(usage.PeakBytes)/1e6, "coordinator-MB")
-			b.ReportMetric(usage.CPU.Seconds(), "coordinator-cpu-s")
+			b.ReportMetric(cpu.Seconds(), "coordinator-cpu-s")
 			b.ReportMetric(server.Kill().Seconds(), "server-cpu-s")
 		})
 	}
@@ -100,18 +101,13 @@ func simulateWorkers(b *testing.B, address string, count int) *atomic.Int64 {
 	return &ran
 }
 
-func measureCommand(b *testing.B, args ...string) meter.Usage {
+func measureCommand(b *testing.B, args ...string) (usage meter.Usage, cpu time.Duration) {
 	cmd := testenv.Command(b, b.TempDir(), []string{"STEELYARD_CACHE=" + b.TempDir()}, args...)
 	var said strings.Builder
 	cmd.Stderr = &said
-	m, err := meter.New()
-	if err != nil {
-		b.Skip(err)
-	}
-	defer m.Close()
-	usage, err := m.Measure(cmd)
+	usage, err := meter.Measure(cmd)
 	if err != nil {
 		b.Fatalf("%v\n%s", err, &said)
 	}
-	return usage
+	return usage, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }
