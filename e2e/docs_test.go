@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,10 +15,15 @@ import (
 
 var (
 	// A block fenced as sh runs as written; one fenced as console needs a key,
-	// a download or a server.
+	// a download or a server; one fenced as output shows what the sh blocks print.
 	runnableBlock = regexp.MustCompile("(?ms)^```sh\n(.*?)^```")
 	shownCommand  = regexp.MustCompile(`(?m)^\$ (?:\w+=\S+ )*steelyard ((?:.*\\\n)*.*)`)
-	relativeLink  = regexp.MustCompile(`\]\(([^):#]+)[)#]`)
+	outputBlock   = regexp.MustCompile("(?ms)^```output\n(.*?)^```")
+	anyBlock      = regexp.MustCompile("(?ms)^```.*?^```")
+	relativeLink  = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	heading       = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInAnchor   = regexp.MustCompile(`[^\w -]`)
+	namedPath     = regexp.MustCompile("`((?:\\.ci|bench|cli|cmd|dataset|docs|e2e|eval|evaltest|examples|internal|tools)/[\\w./-]+)`")
 )
 
 func eachPage(t *testing.T, check func(t *testing.T, path, text string)) {
@@ -32,24 +38,51 @@ func eachPage(t *testing.T, check func(t *testing.T, path, text string)) {
 		t.Fatal(err)
 	}
 	for _, path := range pages {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Run(filepath.Base(path), func(t *testing.T) { check(t, path, string(text)) })
+		t.Run(filepath.Base(path), func(t *testing.T) { check(t, path, readPage(t, path)) })
 	}
 }
 
-// runAsReader runs a script in an empty folder, with steelyard on PATH.
-func runAsReader(t *testing.T, script string) {
+func readPage(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) []string {
+	var names []string
+	for _, title := range heading.FindAllStringSubmatch(anyBlock.ReplaceAllString(page, ""), -1) {
+		names = append(names, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+	}
+	return names
+}
+
+// runAsReader runs a script in an empty folder, with steelyard on PATH, and returns what it prints.
+func runAsReader(t *testing.T, script string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "bash"), "-euo", "pipefail", "-c", script)
 	cmd.Dir = t.TempDir()
 	cmd.Env = append(os.Environ(), "STEELYARD_CACHE="+t.TempDir(), "DOCKER_HOST=unix://"+filepath.Join(cmd.Dir, "absent.sock"),
 		"PATH="+filepath.Dir(testenv.Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"))
-	if output, err := cmd.CombinedOutput(); err != nil {
+	output, err := cmd.CombinedOutput()
+	if err != nil {
 		t.Errorf("%s\nfailed (%v):\n%s", script, err, output)
 	}
+	return string(output)
+}
+
+// hasLine reports whether output has the shown line. A final " ..." stands for the rest of it.
+func hasLine(output, shown string) bool {
+	start, cut := strings.CutSuffix(strings.Join(strings.Fields(shown), " "), " ...")
+	for line := range strings.Lines(output) {
+		if line = strings.Join(strings.Fields(line), " "); line == start || cut && strings.HasPrefix(line, start) {
+			return true
+		}
+	}
+	return false
 }
 
 func TestTheDocsCommandsRun(t *testing.T) {
@@ -59,7 +92,14 @@ func TestTheDocsCommandsRun(t *testing.T) {
 			script.WriteString(block[1])
 		}
 		// The README's first commands are for a clone, and one of them is this test.
-		runAsReader(t, strings.NewReplacer("go run ./cmd/steelyard", "steelyard", "go test ./...", ":", "go install ./cmd/steelyard", ":").Replace(script.String()))
+		output := runAsReader(t, strings.NewReplacer("go run ./cmd/steelyard", "steelyard", "go test ./...", ":", "go install ./cmd/steelyard", ":").Replace(script.String()))
+		for _, block := range outputBlock.FindAllStringSubmatch(text, -1) {
+			for shown := range strings.Lines(block[1]) {
+				if !hasLine(output, shown) {
+					t.Errorf("the page shows %q, but its commands print:\n%s", shown, output)
+				}
+			}
+		}
 	})
 }
 
@@ -76,9 +116,43 @@ func TestTheDocsOtherCommandsParse(t *testing.T) {
 func TestTheDocsLinksLeadSomewhere(t *testing.T) {
 	eachPage(t, func(t *testing.T, path, text string) {
 		for _, link := range relativeLink.FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+			target, anchor := path, link[2]
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(path), link[1])
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Error(err)
+			} else if anchor != "" && !slices.Contains(anchors(readPage(t, target)), anchor) {
+				t.Errorf("%s has no heading for #%s", target, anchor)
+			}
+		}
+	})
+}
+
+func TestTheDocsNameFilesThatExist(t *testing.T) {
+	eachPage(t, func(t *testing.T, _, text string) {
+		for _, named := range namedPath.FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join(testenv.Root(), named[1])); err != nil {
 				t.Error(err)
 			}
+		}
+	})
+}
+
+func TestTheDocsIndexListsEveryPage(t *testing.T) {
+	docs := filepath.Join(testenv.Root(), "docs")
+	eachPage(t, func(t *testing.T, path, _ string) {
+		folder := docs
+		if filepath.Base(filepath.Dir(path)) == "benchmarks" {
+			folder = filepath.Dir(path) // they have an index of their own
+		}
+		link, err := filepath.Rel(folder, path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		index := filepath.Join(folder, "README.md")
+		if filepath.Base(path) != "README.md" && !strings.Contains(readPage(t, index), "("+filepath.ToSlash(link)+")") {
+			t.Errorf("%s does not link to %s", index, link)
 		}
 	})
 }
