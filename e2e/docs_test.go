@@ -23,7 +23,7 @@ var (
 	relativeLink  = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
 	heading       = regexp.MustCompile(`(?m)^#+ (.*)`)
 	notInAnchor   = regexp.MustCompile(`[^\w -]`)
-	namedPath     = regexp.MustCompile("`((?:\\.ci|bench|cli|cmd|dataset|docs|e2e|eval|evaltest|examples|internal|tools)/[\\w./-]+)`")
+	namedPath     = regexp.MustCompile("`((?:\\.ci|bench|cli|cmd|dataset|docs|e2e|eval|evaltest|examples|internal|tools)/[\\w./-]*\\w)`")
 )
 
 func eachPage(t *testing.T, check func(t *testing.T, path, text string)) {
@@ -74,15 +74,11 @@ func runAsReader(t *testing.T, script string) string {
 	return string(output)
 }
 
-// hasLine reports whether output has the shown line. A final " ..." stands for the rest of it.
+// hasLine reports whether output has the shown line, however that is spaced.
 func hasLine(output, shown string) bool {
-	start, cut := strings.CutSuffix(strings.Join(strings.Fields(shown), " "), " ...")
-	for line := range strings.Lines(output) {
-		if line = strings.Join(strings.Fields(line), " "); line == start || cut && strings.HasPrefix(line, start) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(strings.Split(output, "\n"), func(line string) bool {
+		return slices.Equal(strings.Fields(line), strings.Fields(shown))
+	})
 }
 
 func TestTheDocsCommandsRun(t *testing.T) {
