@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -153,7 +154,7 @@ func readBaseline(name string) (Side, error) {
 	case file.Version > baselineVersion:
 		return Side{}, fmt.Errorf("it has format %d and this Steelyard reads up to %d; upgrade Steelyard", file.Version, baselineVersion)
 	case err != nil:
-		return Side{}, fmt.Errorf("it is damaged (%w); %s", err, remedy)
+		return Side{}, fmt.Errorf("it is damaged (%s); %s", describeDamage(err, data), remedy)
 	}
 	side := Side{Run: name, Model: file.Model, Status: Complete, baseline: true}
 	for _, benchmark := range file.Benchmarks {
@@ -168,6 +169,17 @@ func readBaseline(name string) (Side, error) {
 		side.benchmarks = append(side.benchmarks, verdicts)
 	}
 	return side, nil
+}
+
+// describeDamage says where the decoder stopped, without its words for Go's types.
+func describeDamage(err error, data []byte) string {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Sprintf("%s cannot be a %s", wrong.Field, wrong.Value)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Sprintf("line %d is cut short or is not JSON", 1+bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n")))
+	}
+	return err.Error()
 }
 
 func (b baselineBenchmark) verdicts() (*Verdicts, error) {

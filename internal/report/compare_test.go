@@ -142,6 +142,8 @@ func TestABadBaselineIsNamedAsSuch(t *testing.T) {
 		{"", "not a baseline"},
 		{`{"results": []}`, "not a baseline"},
 		{good[:len(good)-20], "damaged"},
+		{"\n// saved\n" + good, "line 2 is cut short or is not JSON"},
+		{strings.Replace(good, `"epochs":1`, `"epochs":"1"`, 1), "epochs cannot be a string"},
 		{good[:40] + strings.Repeat("[", 100_000), "damaged"},
 		{strings.Replace(good, `"format_version":1`, `"format_version":2`, 1), "upgrade"},
 		{strings.Replace(good, `"id":"1"`, `"id":"0"`, 1), "twice"},

@@ -70,6 +70,8 @@ func readDotenv(path string) (map[string]string, error) {
 	if err != nil {
 		return nil, steelyard.Invalidf("read %s: %w", path, err)
 	}
+	// With CR alone at the line ends, one comment would hide the rest of the file.
+	raw = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw)))
 	values, err := godotenv.UnmarshalBytes(raw)
 	if err != nil {
 		// The parser's own message quotes the file, keys included.

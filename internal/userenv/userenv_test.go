@@ -33,6 +33,14 @@ func TestDotenvStandsBehindRealVariablesAndIsNotExported(t *testing.T) {
 	}
 }
 
+func TestDotenvWithCarriageReturnsAlone(t *testing.T) {
+	below(t, "# comment\rFIRST_KEY=one\rSECOND_KEY=two\r")
+	getenv, err := userenv.Load()
+	if err != nil || getenv("FIRST_KEY") != "one" || getenv("SECOND_KEY") != "two" {
+		t.Errorf("the keys are not read: %v", err)
+	}
+}
+
 func TestABadDotenvIsNamedWithoutItsKeys(t *testing.T) {
 	below(t, "A=1\nsk-secret!\nB=sk-other\n")
 	_, err := userenv.Load()
