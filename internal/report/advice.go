@@ -14,15 +14,102 @@ import (
 // worthSaying is the least loss, in points, that earns a sentence.
 const worthSaying = 1.0
 
-// advise says in plain sentences what a user could do about the score.
-func (r *Result) advise() []string {
+// advice gathers plain sentences on what a user could do about the score.
+type advice []string
+
+func (a *advice) say(format string, args ...any) { *a = append(*a, fmt.Sprintf(format, args...)) }
+
+func (r *Result) advise() (a advice) {
 	if r.Maintenance || r.Judged() == 0 {
 		return nil
 	}
-	return slices.DeleteFunc([]string{
-		r.onTruncation(), r.onOnlyReasoning(), r.onEmptyReplies(), r.onFormat(), r.onExtraction(), r.onUnparsed(), r.onRefusals(), r.onTimeouts(),
-		r.onYears(), r.onPerturbations(), r.onPrecision(),
-	}, func(sentence string) bool { return sentence == "" })
+	a.onMissingAnswers(r)
+	a.onFormat(r)
+	a.onFailures(r)
+	a.onTrust(r)
+	return a
+}
+
+func (a *advice) onMissingAnswers(r *Result) {
+	if cut := r.Outcomes.Truncated; r.points(cut) >= worthSaying {
+		limit := "the server's token cap"
+		if r.Generation.MaxTokens > 0 {
+			limit = "the cap of " + phrase.Count(r.Generation.MaxTokens) + " tokens"
+		}
+		if r.Replies.cutInReasoning > 0 {
+			limit += " (" + phrase.Count(r.Replies.cutInReasoning) + " while still reasoning)"
+		}
+		a.say("%s cut off at %s, which cost up to %s: raise --max-tokens.",
+			phrase.Plural(cut, "reply was", "replies were"), limit, pointsInWords(r.points(cut)))
+	}
+	if lost := causeNamed(r.Diagnosis.Causes, store.CauseOnlyReasoning); lost.Points >= worthSaying {
+		a.say("%s only reasoning, which is never scored; that cost up to %s. Either the server's reasoning parser does not suit the model "+
+			"and took the answer for reasoning, or a stop sequence fired inside the reasoning: check the parser, and the stop sequences that were sent.",
+			phrase.Plural(lost.N, "reply holds", "replies hold"), pointsInWords(lost.Points))
+	}
+	if lost := causeNamed(r.Diagnosis.Causes, store.CauseEmpty); lost.Points >= worthSaying {
+		a.say("%s empty, which cost up to %s. Check the server's log and chat template, and whether a stop sequence matches the start of a reply.",
+			phrase.Plural(lost.N, "reply is", "replies are"), pointsInWords(lost.Points))
+	}
+}
+
+func (a *advice) onFormat(r *Result) {
+	if lost := causeNamed(r.Diagnosis.Causes, formatCause); lost.Points >= worthSaying {
+		chiefly := ""
+		if details := lost.Details; len(details) > 0 && 2*details[0].N > lost.N {
+			chiefly = ", mostly " + details[0].Value
+		} else if len(details) > 1 {
+			chiefly = fmt.Sprintf(", most often %s and %s", details[0].Value, details[1].Value)
+		}
+		a.say("%s were lost to format%s: the answer was right, but not written as the protocol requires.", pointsInWords(lost.Points), chiefly)
+	}
+	if other := r.alternate(extractionRule); 100*other.Delta >= worthSaying {
+		a.say("The other protocol's way of extracting code would recover %s, for %s: those replies hold working code that this one misses.",
+			pointsInWords(100*other.Delta), phrase.Percent(other.Score))
+	}
+	explained, unexplained := []string{formatCause, store.CauseOnlyReasoning, store.CauseEmpty}, 0
+	for _, class := range r.Verdicts.Classes {
+		if class.Outcome == steelyard.Unparsed && !slices.Contains(explained, class.Cause) && !class.Alternates[extractionRule] {
+			unexplained += class.rows
+		}
+	}
+	if r.points(unexplained) >= 5*worthSaying {
+		a.say("No answer could be found in %s. Read a few with steelyard view: the model may not follow the prompt's format.",
+			phrase.Plural(unexplained, "reply", "replies"))
+	}
+}
+
+func (a *advice) onFailures(r *Result) {
+	if n := r.Outcomes.Refused; r.points(n) >= worthSaying {
+		a.say("The provider's filter blocked %s, which cost up to %s.", phrase.Plural(n, "reply", "replies"), pointsInWords(r.points(n)))
+	}
+	if n := r.Outcomes.Timeout; r.points(n) >= worthSaying {
+		a.say("%s ran out of time. If the machine was busy, judge them again with steelyard score and a longer --exec-timeout.",
+			phrase.Plural(n, "answer", "answers"))
+	}
+}
+
+// onTrust gives the reasons to read less into the score.
+func (a *advice) onTrust(r *Result) {
+	if years := r.alternate(exactYearRule); -100*years.Delta >= worthSaying {
+		a.say("%s come from wrong years that fall within the 5%% tolerance; with exact years the score is %s.",
+			pointsInWords(-100*years.Delta), phrase.Percent(years.Score))
+	}
+	var drops []string
+	for _, p := range r.Diagnosis.Perturbations {
+		if p.Significant() && p.Delta < 0 {
+			drops = append(drops, fmt.Sprintf("%s by %s", p.Name, pointsInWords(-100*p.Delta)))
+		}
+	}
+	if len(drops) > 0 {
+		a.say("Rewritten problems score below their originals (%s). The rewrites may be harder, or the model may remember the originals.",
+			strings.Join(drops, ", "))
+	}
+	const wide = 0.2
+	if width := r.CI95[1] - r.CI95[0]; width >= wide && r.Outcomes.Error == 0 {
+		a.say("With %s the interval is %s wide: use more before drawing conclusions.",
+			phrase.Plural(r.Samples, "sample", "samples"), pointsInWords(100*width))
+	}
 }
 
 func (r *Result) points(rows int) float64 { return 100 * float64(rows) / float64(r.N) }
@@ -34,128 +121,6 @@ func (r *Result) alternate(name string) Alternate {
 		}
 	}
 	return Alternate{}
-}
-
-func (r *Result) onTruncation() string {
-	if r.points(r.Outcomes.Truncated) < worthSaying {
-		return ""
-	}
-	limit := "the server's token cap"
-	if r.Generation.MaxTokens > 0 {
-		limit = "the cap of " + phrase.Count(r.Generation.MaxTokens) + " tokens"
-	}
-	if r.Replies.cutInReasoning > 0 {
-		limit += " (" + phrase.Count(r.Replies.cutInReasoning) + " while still reasoning)"
-	}
-	return fmt.Sprintf("%s cut off at %s, which cost up to %s: raise --max-tokens.",
-		phrase.Plural(r.Outcomes.Truncated, "reply was", "replies were"), limit, pointsInWords(r.points(r.Outcomes.Truncated)))
-}
-
-// onOnlyReasoning leaves the replies that were cut off to [Result.onTruncation].
-func (r *Result) onOnlyReasoning() string {
-	lost := causeNamed(r.Diagnosis.Causes, store.CauseOnlyReasoning)
-	if lost.Points < worthSaying {
-		return ""
-	}
-	return fmt.Sprintf("%s only reasoning, which is never scored; that cost up to %s. Either the server's reasoning parser does not suit the model "+
-		"and took the answer for reasoning, or a stop sequence fired inside the reasoning: check the parser, and the stop sequences that were sent.",
-		phrase.Plural(lost.N, "reply holds", "replies hold"), pointsInWords(lost.Points))
-}
-
-func (r *Result) onEmptyReplies() string {
-	lost := causeNamed(r.Diagnosis.Causes, store.CauseEmpty)
-	if lost.Points < worthSaying {
-		return ""
-	}
-	return fmt.Sprintf("%s empty, which cost up to %s. Check the server's log and chat template, and whether a stop sequence matches the start of a reply.",
-		phrase.Plural(lost.N, "reply is", "replies are"), pointsInWords(lost.Points))
-}
-
-func (r *Result) onFormat() string {
-	format := causeNamed(r.Diagnosis.Causes, formatCause)
-	if format.Points < worthSaying {
-		return ""
-	}
-	chiefly := ""
-	if details := format.Details; len(details) > 0 && 2*details[0].N > format.N {
-		chiefly = ", mostly " + details[0].Value
-	} else if len(details) > 1 {
-		chiefly = fmt.Sprintf(", most often %s and %s", details[0].Value, details[1].Value)
-	}
-	return fmt.Sprintf("%s were lost to format%s: the answer was right, but not written as the protocol requires.",
-		pointsInWords(format.Points), chiefly)
-}
-
-func (r *Result) onExtraction() string {
-	other := r.alternate(extractionRule)
-	if 100*other.Delta < worthSaying {
-		return ""
-	}
-	return fmt.Sprintf("The other protocol's way of extracting code would recover %s, for %s: those replies hold working code that this one misses.",
-		pointsInWords(100*other.Delta), phrase.Percent(other.Score))
-}
-
-func (r *Result) onUnparsed() string {
-	explained, unexplained := []string{formatCause, store.CauseOnlyReasoning, store.CauseEmpty}, 0
-	for _, class := range r.Verdicts.Classes {
-		if class.Outcome == steelyard.Unparsed && !slices.Contains(explained, class.Cause) && !class.Alternates[extractionRule] {
-			unexplained += class.rows
-		}
-	}
-	if r.points(unexplained) < 5*worthSaying {
-		return ""
-	}
-	return fmt.Sprintf("No answer could be found in %s. Read a few with steelyard view: the model may not follow the prompt's format.",
-		phrase.Plural(unexplained, "reply", "replies"))
-}
-
-func (r *Result) onRefusals() string {
-	if r.points(r.Outcomes.Refused) < worthSaying {
-		return ""
-	}
-	return fmt.Sprintf("The provider's filter blocked %s, which cost up to %s.",
-		phrase.Plural(r.Outcomes.Refused, "reply", "replies"), pointsInWords(r.points(r.Outcomes.Refused)))
-}
-
-func (r *Result) onTimeouts() string {
-	if r.points(r.Outcomes.Timeout) < worthSaying {
-		return ""
-	}
-	return phrase.Plural(r.Outcomes.Timeout, "answer", "answers") +
-		" ran out of time. If the machine was busy, judge them again with steelyard score and a longer --exec-timeout."
-}
-
-func (r *Result) onYears() string {
-	years := r.alternate(exactYearRule)
-	if -100*years.Delta < worthSaying {
-		return ""
-	}
-	return fmt.Sprintf("%s come from wrong years that fall within the 5%% tolerance; with exact years the score is %s.",
-		pointsInWords(-100*years.Delta), phrase.Percent(years.Score))
-}
-
-func (r *Result) onPerturbations() string {
-	var drops []string
-	for _, p := range r.Diagnosis.Perturbations {
-		if p.Significant() && p.Delta < 0 {
-			drops = append(drops, fmt.Sprintf("%s by %s", p.Name, pointsInWords(-100*p.Delta)))
-		}
-	}
-	if len(drops) == 0 {
-		return ""
-	}
-	return "Rewritten problems score below their originals (" + strings.Join(drops, ", ") +
-		"). The rewrites may be harder, or the model may remember the originals."
-}
-
-func (r *Result) onPrecision() string {
-	const wide = 0.2
-	width := r.CI95[1] - r.CI95[0]
-	if width < wide || r.Outcomes.Error > 0 {
-		return ""
-	}
-	return fmt.Sprintf("With %s the interval is %s wide: use more before drawing conclusions.",
-		phrase.Plural(r.Samples, "sample", "samples"), pointsInWords(100*width))
 }
 
 func pointsInWords(points float64) string {

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,12 +21,12 @@ import (
 // CSV writes one row for each sample and epoch, in cells that a spreadsheet
 // neither runs nor drops.
 func CSV(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
-	groups, labels, rules := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	groups, labels, rules := map[string]string{}, map[string]string{}, map[string]bool{}
 	for _, result := range summary.Results {
 		for _, class := range result.Verdicts.Classes {
-			addKeys(groups, class.Groups)
-			addKeys(labels, class.Labels)
-			addKeys(rules, class.Alternates)
+			maps.Copy(groups, class.Groups)
+			maps.Copy(labels, class.Labels)
+			maps.Copy(rules, class.Alternates)
 		}
 	}
 	groupNames, labelNames, ruleNames := phrase.SortedKeys(groups), phrase.SortedKeys(labels), phrase.SortedKeys(rules)
@@ -132,16 +133,9 @@ func pick[V any](values map[string]V, names []string) []string {
 	return cells
 }
 
-func prefixed(prefix string, names []string) []string {
-	cells := make([]string, len(names))
-	for i, name := range names {
-		cells[i] = prefix + name
+func prefixed(prefix string, names []string) (cells []string) {
+	for _, name := range names {
+		cells = append(cells, prefix+name)
 	}
 	return cells
-}
-
-func addKeys[V any](set map[string]bool, values map[string]V) {
-	for name := range values {
-		set[name] = true
-	}
 }

@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/store"
@@ -152,21 +149,15 @@ type listed struct {
 	Problem error
 }
 
-func (x *index) all(ctx context.Context) []listed {
-	cached := x.scan()
-	runs := make([]listed, len(cached))
-	var readers errgroup.Group
-	readers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, s := range cached {
-		readers.Go(func() error {
-			run, err := s.open(ctx, "")
-			if runs[i] = (listed{Name: s.name, Problem: err}); err == nil {
-				runs[i].Summary = run.summary
-				run.Close()
-			}
-			return nil
-		})
+func (x *index) all(ctx context.Context) (runs []listed) {
+	for _, cached := range x.scan() {
+		run, err := cached.open(ctx, "")
+		if err != nil {
+			runs = append(runs, listed{Name: cached.name, Problem: err})
+			continue
+		}
+		runs = append(runs, listed{Name: cached.name, Summary: run.summary})
+		run.Close()
 	}
-	_ = readers.Wait() // each problem is in its own entry
 	return runs
 }
