@@ -23,17 +23,15 @@ const (
 )
 
 // features lists the parameters, together where they work only together.
-func features() [][]steelyard.Param {
-	return [][]steelyard.Param{
-		{
-			{Name: fewShotNum, Kind: steelyard.CountParam, Default: "0", Description: "worked examples before each question, at most 64"},
-			{Name: fewShotRandom, Kind: steelyard.BoolParam, Default: "false", Description: "draw the examples by the run's seed, in place of the first ones"},
-			{Name: fewShotData, Description: "a file or folder of examples (default: the benchmark's own examples, else its other samples)"},
-		},
-		{{Name: promptTemplate, Description: "a prompt in place of the protocol's, with {question} for the question"}},
-		{{Name: systemPrompt, Description: "a system message, in place of any that the protocol has"}},
-		{{Name: removeUntil, Description: "judge only what follows the first occurrence of this text"}},
-	}
+var features = [][]steelyard.Param{
+	{
+		{Name: fewShotNum, Kind: steelyard.CountParam, Default: "0", Description: "worked examples before each question, at most 64"},
+		{Name: fewShotRandom, Kind: steelyard.BoolParam, Default: "false", Description: "draw the examples by the run's seed, in place of the first ones"},
+		{Name: fewShotData, Description: "a file or folder of examples (default: the benchmark's own examples, else its other samples)"},
+	},
+	{{Name: promptTemplate, Description: "a prompt in place of the protocol's, with {question} for the question"}},
+	{{Name: systemPrompt, Description: "a system message, in place of any that the protocol has"}},
+	{{Name: removeUntil, Description: "judge only what follows the first occurrence of this text"}},
 }
 
 // AddParams returns the benchmark with the parameters added and acted on. One
@@ -42,7 +40,7 @@ func features() [][]steelyard.Param {
 // the parameters where you call Configure directly.
 func AddParams(benchmark steelyard.Benchmark) steelyard.Benchmark {
 	var added []steelyard.Param
-	for _, feature := range features() {
+	for _, feature := range features {
 		if !slices.ContainsFunc(feature, func(p steelyard.Param) bool { return declares(benchmark, p.Name) }) {
 			added = append(added, feature...)
 		}

@@ -3,7 +3,6 @@ package term
 import (
 	"fmt"
 	"io"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -16,7 +15,7 @@ type jsonWriter struct{ io.Writer }
 func (w jsonWriter) Write(data []byte) (int, error) {
 	safe := make([]byte, 0, len(data))
 	for _, r := range string(data) {
-		if r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if r > '~' && steersTerminal(r) {
 			safe = fmt.Appendf(safe, `\u%04x`, r)
 		} else {
 			safe = utf8.AppendRune(safe, r)

@@ -13,7 +13,7 @@ import (
 func Block(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if r != '\n' && r != '\t' && steersTerminal(r) {
 			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			safe.WriteRune(r)
@@ -21,6 +21,8 @@ func Block(text string) string {
 	}
 	return safe.String()
 }
+
+func steersTerminal(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 
 // Line is [Block] on one line of at most limit characters; 0 means any length.
 func Line(text string, limit int) string {

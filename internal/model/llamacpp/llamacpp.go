@@ -25,7 +25,7 @@ type Config struct {
 	// Model is a GGUF file, a folder of one, or OWNER/REPO on Hugging Face,
 	// which :QUANTIZATION or /FILE.gguf may follow.
 	Model string
-	// Args are the settings from -M.
+	// Args are those of eval.Model.Args.
 	Args     map[string]string
 	CacheDir string
 	Getenv   func(string) string

@@ -35,7 +35,7 @@ func (anthropicFormat) settings() []setting {
 			name: settingEffort, words: []string{"thinking", "effort", "output_config"},
 			forms: [2]string{"an effort", "a budget of thinking tokens"},
 		},
-		noThinkingSetting(),
+		noThinkingSetting,
 		setting{name: settingMaxTokens, words: []string{"max_tokens"}, essential: true},
 	)
 }

@@ -29,7 +29,7 @@ func (chatFormat) settings() []setting {
 		},
 		setting{name: settingEffort, words: []string{"reasoning_effort", "reasoningeffort", "thinking"}},
 		setting{name: settingStreamUsage, words: []string{"stream_options", "include_usage"}},
-		streamSetting(),
+		streamSetting,
 		systemSetting("system"),
 	)
 }

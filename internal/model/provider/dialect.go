@@ -55,15 +55,12 @@ func samplingSettings() []setting {
 	}
 }
 
-// noThinkingSetting is for APIs that have no effort "none", and a switch in its
-// place, which a model that always thinks refuses.
-func noThinkingSetting() setting {
-	return setting{name: settingNoThinking, words: []string{"thinking", "thinking_budget", "budget"}}
-}
-
-func streamSetting() setting {
-	return setting{name: settingStream, words: []string{"stream", "streaming"}}
-}
+var (
+	// noThinkingSetting is for APIs that have no effort "none", and a switch in its
+	// place, which a model that always thinks refuses.
+	noThinkingSetting = setting{name: settingNoThinking, words: []string{"thinking", "thinking_budget", "budget"}}
+	streamSetting     = setting{name: settingStream, words: []string{"stream", "streaming"}}
+)
 
 func systemSetting(word string) setting {
 	return setting{name: settingSystem, words: []string{word}, forms: [2]string{"", "the start of the user's message"}, essential: true}

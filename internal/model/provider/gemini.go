@@ -36,7 +36,7 @@ func (geminiFormat) settings() []setting {
 			name: settingEffort, words: []string{"thinking", "thinking_level", "thinkinglevel", "thinking_budget", "thinkingconfig", "budget"},
 			forms: [2]string{"a thinking level", "a budget of thinking tokens"},
 		},
-		noThinkingSetting(),
+		noThinkingSetting,
 		setting{name: settingMaxTokens, words: []string{"maxoutputtokens", "max_output_tokens"}, essential: true},
 		systemSetting("instruction"),
 	)

@@ -26,7 +26,7 @@ func (responsesFormat) settings() []setting {
 		setting{name: settingMaxTokens, words: []string{"max_output_tokens"}, essential: true},
 		setting{name: settingReasoning, words: []string{"include", "encrypted", "encrypted_content"}},
 		setting{name: settingEffort, words: []string{"effort", "reasoning"}},
-		streamSetting(),
+		streamSetting,
 	)
 }
 

@@ -99,7 +99,7 @@ func (t *Throttle) plan(c *call, fault *Fault) (time.Duration, error) {
 		t.health.failingSince = time.Now()
 	}
 	c.failures++
-	c.last, c.phase = fault, queued
+	c.last = fault
 
 	pause := time.Second
 	if t.awaitsServer(fault) {

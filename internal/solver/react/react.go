@@ -11,7 +11,7 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/model/reasoning"
 )
 
-// Params are the settings of the react solver, from -S.
+// Params are the settings of the react solver.
 func Params() []steelyard.Param {
 	return []steelyard.Param{
 		{Name: "answer_only", Kind: steelyard.BoolParam, Default: "false", Description: "score only the submitted text, and not the commentary before it"},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -112,7 +111,7 @@ func argument(call steelyard.ToolCall, name string) (string, error) {
 	if json.Unmarshal(raw, &number) == nil {
 		return number.String(), nil
 	}
-	return "", errors.New("the argument " + name + " must be a string")
+	return "", fmt.Errorf("the argument %s must be a string", name)
 }
 
 func describe(e steelyard.Execution) string {
