@@ -173,6 +173,9 @@ func TestARefusedTemperatureIsDroppedAndRecorded(t *testing.T) {
 	if run.Results[0].Outcomes["correct"] != 100 || !strings.Contains(run.Stderr, "temperature is not sent") || len(stored.Adjustments) != 1 {
 		t.Errorf("%q\n%s", stored.Adjustments, run.Stderr)
 	}
+	if summary := testenv.Run(t, dir, nil, "report", "run").Stdout; strings.Count(summary, "temperature is not sent") != 1 {
+		t.Errorf("not said once:\n%s", summary)
+	}
 }
 
 func submitting(answer string) evaltest.Response {

@@ -82,7 +82,9 @@ func RunCaveats(s report.Summary) []string {
 		caveats = append(caveats, "Adjusted for the server: "+adjustment)
 	}
 	for _, warning := range s.Warnings {
-		caveats = append(caveats, "Warning: "+warning)
+		if !slices.Contains(s.Adjustments, warning) {
+			caveats = append(caveats, "Warning: "+warning)
+		}
 	}
 	return caveats
 }
