@@ -124,6 +124,8 @@ func TestBadFilesAreRefusedWithTheirPlace(t *testing.T) {
 		{"a.csv", "\xff\xfe\x00\x00q\x00\x00\x00", "save it as UTF-8"},
 		{"a.jsonl", line + `{"the_question": "C:\data", "answer": 1}`, "line 2: column \"the_question\": a backslash begins no JSON escape at `\\data"},
 		{"a.jsonl", line + "{\"the_question\": \"two\r\nlines\"}", "line 2: not valid JSON: the line ends inside a string"},
+		{"a.jsonl", line + `{"the_question": "a\` + "\t" + `b", "answer": 1}`, "a backslash begins no JSON escape"},
+		{"a.json", `{"data" [` + line + "]}", "line 1: not valid JSON"},
 		{"a.jsonl", line + `{"answer": 1NaN}`, "line 2: not valid JSON"},
 		{"a.jsonl", line + `{"long": [` + strings.Repeat("NaN,", 100_001) + "]}", "line 2: a list or object has more items than the limit of 100000"},
 		{"a.csv", "PK\x03\x04", "spreadsheet"},

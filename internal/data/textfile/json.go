@@ -121,12 +121,12 @@ func (f *File) wrapperLength() int {
 	}
 	for {
 		name, err := d.value()
-		if err != nil {
+		key, keyErr := name.Text()
+		if err != nil || keyErr != nil {
 			return 0
 		}
 		rest := bytes.TrimLeft(f.Head[d.InputOffset():], ": \t\r\n")
-		items, isArray := bytes.CutPrefix(rest, []byte("["))
-		if isArray && slices.Contains(keys, Fold(string(name.Raw))) && bytes.HasPrefix(bytes.TrimSpace(items), []byte("{")) {
+		if d.PeekKind() == '[' && slices.Contains(keys, Fold(key)) && bytes.HasPrefix(bytes.TrimSpace(rest[1:]), []byte("{")) {
 			return len(f.Head) - len(rest)
 		}
 		if d.SkipValue() != nil {

@@ -65,10 +65,11 @@ func (v Value) Text() (string, error) {
 }
 
 // escapeControls escapes the tabs and the like that people leave raw in a string.
+// One after a backslash stays as it is, for the decoder to refuse.
 var escapeControls = func() *strings.Replacer {
-	var pairs []string
+	pairs := []string{`\\`, `\\`}
 	for c := range ' ' {
-		pairs = append(pairs, string(c), fmt.Sprintf(`\u%04x`, c))
+		pairs = append(pairs, `\`+string(c), `\`+string(c), string(c), fmt.Sprintf(`\u%04x`, c))
 	}
 	return strings.NewReplacer(pairs...)
 }()
