@@ -38,7 +38,40 @@ type Score struct {
 	Labels map[string]string
 	// Alternates holds the verdicts of the task's diagnostic rules.
 	Alternates map[string]bool
+
+	// Value, if set, is partial credit from 0 to 1. Otherwise a correct answer
+	// earns 1, and any other 0.
+	Value *float64
+	// AlternateValues is like Value, for the Alternates that give partial credit.
+	AlternateValues map[string]float64
+
+	// Evidence shows a person what went wrong.
+	Evidence []Evidence
+	// Line is the line of Answer at which it failed, counted from 1, or 0.
+	Line int
+	// Sealed means that the answer ran apart from its tests, so it could neither
+	// read them nor write its verdict.
+	Sealed bool
 }
+
+// Evidence is a text or a picture that explains a verdict.
+type Evidence struct {
+	// Name is one of the names below, which reports and exports know, or any other.
+	Name string `json:"name"`
+	Text string `json:"text,omitempty"`
+	// Image is a PNG file.
+	Image []byte `json:"image,omitempty"`
+}
+
+// The names of evidence that reports and exports know.
+const (
+	// EvidenceInput is what the failing test gave the answer.
+	EvidenceInput    = "input"
+	EvidenceProduced = "produced"
+	EvidenceExpected = "expected"
+	// EvidenceDifference names the first way in which those two differ.
+	EvidenceDifference = "difference"
+)
 
 // Outcome is how one sample ended in one epoch.
 type Outcome string

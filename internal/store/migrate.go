@@ -29,6 +29,15 @@ var migrations = [...][]column{
 		{"score", "answer_end", "INTEGER NOT NULL", "0"},
 		// See [Verdict.Reasoning].
 		{"score", "reasoning", "TEXT NOT NULL", "''"},
+		// Empty for the model under test, else the role in which a scorer asked.
+		{"call", "role", "TEXT NOT NULL", "''"},
+		// The fields of the same names in [steelyard.Score]. The longest comes last,
+		// so that reading the others does not pass through it.
+		{"score", "value", "REAL", "NULL"},
+		{"score", "alternate_values", "TEXT NOT NULL", "''"},
+		{"score", "sealed", "INTEGER NOT NULL", "0"},
+		{"score", "line", "INTEGER NOT NULL", "0"},
+		{"score", "evidence", "TEXT NOT NULL", "''"},
 	},
 }
 

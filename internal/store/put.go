@@ -139,10 +139,16 @@ func (w *Writer) PutReply(key Key, call Call, response Response) {
 
 // PutVerdict stores a verdict, in place of any other under that scoring.
 func (w *Writer) PutVerdict(scoring int, key Key, v Verdict) {
+	evidence := ""
+	if len(v.Evidence) > 0 {
+		evidence = string(encode(v.Evidence))
+	}
 	w.putRow(`INSERT OR REPLACE INTO score (scoring, sample, epoch, outcome, cause, labels, alternates, exec_us, place,
-		answer, explanation, answer_start, answer_end, reasoning) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		answer, explanation, answer_start, answer_end, reasoning, value, alternate_values, sealed, line, evidence)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		scoring, key.Sample, key.Epoch, string(v.Outcome), v.Cause, encodeMap(v.Labels), encodeMap(v.Alternates),
-		v.ExecTime.Microseconds(), v.Where, v.Answer, v.Explanation, v.answerStart, v.answerEnd, v.Reasoning)
+		v.ExecTime.Microseconds(), v.Where, v.Answer, v.Explanation, v.answerStart, v.answerEnd, v.Reasoning,
+		v.Value, encodeMap(v.AlternateValues), v.Sealed, v.Line, evidence)
 }
 
 // ClearVerdict removes a verdict that no longer applies.

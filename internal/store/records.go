@@ -174,6 +174,19 @@ type Verdict struct {
 	answerStart, answerEnd int
 }
 
+// Credit is what the verdict adds to a score, from 0 to 1.
+func (v Verdict) Credit() float64 {
+	switch {
+	case v.Outcome == steelyard.Error:
+		return 0
+	case v.Value != nil:
+		return *v.Value
+	case v.Outcome == steelyard.Correct:
+		return 1
+	}
+	return 0
+}
+
 // What parting reasoning from the answer found.
 const (
 	// ReasoningInline means that reasoning was taken out of the text before it was scored.

@@ -27,7 +27,7 @@ type Row struct {
 	Verdict  Verdict
 
 	// Sample and Prompt are set by [Query.Full], as are the response's texts and the
-	// verdict's Answer and Explanation. Images that the run holds can be read;
+	// verdict's Answer, Explanation, Line and Evidence. Images that the run holds can be read;
 	// the others have a nil Read.
 	Sample steelyard.Sample
 	Prompt []steelyard.Message
@@ -60,10 +60,11 @@ type Query struct {
 const (
 	shortColumns = `s.key, e.n, s.id, s.position, s.subset, s.cluster, s.groups, s.text_digest, s.metadata_digest, s.images,
 		r.sample IS NOT NULL, ifnull(r.stop, ''), ifnull(r.turns, 0), r.input_tokens, r.output_tokens, ifnull(r.latency_us, 0),
-		ifnull(v.outcome, ''), ifnull(v.cause, ''), v.labels, v.alternates, ifnull(v.exec_us, 0), ifnull(v.place, ''), ifnull(v.reasoning, '')`
+		ifnull(v.outcome, ''), ifnull(v.cause, ''), v.labels, v.alternates, ifnull(v.exec_us, 0), ifnull(v.place, ''), ifnull(v.reasoning, ''),
+		v.value, v.alternate_values, ifnull(v.sealed, 0)`
 	longColumns = `, ifnull(r.text, ''), ifnull(v.answer, ''), ifnull(v.answer_start, 0), ifnull(v.answer_end, 0), ifnull(v.explanation, ''),
 		ifnull((SELECT reply ->> '$.message.reasoning' FROM call WHERE sample = s.key AND epoch = e.n ORDER BY turn DESC LIMIT 1), ''),
-		t.body, iif(?, NULL, t.prompt)`
+		ifnull(v.line, 0), v.evidence, t.body, iif(?, NULL, t.prompt)`
 	// CROSS JOIN fixes the order of the loops, so that no sorting is needed.
 	rowSource = ` FROM sample s CROSS JOIN epoch e
 		LEFT JOIN sample_text t ON t.key = s.key
@@ -156,9 +157,11 @@ func (r *Run) rowScanner(task Task, full bool) func(*sql.Rows, *Row) error {
 			&row.Digest.Text, &row.Digest.Metadata, &row.Digest.Images,
 			&answered, (*string)(&response.Stop), &response.Turns, &input, &output, &latency,
 			(*string)(&v.Outcome), &v.Cause, names.into(&v.Labels), verdicts.into(&v.Alternates), &execTime, &v.Where, &v.Reasoning,
+			&v.Value, asJSON{&v.AlternateValues}, &v.Sealed,
 		}
 		if full {
-			columns = append(columns, &response.Text, &v.Answer, &start, &end, &v.Explanation, &response.Reasoning, asJSON{&row.Sample}, asJSON{&row.Prompt})
+			columns = append(columns, &response.Text, &v.Answer, &start, &end, &v.Explanation, &response.Reasoning,
+				&v.Line, asJSON{&v.Evidence}, asJSON{&row.Sample}, asJSON{&row.Prompt})
 		}
 		if err := rows.Scan(columns...); err != nil {
 			return err
