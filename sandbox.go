@@ -48,6 +48,9 @@ type Program struct {
 	// Variables are set for this program, after $STEELYARD_FILES in their
 	// values is expanded.
 	Variables map[string]string `json:"variables,omitempty"`
+	// Collect names files, under the folder in which the program starts, that come back
+	// in [Execution.Files] however it ends. They may take 32 MiB together.
+	Collect []string `json:"collect,omitempty"`
 	// Timeout is the protocol's limit, which a user may override.
 	Timeout time.Duration `json:"timeout"`
 	// FixedTimeout keeps Timeout from being overridden. It is for a program that
@@ -64,7 +67,7 @@ type Step struct {
 	Source string `json:"source"`
 }
 
-// File is data that a program reads. Its name is a relative path with slashes.
+// File is data that a program reads or leaves. Its name is a relative path with slashes.
 type File struct {
 	Name string `json:"name"`
 	Data []byte `json:"data"`
@@ -86,6 +89,8 @@ type Execution struct {
 	// Output is the end of what the program printed.
 	Output   string        `json:"output,omitempty"`
 	Duration time.Duration `json:"duration"`
+	// Files are those of [Program.Collect] that the program left, as regular files.
+	Files []File `json:"files,omitempty"`
 	// Where names the isolation level, and the worker if it was remote.
 	Where string `json:"where,omitempty"`
 }

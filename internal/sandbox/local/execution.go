@@ -27,6 +27,7 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 		Exception: r.Exception,
 		Traceback: r.Traceback,
 		Output:    r.Output,
+		Files:     r.Files,
 		Duration:  time.Duration(r.Seconds * float64(time.Second)),
 	}
 	if r.Frames != "" {
@@ -52,6 +53,8 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 		e.Status, e.Reason = steelyard.DiskLimit, fmt.Sprintf("wrote more than %s of files (eval.Sandbox.DiskBytes)", byteSize(limits.DiskBytes))
 	case limit == "output":
 		e.Status, e.Reason = steelyard.OutputLimit, fmt.Sprintf("printed more than %s (eval.Sandbox.OutputBytes)", byteSize(limits.OutputBytes))
+	case limit == "collect":
+		e.Status, e.Reason = steelyard.OutputLimit, fmt.Sprintf("left more than %s of results", byteSize(mostCollected))
 	case limit == "exit":
 		e.Status, e.Reason = steelyard.Exited, "exited early: "+raised
 	case limit != "":
@@ -75,6 +78,8 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 const (
 	// spareThreads is MOST_THREADS of forkserver/watch.py.
 	spareThreads = 1024
+	// mostCollected is MOST_BYTES of forkserver/collect.py.
+	mostCollected = 32 << 20
 	// mostSeconds is more than any program runs for, and fits a [time.Duration].
 	mostSeconds = 1e9
 )

@@ -108,11 +108,14 @@ func (p *pool) check(program steelyard.Program) error {
 	for _, step := range program.Steps {
 		size += len(step.Source)
 	}
+	names := slices.Clone(program.Collect)
 	for _, file := range program.Files {
-		if !fs.ValidPath(file.Name) || file.Name == "." || strings.ContainsRune(file.Name, 0) {
-			return steelyard.Invalidf("a program's file needs a relative path with slashes, not %q", file.Name)
+		names, size = append(names, file.Name), size+len(file.Data)
+	}
+	for _, name := range names {
+		if !fs.ValidPath(name) || name == "." || strings.ContainsRune(name, 0) {
+			return steelyard.Invalidf("a program's file needs a relative path with slashes, not %q", name)
 		}
-		size += len(file.Data)
 	}
 	if size > mostBytes {
 		return steelyard.Invalidf("a program and its files may take %s, and this one takes %s", byteSize(mostBytes), byteSize(int64(size)))

@@ -41,6 +41,7 @@ type (
 		Warm      string            `json:"warm"`
 		Steps     []step            `json:"steps"`
 		Files     []steelyard.File  `json:"files"`
+		Collect   []string          `json:"collect"`
 		Variables map[string]string `json:"variables"`
 		Seed      uint32            `json:"seed"`
 		Timeout   float64           `json:"timeout"`
@@ -74,11 +75,13 @@ type (
 		Limit       string  `json:"limit"`
 		Starved     float64 `json:"starved"`
 		Output      string  `json:"output"`
+
+		Files []steelyard.File `json:"files"`
 	}
 )
 
 // loadOrder has each module of the fork server after those that it imports.
-const loadOrder = "__init__ imports linux hidden landlock view jail report failure program warm usage scratch watch supervisor main"
+const loadOrder = "__init__ imports linux hidden landlock view jail report failure program warm usage scratch watch collect supervisor main"
 
 func source(name string) string {
 	text, err := forkServer.ReadFile("forkserver/" + name + ".py")

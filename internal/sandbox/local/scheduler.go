@@ -213,7 +213,7 @@ func (s *scheduler) start(j *job) {
 	j.id, j.warm = s.lastID, s.usable(j.program.Warmup)
 	s.running[j.id] = j
 	request := runRequest{
-		Type: "run", ID: j.id, Warm: j.warm, Files: j.program.Files, Variables: j.program.Variables,
+		Type: "run", ID: j.id, Warm: j.warm, Files: j.program.Files, Collect: j.program.Collect, Variables: j.program.Variables,
 		Seed: j.program.Seed, Timeout: j.program.Timeout.Seconds(), Patient: j.patient,
 	}
 	for _, part := range j.program.Steps {

@@ -51,10 +51,10 @@ def run(jail: Jail, inherited: Inheritance, shared: int, output: int, start: int
         os.close(output)
         home = jail.furnish(request["folder"], request["file_bytes"])
         _place_files(home + "/files", request["files"], request["variables"])
-        listener = jail.confine_program(home, inherited.data_bytes)
-        rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, fd.to_bytes(4, sys.byteorder)) for fd in listener]
-        supervisor.sendmsg([b"+"], rights)
-        for fd in listener:
+        handed = [os.open(".", os.O_PATH), *jail.confine_program(home, inherited.data_bytes)]
+        rights = b"".join(fd.to_bytes(4, sys.byteorder) for fd in handed)
+        supervisor.sendmsg([b"+"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, rights)])
+        for fd in handed:
             os.close(fd)
     except BaseException as error:
         try:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from . import linux, report, scratch, usage
+from . import collect, linux, report, scratch, usage
 from .jail import Jail
 from .warm import MOST_MESSAGE
 from .watch import Watch
@@ -35,6 +35,9 @@ class Running:
     output: int
     start: socket.socket
     cell: Cell | None
+    collect: list[str]
+    # Each has one descriptor at most: the folder in which the program started, and the listener of its filter.
+    folders: list[int] = field(default_factory=list)
     listeners: list[int] = field(default_factory=list)
 
 
@@ -164,7 +167,7 @@ class Supervisor:
         os.close(their_output)
         their_start.close()
         watch = Watch(request, self.limits, folder, file_bytes)
-        self.running[watch.id] = Running(watch, shared, output, start, cell)
+        self.running[watch.id] = Running(watch, shared, output, start, cell, request["collect"] or [])
 
     def _forked(self, running: Running, pid: int) -> None:
         running.watch.pid = pid
@@ -173,7 +176,8 @@ class Supervisor:
 
     def _confined(self, running: Running) -> None:
         self._ignore(running.start.fileno())
-        message, running.listeners, _, _ = socket.recv_fds(running.start, 4096, 1)
+        message, fds, _, _ = socket.recv_fds(running.start, 4096, 2)
+        running.folders, running.listeners = fds[:1], fds[1:]
         running.watch.confined = message == b"+"
         running.watch.error = message[1:].decode(errors="replace")
         for fd in running.listeners:
@@ -213,8 +217,11 @@ class Supervisor:
             os.close(running.cell.namespace)
         elif running.cell:
             self.free_cells.append(running.cell)
-        self._reply(watch.result(running.shared, exit_code))
-        for fd in running.shared, running.output, running.start.detach(), *running.listeners:
+        files = collect.read(running.folders[0], running.collect) if running.folders else []
+        if files is None:
+            watch.stop("collect")
+        self._reply(watch.result(running.shared, exit_code) | {"files": files})
+        for fd in running.shared, running.output, running.start.detach(), *running.folders, *running.listeners:
             self._ignore(fd)
             os.close(fd)
         if watch.folder:
