@@ -15,7 +15,6 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/report/render"
-	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 type compareCmd struct {
@@ -24,7 +23,7 @@ type compareCmd struct {
 	JSON             bool           `name:"json" help:"Print the comparison as JSON."`
 	Format           string         `placeholder:"FORMAT" help:"table (the default), json or markdown."`
 	FailOnRegression regressionGate `placeholder:"[POINTS]" help:"Exit 3 if B is significantly worse, by more than this many points out of 100 (default 0). Exit 2 if that could not have been shown."`
-	scoringFlag
+	scoringFlags
 
 	Judging judgingFlags `embed:"" group:"Sandbox"`
 }
@@ -77,10 +76,10 @@ func (c *compareCmd) Run(ctx context.Context, a *app) error {
 	if err := comparison.Shortfall(); err != nil || !c.FailOnRegression.set {
 		return err
 	}
-	return c.FailOnRegression.judge(comparison, a.notify)
+	return c.FailOnRegression.check(comparison, a.notify)
 }
 
-func (g regressionGate) judge(comparison report.Comparison, notify steelyard.Notify) error {
+func (g regressionGate) check(comparison report.Comparison, notify steelyard.Notify) error {
 	var drops []string
 	for _, contrast := range comparison.Results {
 		if contrast.Coverage < 1 {
@@ -102,7 +101,7 @@ func (g regressionGate) judge(comparison report.Comparison, notify steelyard.Not
 }
 
 func (c *compareCmd) compare(ctx context.Context, a *app) (report.Comparison, error) {
-	sides, err := c.readSides(ctx, c.Scoring, a.notify)
+	sides, err := c.readSides(ctx, c.options(a))
 	if err != nil {
 		return report.Comparison{}, err
 	}
@@ -119,7 +118,7 @@ func (c *compareCmd) compare(ctx context.Context, a *app) (report.Comparison, er
 		if err != nil {
 			return report.Comparison{}, err
 		}
-		judged, err := summarize(ctx, dir, "")
+		judged, err := report.SummarizeFolder(ctx, dir, report.Options{Exclude: c.ExcludeID})
 		if err != nil {
 			return report.Comparison{}, err
 		}
@@ -128,22 +127,12 @@ func (c *compareCmd) compare(ctx context.Context, a *app) (report.Comparison, er
 	return report.Compare(sides[0], sides[1])
 }
 
-func (c *compareCmd) readSides(ctx context.Context, scoring string, notify steelyard.Notify) ([2]report.Side, error) {
-	a, errA := readSide(ctx, c.A, scoring)
-	b, errB := readSide(ctx, c.B, scoring)
-	if shared := report.SharedProtocol(a, b); scoring == "" && shared != "" {
-		notify.Infof("Using the stored scoring under the protocol %s, which both sides have.", shared)
-		return c.readSides(ctx, shared, notify)
+func (c *compareCmd) readSides(ctx context.Context, options report.Options) ([2]report.Side, error) {
+	a, errA := report.ReadSide(ctx, c.A, options)
+	b, errB := report.ReadSide(ctx, c.B, options)
+	if shared := report.SharedProtocol(a, b); options.Scoring == "" && shared != "" {
+		options.Notify.Infof("Using the stored scoring under the protocol %s, which both sides have.", shared)
+		return c.readSides(ctx, report.Options{Scoring: shared, Exclude: options.Exclude})
 	}
 	return [2]report.Side{a, b}, cmp.Or(errA, errB)
-}
-
-func readSide(ctx context.Context, path, scoring string) (report.Side, error) {
-	info, err := os.Stat(path)
-	isFile := err == nil && !info.IsDir() || err != nil && strings.HasSuffix(path, ".json")
-	if isFile && !store.Holds(path) {
-		return report.ReadBaseline(path)
-	}
-	summary, err := summarize(ctx, path, scoring)
-	return summary.Side(), err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -115,4 +116,14 @@ func pairs(flag string, values []string) (map[string]string, error) {
 		parsed[key] = value
 	}
 	return parsed, nil
+}
+
+// addPairs adds such values to a copy of a map.
+func addPairs(to *map[string]string, flag string, values []string) error {
+	added, err := pairs(flag, values)
+	all := map[string]string{}
+	maps.Copy(all, *to)
+	maps.Copy(all, added)
+	*to = all
+	return err
 }

@@ -15,15 +15,18 @@ type evalCmd struct {
 	Benchmarks []string `arg:"" optional:"" name:"benchmark" help:"Names from list, or YAML files (default: the first in list)."`
 	Datasets   words    `placeholder:"A B" help:"The same, as a flag."`
 
-	Model      modelFlags      `embed:"" group:"Model"`
+	Model      []string        `group:"Model" sep:"none" placeholder:"NAME" help:"openai/NAME, anthropic/NAME, google/NAME and others; any name with --api-url; or mockllm/model, reference, replay:FILE (default: STEELYARD_MODEL). Repeat it for several."`
+	Models     string          `group:"Model" placeholder:"FILE" help:"A YAML or JSON list of models, each with its own address and settings."`
+	Server     serverFlags     `embed:"" group:"Model"`
 	Connection connectionFlags `embed:"" group:"Model"`
 	Generation generationFlags `embed:"" group:"Generation"`
 	Data       dataFlags       `embed:"" group:"Data and selection"`
 	Selection  selectionFlags  `embed:"" group:"Data and selection"`
 	Spending   spendingFlags   `embed:"" group:"Spending"`
 	Judging    judgingFlags    `embed:"" group:"Sandbox"`
+	Base       againstFlags    `embed:"" group:"Comparing"`
 
-	Out      string       `group:"Output" placeholder:"DIR" help:"The run's folder; one that exists is continued (default: a new one in --runs-dir)."`
+	Out      string       `group:"Output" placeholder:"DIR" help:"The run's folder; one that exists is continued. With several models, the folder of their runs (default: a new one in --runs-dir)."`
 	RunsDir  string       `group:"Output" placeholder:"DIR" help:"Where new runs go (default: runs)."`
 	Tag      []string     `group:"Output" sep:"none" placeholder:"KEY=VALUE" help:"A label for the run, such as step=4000."`
 	NoScore  bool         `group:"Output" help:"Collect replies only, with no sandbox; resume judges them."`
@@ -40,7 +43,9 @@ func (*evalCmd) Help() string {
   steelyard eval chartgen --model reference
   steelyard eval chartqa --model my-model --api-url http://localhost:8000/v1 --limit 10
   steelyard eval ds1000 --model openai/gpt-6-luna -T library=Pandas
-  steelyard eval chartqa ds1000 --model openai/gpt-6-luna -T ds1000.protocol=official`
+  steelyard eval chartqa ds1000 --model openai/gpt-6-luna -T ds1000.protocol=official
+  steelyard eval chartqa --model step-3000 --model step-4000 --api-url http://localhost:8000/v1 --out runs/week-12
+  steelyard eval chartqa --model my-model --api-url http://localhost:8000/v1 --against baseline.json --stop-when-settled`
 }
 
 func (c *evalCmd) Run(ctx context.Context, a *app) error {
@@ -72,11 +77,12 @@ func (c *evalCmd) Run(ctx context.Context, a *app) error {
 	c.Selection.apply(&config)
 	c.Spending.apply(&config)
 	c.Judging.apply(&config)
-	err := errors.Join(badTags, c.Data.apply(&config), c.Model.apply(&config), c.Connection.apply(&config), c.Generation.apply(&config))
+	err := errors.Join(badTags, c.Data.apply(&config), c.Server.apply(&config), c.Connection.apply(&config), c.Generation.apply(&config),
+		c.Base.apply(ctx, &config, &c.Summary))
 	if err != nil {
 		return err
 	}
-	if err := a.evaluate(ctx, config, c.Summary, c.Progress); err != nil || !c.DryRun {
+	if err := c.runModels(ctx, a, config); err != nil || !c.DryRun {
 		return err
 	}
 	if c.Summary.JSON {
@@ -84,4 +90,29 @@ func (c *evalCmd) Run(ctx context.Context, a *app) error {
 	}
 	_, err = io.WriteString(a.stdout, preview.String())
 	return err
+}
+
+func (c *evalCmd) runModels(ctx context.Context, a *app, config eval.Config) error {
+	var models []modelEntry
+	for _, name := range c.Model {
+		models = append(models, modelEntry{Model: name})
+	}
+	if c.Models != "" {
+		listed, err := readModels(c.Models)
+		if err != nil {
+			return err
+		}
+		return c.runMany(ctx, a, config, append(models, listed...))
+	}
+	if len(slices.Compact(slices.Clone(c.Model))) > 1 {
+		return c.runMany(ctx, a, config, models)
+	}
+	if len(models) > 0 {
+		config.Model.Name = models[0].Model
+	}
+	summary, err := a.evaluate(ctx, config, c.Summary, c.Progress)
+	if err != nil || c.Base.Against == "" || c.DryRun {
+		return err
+	}
+	return c.Base.check(ctx, a, summary, c.Judging, c.Summary.JSON)
 }

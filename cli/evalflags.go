@@ -27,17 +27,18 @@ func setFrom[T any](field, value *T) {
 	}
 }
 
-type modelFlags struct {
-	Model   string   `placeholder:"NAME" help:"openai/NAME, anthropic/NAME, google/NAME and others; any name with --api-url; or mockllm/model, reference, replay:FILE (default: STEELYARD_MODEL)."`
+// serverFlags say where a model is.
+type serverFlags struct {
 	APIURL  string   `name:"api-url" placeholder:"URL" help:"An OpenAI-compatible server, which is sent the name as typed."`
 	BaseURL string   `name:"base-url" placeholder:"URL" help:"Another address for a prefixed model's provider."`
 	Args    []string `name:"model-arg" short:"M" sep:"none" placeholder:"KEY=VALUE" help:"A setting of the provider, such as output=TEXT for mockllm."`
 }
 
-func (f modelFlags) apply(config *eval.Config) (err error) {
-	config.Model.Name, config.Model.APIURL, config.Model.BaseURL = f.Model, f.APIURL, f.BaseURL
-	config.Model.Args, err = pairs("-M", f.Args)
-	return err
+func (f serverFlags) apply(config *eval.Config) error {
+	if f.APIURL != "" || f.BaseURL != "" {
+		config.Model.APIURL, config.Model.BaseURL = f.APIURL, f.BaseURL
+	}
+	return addPairs(&config.Model.Args, "-M", f.Args)
 }
 
 type connectionFlags struct {
@@ -66,7 +67,9 @@ func (f connectionFlags) apply(config *eval.Config) error {
 	if setFrom(&config.FailOnError, f.FailOnError); f.FailOnError != nil && *f.FailOnError == 0 {
 		config.FailOnError = 1 // no error is tolerated
 	}
+	inherited := model.Headers
 	model.Headers = map[string]string{}
+	maps.Copy(model.Headers, inherited)
 	for _, header := range f.Header {
 		split := strings.IndexAny(header, ":=")
 		if split < 1 { // the text is left out, as it may be a key
@@ -89,23 +92,30 @@ type generationFlags struct {
 	SolverArgs      []string `name:"solver-arg" short:"S" sep:"none" placeholder:"KEY=VALUE" help:"A setting of the solver, such as answer_only=true."`
 }
 
-func (f generationFlags) apply(config *eval.Config) (err error) {
-	config.Generation = steelyard.Generation{
-		Temperature: f.Temperature, TopP: f.TopP, MaxTokens: f.MaxTokens, Stop: f.Stop, ReasoningEffort: f.ReasoningEffort,
+func (f generationFlags) apply(config *eval.Config) error {
+	g := &config.Generation
+	set(&g.Temperature, f.Temperature)
+	set(&g.TopP, f.TopP)
+	set(&g.MaxTokens, f.MaxTokens)
+	set(&g.ReasoningEffort, f.ReasoningEffort)
+	if len(f.Stop) > 0 {
+		g.Stop = f.Stop
 	}
-	config.SystemMessage, config.Solver.Name = f.SystemMessage, f.Solver
+	set(&config.SystemMessage, f.SystemMessage)
+	set(&config.Solver.Name, f.Solver)
+	config.Model.ExtraBody = maps.Clone(config.Model.ExtraBody)
 	for _, object := range f.ExtraBody {
 		if err := decodeObject(object, &config.Model.ExtraBody); err != nil {
 			return steelyard.Invalidf(`--extra-body takes a JSON object, such as '{"top_k": 20}': %w`, err)
 		}
 	}
-	config.Solver.Params, err = pairs("-S", f.SolverArgs)
-	return err
+	return addPairs(&config.Solver.Params, "-S", f.SolverArgs)
 }
 
 type selectionFlags struct {
-	Limit         limit        `placeholder:"N" help:"Samples of each subset: a count, a range A-B from 1, or a fraction."`
-	SampleID      []string     `name:"sample-id" placeholder:"A,B" help:"Only these samples; * and ? match."`
+	Limit    limit    `placeholder:"N" help:"Samples of each subset: a count, a range A-B from 1, or a fraction."`
+	SampleID []string `name:"sample-id" placeholder:"A,B" help:"Only these samples; * and ? match. NAME:ID is for one benchmark."`
+	excludeFlag
 	SampleShuffle optionalSeed `placeholder:"[SEED]" help:"Shuffle before the limit; with no seed, draw one and record it."`
 	Epochs        *int         `placeholder:"N" help:"Times to ask each sample (default: 1)."`
 	Reducer       []string     `placeholder:"A,B" help:"Further ways to combine epochs: mean, max, majority, pass_at_K."`
@@ -113,7 +123,7 @@ type selectionFlags struct {
 }
 
 func (f selectionFlags) apply(config *eval.Config) {
-	config.Selection = eval.Selection{Shuffle: f.SampleShuffle.given, ShuffleSeed: f.SampleShuffle.seed}
+	config.Selection = eval.Selection{Exclude: f.ExcludeID, Shuffle: f.SampleShuffle.given, ShuffleSeed: f.SampleShuffle.seed}
 	for _, id := range f.SampleID {
 		config.Selection.IDs = append(config.Selection.IDs, strings.TrimSpace(id))
 	}
@@ -175,6 +185,7 @@ func (f dataFlags) apply(config *eval.Config) error {
 	for i, target := range targets {
 		task := &config.Tasks[i]
 		set(&task.Data, target.DataPath)
+		set(&task.Corrected, target.DataPath != "" && config.Mode == eval.Rescore)
 		// Stored parameters stay, unless one is given again in any spelling.
 		for key, value := range task.Params {
 			if !hasParam(target.Params, key) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
+	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/term"
 	"github.com/steelyard-eval/steelyard/internal/term/progress"
 )
@@ -20,34 +21,40 @@ func (a *app) withSurroundings(config eval.Config) eval.Config {
 	return config
 }
 
-// evaluate carries out a run and prints its summary, for eval, resume and score.
-func (a *app) evaluate(ctx context.Context, config eval.Config, summary summaryFlags, style progressFlag) error {
-	if config.NoScore && summary.FailUnder.set {
+// prepare checks the flags for output against a run, and joins the run to the terminal.
+func (a *app) prepare(config *eval.Config, flags *summaryFlags, style progressFlag) error {
+	if config.NoScore && flags.FailUnder.set {
 		return steelyard.Invalidf("--fail-under needs a score, and --no-score makes none; give it to the resume that judges the replies")
 	}
-	if config.DryRun != nil && summary.FailUnder.set {
+	if config.DryRun != nil && flags.FailUnder.set {
 		steelyard.Notify(a.notify).Warnf("a dry run makes no score, so --fail-under checks nothing")
 	}
-	config = a.withSurroundings(config)
+	*config, flags.allowUnscored = a.withSurroundings(*config), config.NoScore
 	if style.Progress == "plain" {
 		a.display.UsePlainLines()
 	}
 	if style.Progress != "none" {
 		config.Progress = func(p eval.Progress) { a.display.Update(progress.State(p)) }
 	}
+	return nil
+}
+
+// evaluate carries out a run and prints its summary, for eval, resume and score.
+func (a *app) evaluate(ctx context.Context, config eval.Config, flags summaryFlags, style progressFlag) (report.Summary, error) {
+	if err := a.prepare(&config, &flags, style); err != nil {
+		return report.Summary{}, err
+	}
 	result, stopped := eval.Run(ctx, config)
 	if result.Dir == "" {
-		return stopped
+		return report.Summary{}, stopped
 	}
-
-	summary.allowUnscored = config.NoScore
-	err := a.showRun(context.WithoutCancel(ctx), result.Dir, summary)
+	summary, err := a.showRun(context.WithoutCancel(ctx), result.Dir, flags)
 	if stopped != nil || err == nil && !result.Complete {
 		a.display.Printf("To continue: steelyard resume %s", term.ShellWord(result.Dir))
 	}
 	if stopped != nil {
 		// Whatever its cause, a run that had begun did not end in a usage error.
-		return fmt.Errorf("the run stopped: %s", stopped.Error())
+		return summary, fmt.Errorf("the run stopped: %s", stopped.Error())
 	}
-	return err
+	return summary, err
 }

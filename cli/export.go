@@ -21,7 +21,7 @@ type exportCmd struct {
 	Dir    string `arg:"" name:"run" help:"The run's folder."`
 	Format string `placeholder:"FORMAT" help:"jsonl, csv, markdown, junit, html, baseline, inspect or evalscope (default: by the ending of --out, else jsonl)."`
 	Out    string `placeholder:"PATH" help:"The file to write, in place of standard output. For inspect and evalscope, a folder."`
-	scoringFlag
+	scoringFlags
 }
 
 func (*exportCmd) Help() string {
@@ -73,15 +73,15 @@ func (c *exportCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if format.write == nil && c.Scoring != "" {
-		return steelyard.Invalidf("--format %s writes the current scoring; leave out --scoring", format.name)
+	if format.write == nil && (c.Scoring != "" || len(c.ExcludeID) > 0) {
+		return steelyard.Invalidf("--format %s writes the current scoring; leave out --scoring and --exclude-id", format.name)
 	}
 	run, err := store.Open(ctx, c.Dir)
 	if err != nil {
 		return err
 	}
 	defer run.Close()
-	summary, err := report.SummarizeScoring(ctx, run, c.Scoring)
+	summary, err := report.SummarizeWith(ctx, run, c.options(a))
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (c *importCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := a.showRun(ctx, imported.Dir, summaryFlags{JSON: c.JSON}); err != nil && !imported.Partial {
+	if _, err := a.showRun(ctx, imported.Dir, summaryFlags{JSON: c.JSON}); err != nil && !imported.Partial {
 		return err
 	}
 	if imported.Partial {
@@ -95,7 +95,7 @@ func (c *importCmd) importMany(ctx context.Context, a *app, request logs.ImportR
 		} else if err != nil {
 			return err
 		}
-		summary, err := summarize(ctx, imported.Dir, "")
+		summary, err := report.SummarizeFolder(ctx, imported.Dir, report.Options{})
 		if err != nil {
 			return err
 		}

@@ -19,11 +19,16 @@ type reportCmd struct {
 	Paths  []string `arg:"" name:"run" help:"A run's folder. Several, or a folder that holds runs, give a leaderboard."`
 	Format string   `placeholder:"FORMAT" help:"table (the default), json, markdown or csv."`
 	summaryFlags
-	scoringFlag
+	scoringFlags
 }
 
-type scoringFlag struct {
+type scoringFlags struct {
 	Scoring string `placeholder:"N|PROTOCOL" help:"Use this scoring of the replies, by number or protocol (default: the latest)."`
+	excludeFlag
+}
+
+func (f scoringFlags) options(a *app) report.Options {
+	return report.Options{Scoring: f.Scoring, Exclude: f.ExcludeID, Notify: a.notify}
 }
 
 func (*reportCmd) Help() string {
@@ -43,14 +48,14 @@ func (c *reportCmd) Run(ctx context.Context, a *app) error {
 	if len(c.Paths) > 1 || dirs[0] != store.Folder(c.Paths[0]) || format == "csv" {
 		return c.rank(ctx, a, dirs, format)
 	}
-	summary, err := summarize(ctx, dirs[0], c.Scoring)
+	summary, err := report.SummarizeFolder(ctx, dirs[0], c.options(a))
 	if err != nil {
 		return err
 	}
 	if err := a.show(format, summary, render.Summary(summary)); err != nil {
 		return err
 	}
-	return c.judge(summary)
+	return c.check(summary)
 }
 
 // textFormat settles --format and --json, its short form.
@@ -91,7 +96,7 @@ func (c *reportCmd) rank(ctx context.Context, a *app, dirs []string, format stri
 		problems   []error
 	)
 	for _, dir := range dirs {
-		summary, err := summarize(ctx, dir, c.Scoring)
+		summary, err := report.SummarizeFolder(ctx, dir, c.options(a))
 		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
@@ -113,5 +118,5 @@ func (c *reportCmd) rank(ctx context.Context, a *app, dirs []string, format stri
 	if err == nil && len(problems) > 0 {
 		err = fmt.Errorf("%d of %d runs could not be read: %w", len(problems), len(dirs), errors.Join(problems...))
 	}
-	return cmp.Or(err, c.judge(summaries...))
+	return cmp.Or(err, c.check(summaries...))
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/report/render"
-	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 // summaryFlags belong to every command that ends in a run's summary.
@@ -21,7 +20,8 @@ type summaryFlags struct {
 	FailUnder scoreGate `placeholder:"SCORE" help:"Exit 3 if a benchmark scores under this, such as 0.85 or 85%."`
 
 	// allowUnscored accepts a run that only collected replies, unless a gate is set.
-	allowUnscored bool
+	allowUnscored     bool
+	allowStoppedEarly bool
 }
 
 // scoreGate is the least score that passes.
@@ -45,28 +45,15 @@ func (g *scoreGate) UnmarshalText(text []byte) error {
 
 // showRun returns a plain error if the run is incomplete, and else one that
 // wraps errGate if a score is too low.
-func (a *app) showRun(ctx context.Context, dir string, flags summaryFlags) error {
-	summary, err := summarize(ctx, dir, "")
+func (a *app) showRun(ctx context.Context, dir string, flags summaryFlags) (report.Summary, error) {
+	summary, err := report.SummarizeFolder(ctx, dir, report.Options{})
+	if err == nil {
+		err = a.show(flags.format(), summary, render.Summary(summary))
+	}
 	if err != nil {
-		return err
+		return summary, err
 	}
-	format := "table"
-	if flags.JSON {
-		format = "json"
-	}
-	if err := a.show(format, summary, render.Summary(summary)); err != nil {
-		return err
-	}
-	return flags.judge(summary)
-}
-
-func summarize(ctx context.Context, dir, scoring string) (report.Summary, error) {
-	run, err := store.Open(ctx, dir)
-	if err != nil {
-		return report.Summary{}, err
-	}
-	defer run.Close()
-	return report.SummarizeScoring(ctx, run, scoring)
+	return summary, flags.check(summary)
 }
 
 // show prints a report: its value as json, or its document as markdown or a table.
@@ -86,11 +73,18 @@ func (a *app) show(format string, value any, document render.Document) error {
 	return document.WriteText(a.stdout, style)
 }
 
-// judge puts incompleteness before the gate, so that an outage never looks like a low score.
-func (f summaryFlags) judge(summaries ...report.Summary) error {
+func (f summaryFlags) format() string {
+	if f.JSON {
+		return "json"
+	}
+	return "table"
+}
+
+// check puts incompleteness before the gate, so that an outage never looks like a low score.
+func (f summaryFlags) check(summaries ...report.Summary) error {
 	var low []string
 	for _, summary := range summaries {
-		if summary.Status == report.Unscored && f.allowUnscored && !f.FailUnder.set {
+		if summary.Status == report.Unscored && f.allowUnscored && !f.FailUnder.set || summary.Status == report.StoppedEarly && f.allowStoppedEarly {
 			continue
 		}
 		if err := summary.Shortfall(); err != nil {

@@ -51,5 +51,6 @@ func (c *resumeCmd) Run(ctx context.Context, a *app) error {
 	if err := errors.Join(dataFlags{Data: c.Data}.apply(&config), c.Connection.apply(&config)); err != nil {
 		return err
 	}
-	return a.evaluate(ctx, config, c.Summary, c.Progress)
+	_, err = a.evaluate(ctx, config, c.Summary, c.Progress)
+	return err
 }

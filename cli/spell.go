@@ -42,6 +42,9 @@ var flagOf = map[string]string{
 	"eval.Solver.Name":   "--solver",
 	"eval.Solver.Params": "-S",
 
+	"eval.EarlyStop.Margin": "--margin",
+
+	"eval.Selection.Exclude":     "--exclude-id",
 	"eval.Selection.Limit":       "--limit",
 	"eval.Selection.ShuffleSeed": "--sample-shuffle",
 

@@ -17,7 +17,7 @@ func TestEachSettingIsAFieldWithAFlag(t *testing.T) {
 	Main(t.Context(), Config{Args: []string{"eval", "--help"}, Stdout: &help})
 	types := map[string]any{
 		"Config": eval.Config{}, "Task": eval.Task{}, "Model": eval.Model{}, "Solver": eval.Solver{},
-		"Selection": eval.Selection{}, "Sandbox": eval.Sandbox{}, "Budget": eval.Budget{},
+		"Selection": eval.Selection{}, "Sandbox": eval.Sandbox{}, "Budget": eval.Budget{}, "EarlyStop": eval.EarlyStop{},
 	}
 	for setting, flag := range flagOf {
 		path := strings.Split(setting, ".")

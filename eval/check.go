@@ -8,6 +8,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 	"github.com/steelyard-eval/steelyard/prompting"
 )
@@ -69,6 +70,8 @@ func (c Config) check() error {
 		{len(c.Tasks) == 0, "no benchmark was named"},
 		{c.Mode != Start && c.Out == "", "resuming or scoring again needs the run's folder (eval.Config.Out)"},
 		{c.Mode == Rescore && (c.NoScore || c.DryRun != nil), "scoring again cannot be combined with eval.Config.NoScore or eval.Config.DryRun"},
+		{c.EarlyStop != nil && (c.Mode != Start || c.NoScore), "stopping early is for a run that is started and scored"},
+		{c.EarlyStop != nil && c.EarlyStop.Margin != nil && !(0 <= *c.EarlyStop.Margin && *c.EarlyStop.Margin < 1), "eval.EarlyStop.Margin must be from 0 to under 100 points"},
 		{c.Epochs < 1 || c.Epochs > maxEpochs, "eval.Config.Epochs must be from 1 to 10000"},
 		{s.Fraction >= 1, "a fractional eval.Selection.Limit must be below 1"},
 		{s.Fraction > 0 && s.Limit > 0, "eval.Selection.Limit is either a count or a fraction, not both"},
@@ -94,7 +97,17 @@ func (c Config) check() error {
 			return steelyard.Invalidf("%s is named twice; a run holds each benchmark once", name)
 		}
 	}
+	if err := settings.CheckExclusions(c.benchmarks(), s.Exclude); err != nil {
+		return err
+	}
 	return report.CheckReducers(c.Reducers, c.Epochs)
+}
+
+func (c Config) benchmarks() (names []string) {
+	for _, task := range c.Tasks {
+		names = append(names, task.Benchmark.Name)
+	}
+	return names
 }
 
 func (c Config) checkNotNegative() error {

@@ -47,6 +47,9 @@ type Config struct {
 	Mode    Mode   `json:"-"`
 	// NoScore collects replies only.
 	NoScore bool `json:"-"`
+	// EarlyStop, if set, may end a run that is being started before its last sample.
+	// It is not stored, so resuming the run finishes it.
+	EarlyStop *EarlyStop `json:"-"`
 	// DryRun, if set, receives the first request and the run's size, and nothing
 	// is sent or stored.
 	DryRun io.Writer `json:"-"`
@@ -65,6 +68,8 @@ type Config struct {
 
 	// origin is the run that [StoredConfig] read.
 	origin string
+	// sandboxes is set by [RunAll].
+	sandboxes *sharedSandboxes
 }
 
 // Mode says what to do with the run in [Config.Out].
@@ -87,6 +92,9 @@ type Task struct {
 	Params    map[string]string   `json:"params,omitempty"`
 	// Data is a local copy of the data set, used in place of the hub.
 	Data string `json:"data,omitempty"`
+	// Corrected makes [Rescore] take the targets from the data as it is now, and not
+	// from the run. Samples whose questions have changed are left out.
+	Corrected bool `json:"-"`
 }
 
 // Model names a model and says how to call it.

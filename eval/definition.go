@@ -45,6 +45,11 @@ func (req StoredRequest) find(ctx context.Context, dir string, taskID int, name 
 	return benchmark, err
 }
 
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil

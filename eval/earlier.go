@@ -67,6 +67,9 @@ func (p *plan) continueTask(_ context.Context, t *task, stored store.Task) error
 			t.stored.Current = scoring.ID
 		}
 	}
+	if t.stored.Current == 1 { // its exclusions came from the command that is being replaced
+		t.stored.Scoring().Excluded = nil
+	}
 	return nil
 }
 
@@ -115,12 +118,23 @@ func (p *plan) rescoreTask(ctx context.Context, t *task, stored store.Task) erro
 	if err != nil {
 		return err
 	}
+	since := stored.Scoring()
+	proposed.Excluded, proposed.Corrections = since.Excluded, since.Corrections
+	proposed.Corrections.Changed, proposed.Corrections.Since = nil, 0
 	// The empty scoring of a run that only collected replies is not worth keeping.
 	if !p.earlier.meta.Unscored || tally.Judged > 0 || !sameRule(t.benchmark, *stored.Scoring(), proposed) {
 		proposed.ID = len(stored.Scorings) + 1
 		stored.Scorings, stored.Current = append(stored.Scorings, proposed), proposed.ID
 	}
 	t.stored, t.asks = stored, false
+	t.stored.Settled = nil
+	if err := p.record.store.Exclude(ctx, &t.stored, t.selection.Exclude, p.config.Notify); err != nil {
+		return err
+	}
+	if t.target.Corrected {
+		return p.correctTargets(ctx, t, since.ID)
+	}
+	p.warnIfDataChanged(ctx, t)
 	return nil
 }
 

@@ -55,7 +55,7 @@ func TestARunOfEveryFormatOpensWhole(t *testing.T) {
 		thaw(t, format, config.Out)
 		run := openRun(t, config)
 
-		first, err := report.SummarizeScoring(t.Context(), run, "1")
+		first, err := report.SummarizeWith(t.Context(), run, report.Options{Scoring: "1"})
 		if err != nil || first.Results[0].Protocol != "strict" || first.Results[0].Score != 0.5 {
 			t.Errorf("format %d, the first scoring: %+v, %v", format, first, err)
 		}

@@ -34,7 +34,10 @@ func (p *plan) open(ctx context.Context) error {
 	db := p.record.store
 	for _, t := range p.tasks {
 		if t.asks {
-			in := run.Ingestion{Store: db, TaskID: t.stored.ID, Data: t.data, Selected: t.selected, Prompt: t.prompt}
+			in := run.Ingestion{
+				Store: db, TaskID: t.stored.ID, Data: t.data, Selected: t.selected, Prompt: t.prompt,
+				Corrected: t.stored.Scoring().Corrections.Samples,
+			}
 			if t.keys, t.images, err = run.Ingest(ctx, in); err != nil {
 				return fmt.Errorf("%s: %w", t.benchmark.Name, err)
 			}
@@ -69,16 +72,12 @@ func (p *plan) createRun(ctx context.Context, stored json.RawMessage) (err error
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._+-]+`)
 
 func (p *plan) newFolder() (string, error) {
-	var benchmarks []string
-	for _, task := range p.config.Tasks {
-		benchmarks = append(benchmarks, task.Benchmark.Name)
-	}
 	model := p.config.Model.Name
 	if file, ok := p.config.Model.replayFile(); ok {
 		model = "replay-" + strings.TrimSuffix(filepath.Base(file), ".jsonl")
 	}
 	name := p.record.began.Format("2006-01-02T15-04-05")
-	for _, part := range []string{strings.Join(benchmarks, "+"), model} {
+	for _, part := range []string{strings.Join(p.config.benchmarks(), "+"), model} {
 		const longest = 60
 		part = unsafeInName.ReplaceAllString(part, "-")
 		name += "_" + strings.Trim(part[max(0, len(part)-longest):], "-.")

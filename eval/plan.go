@@ -62,7 +62,10 @@ func (p *plan) planStart(ctx context.Context) error {
 	if err := p.configureTasks(ctx, p.continueTask); err != nil {
 		return err
 	}
-	return p.prepareToAsk(ctx)
+	if err := p.prepareToAsk(ctx); err != nil {
+		return err
+	}
+	return p.planEarlyStop(ctx)
 }
 
 // planResume asks for what is missing, and so may need neither data nor model.
@@ -99,13 +102,15 @@ func (p *plan) configureTasks(ctx context.Context, join func(context.Context, *t
 	p.chooseShuffleSeed()
 	for i, target := range p.config.Tasks {
 		t, err := p.newTask(ctx, i+1, target)
+		if err == nil {
+			p.tasks = append(p.tasks, t)
+		}
 		if stored, held := p.earlier.task(i + 1); err == nil && held {
 			err = join(ctx, t, stored)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", target.Benchmark.Name, err)
 		}
-		p.tasks = append(p.tasks, t)
 	}
 	return p.checkSandboxSettings()
 }
@@ -136,7 +141,7 @@ func (p *plan) prepareToAsk(ctx context.Context) error {
 		if !t.asks {
 			continue
 		}
-		if err := t.load(ctx); err != nil {
+		if err := t.load(ctx, p.config.Notify); err != nil {
 			return fmt.Errorf("%s: %w", t.benchmark.Name, p.withMovedData(t, err))
 		}
 		if err := p.pairReplies(ctx, t); err != nil {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
-	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 // Result is the outcome of [Run].
@@ -26,6 +25,9 @@ type Score struct {
 	Protocol string
 	Metric   string
 	Estimate
+	// Settled is "worse", "better" or "within_margin" if an [EarlyStop] ended the
+	// run. The estimate is then no score: it counts what was not asked as misses.
+	Settled string
 	// Outcomes sum to N.
 	Outcomes map[steelyard.Outcome]int
 	// Groups holds estimates by grouping, such as "library", and then by group.
@@ -43,12 +45,7 @@ type Estimate struct {
 
 func summarize(ctx context.Context, dir string) (Result, error) {
 	result := Result{Dir: dir}
-	run, err := store.Open(ctx, dir)
-	if err != nil {
-		return result, err
-	}
-	defer run.Close()
-	summary, err := report.Summarize(ctx, run)
+	summary, err := report.SummarizeFolder(ctx, dir, report.Options{})
 	if err != nil {
 		return result, err
 	}
@@ -58,6 +55,9 @@ func summarize(ctx context.Context, dir string) (Result, error) {
 			Benchmark: r.Benchmark, Version: r.Version, Protocol: r.Protocol, Metric: r.Metric,
 			Estimate: Estimate{N: r.N, Value: r.Score, Stderr: r.StdErr, CI95: r.CI95},
 			Outcomes: map[steelyard.Outcome]int{}, Groups: map[string]map[string]Estimate{},
+		}
+		if r.Status == report.StoppedEarly {
+			score.Settled = r.Settled.Conclusion
 		}
 		for _, count := range r.Outcomes.All() {
 			score.Outcomes[count.Outcome] = count.N

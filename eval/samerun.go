@@ -13,13 +13,11 @@ import (
 )
 
 func (p *plan) checkSameBenchmarks() error {
-	var before, now []string
+	var before []string
 	for _, task := range p.earlier.tasks {
 		before = append(before, task.Benchmark)
 	}
-	for _, task := range p.config.Tasks {
-		now = append(now, task.Benchmark.Name)
-	}
+	now := p.config.benchmarks()
 	// A run that was killed as it began has only some of its tasks.
 	if len(now) == len(p.earlier.settings.Benchmarks) && slices.Equal(before, now[:len(before)]) {
 		return nil
@@ -58,6 +56,7 @@ func (p *plan) checkSameRun() error {
 func (p *plan) warnOfUnusedSettings() {
 	before, now := p.earlier.settings.Config, p.settings().Config
 	describe := func(c Config) []setting {
+		c.Selection.Exclude = nil
 		return slices.Concat(describeConfig(c), describeGeneration(c.Generation),
 			[]setting{{"the selection", asJSON(c.Selection)}, {"eval.Config.Epochs", fmt.Sprint(max(1, c.Epochs))}})
 	}

@@ -55,10 +55,16 @@ func (p *plan) startSandbox(ctx context.Context, config open.Config) (local.Runn
 	if err := p.checkPrograms(); err != nil {
 		return nil, err
 	}
-	if config.Temporal != "" {
-		return temporal.Open(ctx, config, p.record.id())
+	start := func(config open.Config) (local.Runner, error) {
+		if config.Temporal != "" {
+			return temporal.Open(ctx, config, p.record.id())
+		}
+		return open.Open(ctx, config)
 	}
-	return open.Open(ctx, config)
+	if p.config.sandboxes != nil {
+		return p.config.sandboxes.borrow(config, start)
+	}
+	return start(config)
 }
 
 // imageBuilder returns the parameter, as NAME=VALUE, that asks for an image to be built, if one does.

@@ -30,7 +30,7 @@ func TestATimeLimitStaysWithTheVerdictsMadeUnderIt(t *testing.T) {
 	mustRun(t, again)
 
 	for scoring, want := range map[string]string{"1": "exec-timeout=1s", "2": "exec-timeout=1m0s"} {
-		summary, err := report.SummarizeScoring(t.Context(), openRun(t, config), scoring)
+		summary, err := report.SummarizeWith(t.Context(), openRun(t, config), report.Options{Scoring: scoring})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -47,9 +47,13 @@ func (p *plan) settleTask(ctx context.Context, t *task, budget *run.Budget) erro
 	scoring := p.scoring(t)
 	err = run.Settle(ctx, run.Job{
 		Store: p.record.store, Task: t.stored, Tally: tally, FailOnError: c.FailOnError,
-		Asking: p.asking(t, budget), Scoring: scoring,
+		Asking: p.asking(t, budget), Scoring: scoring, EarlyStop: t.earlyStop,
 		Notify: p.record.notify, Spell: c.Spell, Progress: p.progress(t),
 	})
+	if t.earlyStop != nil {
+		t.stored.Settled = t.earlyStop.Settled(c.EarlyStop.Against)
+		p.record.store.PutTask(t.stored)
+	}
 	if scoring != nil && scoring.Sandbox != nil && scoring.Sandbox.Reused() > 0 {
 		c.Notify.Infof("%s: reused %d cached verdicts (eval.Config.NoCache runs every answer)", name, scoring.Sandbox.Reused())
 	}

@@ -36,7 +36,8 @@ type task struct {
 	keys     []int64
 	images   run.Images
 	// replies is set if the model is a replay.
-	replies *replay.Pairing
+	replies   *replay.Pairing
+	earlyStop *run.EarlyStop
 
 	buildsImage string
 	sandbox     local.Runner
@@ -58,6 +59,8 @@ func (p *plan) newTask(ctx context.Context, id int, target Task) (*task, error) 
 		prompt: withSystemMessage(configured.Prompt, c.SystemMessage), selection: settings.Selection(c.Selection),
 		buildsImage: imageBuilder(benchmark.Params, params),
 	}
+	t.selection.IDs = settings.PatternsFor(benchmark.Name, c.benchmarks(), c.Selection.IDs)
+	t.selection.Exclude = settings.PatternsFor(benchmark.Name, c.benchmarks(), c.Selection.Exclude)
 	if configured.Shuffle && !c.Selection.Shuffle {
 		t.selection.ShuffleSeed = c.Seed
 	}
@@ -145,17 +148,17 @@ func withSystemMessage(prompt func(steelyard.Sample) []steelyard.Message, text s
 	}
 }
 
-func (t *task) load(ctx context.Context) error {
+func (t *task) load(ctx context.Context, notify steelyard.Notify) error {
 	var err error
 	if t.data, err = t.prompting.Load(ctx); err != nil {
 		return err
 	}
-	if t.selected, err = run.Select(ctx, t.data, t.selection); err != nil {
+	if t.selected, err = run.Select(ctx, t.benchmark.Name, t.data, t.selection, notify); err != nil {
 		return t.withFilters(err)
 	}
 	t.stored.Source = t.data.Source
 	t.stored.Source.Digest = t.selected.Digest
-	return nil
+	return t.stored.Exclude(t.selected.IDs, t.selected.Excluded)
 }
 
 // withFilters names the filters that may have hidden a sample that the user asked for.

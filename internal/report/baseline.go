@@ -17,6 +17,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -121,15 +122,15 @@ func withoutFolders(model string) string {
 }
 
 // ReadBaseline reads a baseline as one side of a comparison.
-func ReadBaseline(name string) (Side, error) {
-	side, err := readBaseline(name)
+func ReadBaseline(name string, options Options) (Side, error) {
+	side, err := readBaseline(name, options)
 	if err != nil {
 		return Side{}, steelyard.Invalidf("baseline %s: %w", name, err)
 	}
 	return side, nil
 }
 
-func readBaseline(name string) (Side, error) {
+func readBaseline(name string, options Options) (Side, error) {
 	const remedy = "write one with: steelyard export RUN --format baseline"
 	f, err := os.Open(name)
 	if err != nil {
@@ -156,6 +157,9 @@ func readBaseline(name string) (Side, error) {
 	case err != nil:
 		return Side{}, fmt.Errorf("it is damaged (%s); %s", describeDamage(err, data), remedy)
 	}
+	if err := file.exclude(options); err != nil {
+		return Side{}, err
+	}
 	side := Side{Run: name, Model: file.Model, Status: Complete, baseline: true}
 	for _, benchmark := range file.Benchmarks {
 		verdicts, err := benchmark.verdicts()
@@ -169,6 +173,22 @@ func readBaseline(name string) (Side, error) {
 		side.benchmarks = append(side.benchmarks, verdicts)
 	}
 	return side, nil
+}
+
+func (b baseline) exclude(options Options) error {
+	var names []string
+	for _, benchmark := range b.Benchmarks {
+		names = append(names, benchmark.Benchmark)
+	}
+	for i, benchmark := range b.Benchmarks {
+		var ids []string
+		for _, sample := range benchmark.Samples {
+			ids = append(ids, sample.ID)
+		}
+		excluded, _ := settings.Match(names[i], settings.PatternsFor(names[i], names, options.Exclude), ids)
+		b.Benchmarks[i].Samples = slices.DeleteFunc(benchmark.Samples, func(s baselineSample) bool { return excluded[s.ID] })
+	}
+	return settings.CheckExclusions(names, options.Exclude)
 }
 
 // describeDamage says where the decoder stopped, without its words for Go's types.

@@ -59,6 +59,8 @@ type Contrast struct {
 	Paired
 	// Coverage is the share of A's samples that are paired.
 	Coverage float64 `json:"coverage"`
+	// Excluded counts the samples that the user left out of a run.
+	Excluded int `json:"excluded,omitempty"`
 	// SamplesNeeded is about how many pairs would settle an inconclusive difference.
 	SamplesNeeded int                          `json:"samples_needed,omitempty"`
 	Unpaired      Unpaired                     `json:"unpaired"`
@@ -215,6 +217,9 @@ func pair(a, b *Verdicts) Contrast {
 		default:
 			pairs = append(pairs, samplePair{i, j, sample.cluster, scoreA, scoreB})
 		}
+	}
+	if c.Excluded = max(len(a.Task.Scoring().Excluded), len(b.Task.Scoring().Excluded)); c.Excluded > 0 {
+		c.Notes = append(c.Notes, phrase.Plural(c.Excluded, "sample is", "samples are")+" excluded.")
 	}
 	c.listFlips(a, b, pairs)
 	c.test(a, b, pairs)

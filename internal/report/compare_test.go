@@ -101,7 +101,7 @@ func readBaseline(t *testing.T, text string) (report.Side, error) {
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return report.ReadBaseline(path)
+	return report.ReadBaseline(path, report.Options{})
 }
 
 func TestABaselineComparesAsItsRunDoes(t *testing.T) {

@@ -30,6 +30,8 @@ type Result struct {
 	Samples  int `json:"samples"`
 	Epochs   int `json:"epochs"`
 	Clusters int `json:"clusters"`
+	// Excluded counts the selected samples that the user left out.
+	Excluded int `json:"excluded,omitempty"`
 	// Coverage is the share that is judged, and Bounds are the lowest and
 	// highest score that judging the rest could give.
 	Coverage float64    `json:"coverage"`
@@ -41,6 +43,10 @@ type Result struct {
 	Groups Breakdowns `json:"groups"`
 	// Reducers holds pass@k and the other ways of combining a sample's epochs.
 	Reducers map[string]stats.Estimate `json:"reducers,omitempty"`
+
+	// Settled is what a run that stopped early had shown.
+	Settled   *store.Settled `json:"settled,omitempty"`
+	Corrected *Corrected     `json:"corrected,omitempty"`
 
 	Errors    []Cause   `json:"errors,omitempty"`
 	Diagnosis Diagnosis `json:"diagnosis"`
@@ -156,7 +162,7 @@ func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model s
 		Model: model, Metric: scoring.Metric, Maintenance: task.Maintenance, Notes: task.Notes, Scoring: scoring.ID,
 		Samples: len(verdicts.identities), Epochs: task.Epochs, Clusters: verdicts.clusters,
 		Params: task.Params, Generation: task.Generation, Seed: task.Seed, ShuffleSeed: task.ShuffleSeed,
-		Source: task.Source, Sandbox: scoring.Sandbox, Verdicts: verdicts,
+		Source: task.Source, Sandbox: scoring.Sandbox, Verdicts: verdicts, Excluded: len(scoring.Excluded), Settled: task.Settled,
 		Outcomes: verdicts.outcomes(), Replies: verdicts.replies, Latency: spread(verdicts.latencies), ExecTime: spread(verdicts.execTime),
 	}
 	verdicts.latencies, verdicts.execTime = nil, nil
@@ -171,6 +177,9 @@ func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model s
 		return Result{}, err
 	}
 	if err := r.readOtherScorings(ctx, run); err != nil {
+		return Result{}, err
+	}
+	if err := r.readCorrections(ctx, run); err != nil {
 		return Result{}, err
 	}
 	r.Advice, r.Alarm = r.advise(), r.alarm()
@@ -189,7 +198,7 @@ func (r *Result) readOtherScorings(ctx context.Context, run *store.Run) error {
 			return err
 		}
 		r.OtherScorings = append(r.OtherScorings,
-			OtherScoring{other.ID, other.Created, other.Version, other.Protocol, float64(tally.Correct) / float64(r.N), r.N - tally.Judged})
+			OtherScoring{other.ID, other.Created, other.Version, other.Protocol, float64(tally.Correct) / float64(max(1, tally.Total)), tally.Total - tally.Judged})
 	}
 	return nil
 }

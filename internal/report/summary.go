@@ -10,6 +10,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/term"
 )
@@ -24,6 +25,8 @@ const (
 	Running    Status = "running"
 	// Unscored means that every reply was collected, and that was all that was asked.
 	Unscored Status = "unscored"
+	// StoppedEarly means that the rest was not asked, because a comparison was settled.
+	StoppedEarly Status = "stopped_early"
 )
 
 // Summary is a run's results. Its JSON is what --json prints.
@@ -56,14 +59,33 @@ type Usage struct {
 	Cost *float64 `json:"cost_usd"`
 }
 
-// Summarize reports a run under its current scorings.
-func Summarize(ctx context.Context, run *store.Run) (Summary, error) {
-	return SummarizeScoring(ctx, run, "")
+// Options say which of a run's verdicts to report.
+type Options struct {
+	// Scoring is a scoring's number, or a protocol for the latest under it. A
+	// benchmark that has none such keeps its current one.
+	Scoring string
+	// Exclude has patterns of samples to leave out, besides those that the scoring does.
+	Exclude []string
+	Notify  steelyard.Notify
 }
 
-// SummarizeScoring reports a run under the scoring with this number, or the
-// latest under this protocol. A benchmark that has none such keeps its current one.
-func SummarizeScoring(ctx context.Context, run *store.Run, scoring string) (Summary, error) {
+// Summarize reports a run under its current scorings.
+func Summarize(ctx context.Context, run *store.Run) (Summary, error) {
+	return SummarizeWith(ctx, run, Options{})
+}
+
+// SummarizeFolder is [SummarizeWith] for a run that is not open.
+func SummarizeFolder(ctx context.Context, dir string, options Options) (Summary, error) {
+	run, err := store.Open(ctx, dir)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer run.Close()
+	return SummarizeWith(ctx, run, options)
+}
+
+// SummarizeWith reports a run.
+func SummarizeWith(ctx context.Context, run *store.Run, options Options) (Summary, error) {
 	// Asked first: a run that ends meanwhile must not look abandoned.
 	running := run.Running()
 	meta, err := run.Meta(ctx)
@@ -75,11 +97,21 @@ func SummarizeScoring(ctx context.Context, run *store.Run, scoring string) (Summ
 		Created: meta.Created, Tool: meta.Tool, ImportedFrom: meta.ImportedFrom, Endpoints: meta.Endpoints,
 		Seconds: meta.Elapsed.Seconds(), Stopped: meta.Stopped, Adjustments: meta.Adjustments, Warnings: meta.Warnings,
 	}
-	tasks, err := tasksUnder(ctx, run, scoring)
+	tasks, err := tasksUnder(ctx, run, options.Scoring)
 	if err != nil {
 		return Summary{}, err
 	}
+	var benchmarks []string
 	for _, task := range tasks {
+		benchmarks = append(benchmarks, task.Benchmark)
+	}
+	if err := settings.CheckExclusions(benchmarks, options.Exclude); err != nil {
+		return Summary{}, err
+	}
+	for _, task := range tasks {
+		if err := run.Exclude(ctx, &task, settings.PatternsFor(task.Benchmark, benchmarks, options.Exclude), options.Notify); err != nil {
+			return Summary{}, err
+		}
 		result, err := summarizeTask(ctx, run, task, meta.Model)
 		if err != nil {
 			return Summary{}, err
@@ -106,14 +138,22 @@ func (s *Summary) settle(running, unscored bool) {
 		}
 	}
 	var n, errors, waiting int
+	stoppedEarly := false
 	for i := range s.Results {
 		r := &s.Results[i]
 		r.Status = status(r.N, r.Outcomes.Error, r.errorsBy(store.CauseNotScored))
+		if r.Status == Incomplete && r.Settled != nil && r.Outcomes.Error == r.Waiting() {
+			r.Status, stoppedEarly = StoppedEarly, true
+			n += r.N
+			continue
+		}
 		n, waiting = n+r.N, waiting+r.errorsBy(store.CauseNotScored)
 		errors += max(r.Outcomes.Error, 1-r.N) // a benchmark with no samples yet is unfinished
 	}
 	if s.Status = status(n, errors, waiting); running {
 		s.Status = Running
+	} else if s.Status == Complete && stoppedEarly {
+		s.Status = StoppedEarly
 	}
 }
 
@@ -159,6 +199,8 @@ func (s Summary) Shortfall() error {
 		return nil
 	case Running:
 		return fmt.Errorf("the run in %s is still going: %s of %s are judged", s.Run, phrase.Count(n-missing), phrase.Count(n))
+	case StoppedEarly:
+		return fmt.Errorf("the run stopped early, so it has no score; finish it with: steelyard resume %s", term.ShellWord(s.Run))
 	case Unscored:
 		return fmt.Errorf("the run's replies are not scored yet; judge them with: steelyard resume %s", term.ShellWord(s.Run))
 	default:

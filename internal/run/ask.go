@@ -73,13 +73,20 @@ func (p *pipeline) feed(ctx context.Context, rows chan<- unanswered) error {
 	readers := newPool(func() int { return runtime.GOMAXPROCS(0) })
 	defer readers.wait()
 	var previous unanswered
-	for row, err := range failedLast(p.Store.Rows(ctx, store.Query{Task: p.Task, Full: true, NoPrompt: p.Asking == nil, Unsettled: true})) {
+	unsettled := p.Store.Rows(ctx, store.Query{Task: p.Task, Full: true, NoPrompt: p.Asking == nil, Unsettled: true})
+	if p.EarlyStop == nil { // which needs its own order
+		unsettled = failedLast(unsettled)
+	}
+	for row, err := range unsettled {
 		switch {
 		case err != nil:
 			return err
 		case row.Response != nil:
 			p.enqueue(row)
 		case p.Asking != nil && p.mayAsk.Err() == nil:
+			if p.EarlyStop != nil {
+				p.EarlyStop.await(p.mayAsk, row)
+			}
 			p.Asking.Images[row.Key.Sample].bind(&row, row.Digest.Images != "" && !p.Task.NoImages)
 			next := unanswered{row: row, images: previous.images}
 			if row.Key.Sample != previous.row.Key.Sample {

@@ -15,7 +15,9 @@ type Ingestion struct {
 	TaskID   int
 	Data     steelyard.Data
 	Selected Selected
-	Prompt   func(steelyard.Sample) []steelyard.Message
+	// Corrected has the samples that may differ from the stored ones, in just that way.
+	Corrected map[string]store.Correction
+	Prompt    func(steelyard.Sample) []steelyard.Message
 }
 
 // Ingest stores the selected samples that the run lacks, and returns all their
@@ -47,7 +49,7 @@ func Ingest(ctx context.Context, in Ingestion) ([]int64, Images, error) {
 		}
 		if earlier == nil || !earlier.Asked {
 			in.Store.PutSample(in.TaskID, keys[position], sample, prompt)
-		} else if err := checkUnchanged(*earlier, sample, prompt); err != nil {
+		} else if err := checkUnchanged(*earlier, in.Corrected[sample.ID], sample, prompt); err != nil {
 			return err
 		}
 		images.add(keys[position], own, prompt)
@@ -97,8 +99,11 @@ func nameImages(sample steelyard.Sample) steelyard.Sample {
 	return sample
 }
 
-func checkUnchanged(earlier store.Known, sample steelyard.Sample, prompt []steelyard.Message) error {
+func checkUnchanged(earlier store.Known, correction store.Correction, sample steelyard.Sample, prompt []steelyard.Message) error {
 	digest := store.DigestOf(sample)
+	if digest == correction.Digest {
+		earlier.Digest.Text, earlier.Digest.Metadata = digest.Text, digest.Metadata
+	}
 	if earlier.Digest.Images != "" {
 		// An image that has gone missing is no change: the run has its copy.
 		if images, err := readImages(sample.Images); err == nil {
@@ -116,5 +121,6 @@ func checkUnchanged(earlier store.Known, sample steelyard.Sample, prompt []steel
 	default:
 		return nil
 	}
-	return steelyard.Invalidf("the %s of sample %s is not the one that this run's reply answers; use the earlier data, or a new eval.Config.Out", what, sample.ID)
+	return steelyard.Invalidf("the %s of sample %s is not the one that this run's reply answers; use the earlier data, or a new eval.Config.Out. "+
+		"To correct targets, score the run again with the new data", what, sample.ID)
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"io"
 	"math/bits"
-	"path"
 	"slices"
 
 	"gonum.org/v1/gonum/mathext/prng"
@@ -20,18 +19,21 @@ import (
 type Selected struct {
 	// Indexes count the data's samples from 0, in the order of the run.
 	Indexes []int
+	// IDs are those of the same samples, and Excluded holds the ones that are to be left out.
+	IDs      []string
+	Excluded map[string]bool
 	// Digest covers the text of all the data, selected or not.
 	Digest string
 }
 
 // Select reads the data once, checks it, and applies the selection. It shuffles
 // only if the selection has a seed.
-func Select(ctx context.Context, data steelyard.Data, selection settings.Selection) (Selected, error) {
+func Select(ctx context.Context, benchmark string, data steelyard.Data, selection settings.Selection, notify steelyard.Notify) (Selected, error) {
 	catalog, err := readCatalog(ctx, data)
 	if err != nil {
 		return Selected{}, err
 	}
-	indexes, err := catalog.matching(selection.IDs)
+	indexes, err := catalog.matching(benchmark, selection.IDs)
 	if err != nil {
 		return Selected{}, err
 	}
@@ -40,7 +42,11 @@ func Select(ctx context.Context, data steelyard.Data, selection settings.Selecti
 	}
 	matched := len(indexes)
 	if indexes = catalog.limit(indexes, selection); len(indexes) > 0 {
-		return Selected{Indexes: indexes, Digest: catalog.digest}, nil
+		selected := Selected{Indexes: indexes, Digest: catalog.digest, Excluded: settings.Excluded(benchmark, selection.Exclude, catalog.ids, notify)}
+		for _, i := range indexes {
+			selected.IDs = append(selected.IDs, catalog.ids[i])
+		}
+		return selected, nil
 	}
 	if matched == 0 {
 		return Selected{}, steelyard.Invalidf("no sample in %s passes the filters; loosen the eval.Task.Params parameters, or check eval.Task.Data", data.Source.Location)
@@ -81,26 +87,14 @@ func readCatalog(ctx context.Context, data steelyard.Data) (catalog, error) {
 	return c, nil
 }
 
-func (c catalog) matching(patterns []string) ([]int, error) {
-	wanted := make([]bool, len(c.ids))
-	for _, pattern := range patterns {
-		if i := slices.Index(c.ids, pattern); i >= 0 {
-			wanted[i] = true
-			continue
-		}
-		found := false
-		for i, id := range c.ids {
-			if matches, _ := path.Match(pattern, id); matches {
-				wanted[i], found = true, true
-			}
-		}
-		if !found && len(c.ids) > 0 {
-			return nil, steelyard.Unknown("sample id", pattern, c.ids)
-		}
+func (c catalog) matching(benchmark string, patterns []string) ([]int, error) {
+	wanted, unmatched := settings.Match(benchmark, patterns, c.ids)
+	if len(unmatched) > 0 && len(c.ids) > 0 {
+		return nil, steelyard.Unknown("sample id", unmatched[0], c.ids)
 	}
 	var indexes []int
-	for i := range c.ids {
-		if wanted[i] || len(patterns) == 0 {
+	for i, id := range c.ids {
+		if wanted[id] || len(patterns) == 0 {
 			indexes = append(indexes, i)
 		}
 	}

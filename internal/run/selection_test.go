@@ -77,7 +77,7 @@ func TestSelection(t *testing.T) {
 		{settings.Selection{IDs: []string{"15", "3", "3"}}, []int{3, 15}},
 		{settings.Selection{IDs: []string{"1*"}, Limit: 1}, []int{1, 10}},
 	} {
-		got, err := run.Select(t.Context(), twoSubsets(20), c.selection)
+		got, err := run.Select(t.Context(), "b", twoSubsets(20), c.selection, nil)
 		if err != nil || !slices.Equal(got.Indexes, c.want) {
 			t.Errorf("%+v: got %v, %v; want %v", c.selection, got.Indexes, err, c.want)
 		}
@@ -100,7 +100,7 @@ func TestBadSelection(t *testing.T) {
 		{twoSubsets(0), settings.Selection{}, "no sample"},
 		{twice, settings.Selection{}, `have the id "a"`},
 	} {
-		_, err := run.Select(t.Context(), c.data, c.selection)
+		_, err := run.Select(t.Context(), "b", c.data, c.selection, nil)
 		if !errors.Is(err, steelyard.ErrInvalid) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want invalid input that says %q", err, c.want)
 		}
@@ -111,8 +111,8 @@ func TestALargerLimitKeepsTheSmallerOnesSamples(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		data := twoSubsets(rapid.IntRange(1, 60).Draw(rt, "n"))
 		seed, limit := rapid.Int64().Draw(rt, "seed"), rapid.IntRange(1, 30).Draw(rt, "limit")
-		small, _ := run.Select(t.Context(), data, settings.Selection{ShuffleSeed: &seed, Limit: limit})
-		large, _ := run.Select(t.Context(), data, settings.Selection{ShuffleSeed: &seed, Limit: limit + 3})
+		small, _ := run.Select(t.Context(), "b", data, settings.Selection{ShuffleSeed: &seed, Limit: limit}, nil)
+		large, _ := run.Select(t.Context(), "b", data, settings.Selection{ShuffleSeed: &seed, Limit: limit + 3}, nil)
 		kept := slices.DeleteFunc(large.Indexes, func(i int) bool { return !slices.Contains(small.Indexes, i) })
 		if len(kept) == 0 || !slices.Equal(kept, small.Indexes) {
 			rt.Fatalf("limit %d chose %v, and the larger one kept %v", limit, small.Indexes, kept)

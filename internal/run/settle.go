@@ -25,6 +25,8 @@ type Job struct {
 	// replies only.
 	Asking  *Asking
 	Scoring *Scoring
+	// EarlyStop, if set, may end the asking before every row has had its turn.
+	EarlyStop *EarlyStop
 	// Tally is the state of the task's rows when the job starts.
 	Tally store.Tally
 	// FailOnError stops the job at that many errors, or, below 1, that fraction
@@ -60,6 +62,14 @@ func Settle(ctx context.Context, job Job) error {
 		mayAsk: mayAsk, stopAsking: stopAsking, abandon: abandon,
 	}
 
+	if job.EarlyStop != nil {
+		if settled, err := job.EarlyStop.begin(ctx, job.Store.Run, job.Task); err != nil {
+			return err
+		} else if settled {
+			stopAsking(errSettled)
+		}
+	}
+
 	stopWatching := p.watch()
 	var stages sync.WaitGroup
 	stages.Go(func() {
@@ -74,6 +84,9 @@ func Settle(ctx context.Context, job Job) error {
 
 	if err := p.Store.Flush(); err != nil {
 		return err
+	}
+	if errors.Is(context.Cause(mayAsk), errSettled) {
+		return context.Cause(ctx)
 	}
 	return context.Cause(mayAsk)
 }
@@ -135,5 +148,8 @@ func (p *pipeline) settle(row store.Row, verdict store.Verdict) {
 	p.Store.PutVerdict(p.Task.Current, row.Key, verdict)
 	if err := p.monitor.settled(row, verdict); err != nil {
 		p.halt(err)
+	}
+	if p.EarlyStop != nil && p.EarlyStop.observe(row, verdict) {
+		p.stopAsking(errSettled)
 	}
 }

@@ -49,8 +49,11 @@ type Model struct {
 // Selection picks samples after the benchmark's own filters: by id, then the
 // shuffle, then the limit, which counts within each subset.
 type Selection struct {
-	// IDs are sample ids or glob patterns.
+	// IDs are sample ids or glob patterns. One written BENCHMARK:ID is for that benchmark alone.
 	IDs []string `json:"ids,omitempty"`
+	// Exclude has patterns like those. It applies last, so that withdrawing a
+	// question brings no other into a limited run.
+	Exclude []string `json:"exclude,omitempty"`
 	// Shuffle replaces the benchmark's own order with the shuffle of
 	// ShuffleSeed, which is drawn and recorded if it is nil.
 	Shuffle     bool   `json:"shuffle,omitempty"`

@@ -74,6 +74,8 @@ type Task struct {
 	Notes       []string         `json:"notes,omitempty"`
 	// NoImages means that the run keeps its images' digests, and no copy of them.
 	NoImages bool `json:"no_images,omitempty"`
+	// Settled is set if the run stopped asking because it had shown enough.
+	Settled *Settled `json:"settled,omitempty"`
 	// Scorings holds every judging of the replies, oldest first, and Current
 	// is the ID of the one that reports show.
 	Scorings []Scoring `json:"scorings"`
@@ -108,6 +110,9 @@ type Scoring struct {
 	Sandbox    *Sandbox              `json:"sandbox,omitempty"`
 	// Overrides are like the task's, for the settings that bear on judging.
 	Overrides []string `json:"overrides,omitempty"`
+	// Excluded has the ids of the selected samples that the user left out.
+	Excluded    []string    `json:"excluded,omitempty"`
+	Corrections Corrections `json:"corrections,omitzero"`
 	// Perturbations is as the benchmark declared it. See [Scoring.Rewrites].
 	Perturbations steelyard.Perturbations `json:"perturbations,omitzero"`
 }

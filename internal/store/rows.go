@@ -70,7 +70,7 @@ const (
 		LEFT JOIN sample_text t ON t.key = s.key
 		LEFT JOIN response r ON r.sample = s.key AND r.epoch = e.n
 		LEFT JOIN score v ON v.scoring = ? AND v.sample = s.key AND v.epoch = e.n
-		WHERE s.task = ? AND e.n <= ? AND s.position IS NOT NULL`
+		WHERE s.task = ? AND e.n <= ? AND s.position IS NOT NULL AND s.id NOT IN (SELECT atom FROM json_each(?))`
 )
 
 func (q Query) statement() (string, []any) {
@@ -79,7 +79,7 @@ func (q Query) statement() (string, []any) {
 	if q.Full {
 		text, args = text+longColumns, append(args, q.NoPrompt)
 	}
-	text, args = text+rowSource, append(args, q.Task.Current, q.Task.ID, q.Task.Epochs)
+	text, args = text+rowSource, append(args, q.Task.Current, q.Task.ID, q.Task.Epochs, q.Task.leftOut())
 	if q.Unsettled {
 		text += ` AND ifnull(v.outcome, 'error') = 'error'`
 	}
@@ -139,6 +139,7 @@ func (r *Run) Row(ctx context.Context, task Task, key Key) (Row, error) {
 
 func (r *Run) rowScanner(task Task, full bool) func(*sql.Rows, *Row) error {
 	names, verdicts := decoded[string]{}, decoded[bool]{}
+	corrections := task.current().Corrections.Samples
 	return func(rows *sql.Rows, row *Row) error {
 		if full {
 			clear(names)
@@ -181,6 +182,9 @@ func (r *Run) rowScanner(task Task, full bool) func(*sql.Rows, *Row) error {
 			row.Response = &response
 		}
 		row.markUnfinished()
+		if correction, corrected := corrections[row.ID]; corrected {
+			row.correct(correction, full)
+		}
 		if full && row.Digest.Images != "" && !task.NoImages {
 			row.BindImages(r.storedImages(row.Digest.Images))
 		}

@@ -25,7 +25,7 @@ func (r *Run) Count(ctx context.Context, task Task) (Tally, error) {
 		FROM sample s CROSS JOIN epoch e
 		LEFT JOIN response r ON r.sample = s.key AND r.epoch = e.n
 		LEFT JOIN score v ON v.scoring = ? AND v.sample = s.key AND v.epoch = e.n
-		WHERE s.task = ? AND e.n <= ? AND s.position IS NOT NULL`,
-		CauseEmpty, task.Current, task.ID, task.Epochs).Scan(&c.Total, &c.Answered, &c.Judged, &c.Correct, &c.Blank)
+		WHERE s.task = ? AND e.n <= ? AND s.position IS NOT NULL AND s.id NOT IN (SELECT atom FROM json_each(?))`,
+		CauseEmpty, task.Current, task.ID, task.Epochs, task.leftOut()).Scan(&c.Total, &c.Answered, &c.Judged, &c.Correct, &c.Blank)
 	return c, r.explain(err)
 }

@@ -146,10 +146,13 @@ func pair(flag string) func(input) {
 var severalModels = regexp.MustCompile(`^[\w-]+/[^,]+,\s*[\w-]+/`)
 
 func model(in input) {
-	if severalModels.MatchString(in.text()) && !strings.HasPrefix(in.text(), "llamacpp/") {
-		in.failf("--model names several models; run each, and rank the runs with steelyard report")
+	if !severalModels.MatchString(in.text()) || strings.HasPrefix(in.text(), "llamacpp/") {
+		in.pass("--model")
+		return
 	}
-	in.pass("--model")
+	for name := range strings.SplitSeq(in.text(), ",") {
+		in.set("--model", strings.TrimSpace(name))
+	}
 }
 
 // numberOrSwitch reads a flag whose number may be left out, and then stands for bare.

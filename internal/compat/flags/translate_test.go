@@ -173,7 +173,6 @@ func TestRefusals(t *testing.T) {
 		"huge.json":                                             "larger than 1 MB",
 		"deep.json":                                             "max depth",
 		"task.py@mine":                                          "Inspect task in Python",
-		"--model openai/a,openai/b":                             "several models",
 		"--model google/g --top-k 3":                            "--top-k is not supported for Gemini",
 		"--top-k many":                                          `--top-k cannot be "many"`,
 		"--score-on-error":                                      "--score-on-error is not supported",

@@ -16,6 +16,9 @@ func ResultFacts(r report.Result) []Fact {
 	if r.Clusters < r.Samples {
 		samples += " in " + phrase.Plural(r.Clusters, "cluster", "clusters")
 	}
+	if r.Excluded > 0 {
+		samples += ", " + phrase.Count(r.Excluded) + " more excluded"
+	}
 	if r.Epochs > 1 {
 		samples += fmt.Sprintf(", %d epochs", r.Epochs)
 	}

@@ -41,7 +41,7 @@ func standingsTable(standings []report.Standing) *table {
 			cells = append(cells, s.Tags[tag])
 		}
 		score, interval := phrase.Percent(s.Score), phrase.Interval(s.CI95)
-		if s.Errors == s.N {
+		if s.Errors == s.N || s.Status == report.StoppedEarly {
 			score, interval = "none", ""
 		} else if s.Errors > 0 {
 			score, interval = "at least "+score, ""

@@ -34,6 +34,9 @@ func resultBlocks(r report.Result) Document {
 	if r.Maintenance {
 		d[0] = title(name + ": a check of the installation, not a benchmark result")
 	}
+	if r.Status == report.StoppedEarly {
+		return append(d, strong(Progress(r)), facts(ResultFacts(r)), bullets(r.Notes))
+	}
 	if r.Judged() == 0 {
 		return append(d, strong(Progress(r)), causeTable("not judged", r.Errors), facts(ResultFacts(r)), bullets(r.Notes))
 	}
@@ -48,7 +51,7 @@ func resultBlocks(r report.Result) Document {
 	if r.Maintenance {
 		return append(d, failedChecks(r), facts(ResultFacts(r)), bullets(r.Notes))
 	}
-	return append(d,
+	return append(append(d, correctionBlocks(r)...),
 		causeTable("not judged", r.Errors), scoreTable(r), alternateTable(r), perturbationTable(r),
 		causeTable("points lost to", r.Diagnosis.Causes), bullets(r.Advice), scoringTable(r), facts(ResultFacts(r)), bullets(r.Notes))
 }
@@ -69,6 +72,8 @@ func Progress(r report.Result) string {
 	switch {
 	case r.Status == report.Complete:
 		return ""
+	case r.Status == report.StoppedEarly:
+		return describeSettled(r)
 	case r.Status == report.Unscored && r.Judged() == 0:
 		return "Not scored yet: " + phrase.Plural(r.N, "reply is", "replies are") + " stored."
 	case r.Judged() == 0:
@@ -77,6 +82,16 @@ func Progress(r report.Result) string {
 	return fmt.Sprintf("%s: %s of %s are judged (%.1f%%). The score can still end anywhere from %s to %s.",
 		strings.ToUpper(string(r.Status[:1]))+string(r.Status[1:]), phrase.Count(r.Judged()), phrase.Count(r.N),
 		100*r.Coverage, phrase.Percent(r.Bounds[0]), phrase.Percent(r.Bounds[1]))
+}
+
+func describeSettled(r report.Result) string {
+	s := r.Settled
+	finding := s.Conclusion + " than"
+	if s.Conclusion == string(stats.WithinMargin) {
+		finding = fmt.Sprintf("within %.4g points of", 100*s.Margin)
+	}
+	return fmt.Sprintf("Stopped early, with no score: this run is %s %s. That was settled after %s of %s samples, on which the difference is %s points.",
+		finding, s.Against, phrase.Count(s.Pairs), phrase.Count(r.Samples), phrase.Points(s.Delta))
 }
 
 func describeOutcomes(o report.Outcomes) string {

@@ -121,7 +121,7 @@ func (s *cachedRun) summarize(ctx context.Context, run *store.Run, scoring strin
 	}
 	summary, known := s.summaries[scoring]
 	if !known {
-		if summary, err = report.SummarizeScoring(ctx, run, scoring); err != nil {
+		if summary, err = report.SummarizeWith(ctx, run, report.Options{Scoring: scoring}); err != nil {
 			return report.Summary{}, err
 		}
 		s.summaries[scoring] = summary

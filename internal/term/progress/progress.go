@@ -5,7 +5,9 @@ package progress
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +22,8 @@ import (
 const (
 	liveInterval  = 100 * time.Millisecond
 	plainInterval = 10 * time.Second
+	// download is the one activity that all downloads share.
+	download = ""
 )
 
 // Display writes to one stream, from any goroutine.
@@ -30,14 +34,21 @@ type Display struct {
 
 	mu sync.Mutex
 	// live is the lines at the bottom of the terminal, which each draw replaces.
-	live    []string
-	drawn   time.Time
-	running *task
+	live []string
+	// active holds what is in progress, by name.
+	active map[string]*activity
+}
+
+// activity is a task or a download that has not finished.
+type activity struct {
+	task
+	lines []string
+	drawn time.Time
 }
 
 // New returns a display on out.
 func New(out io.Writer) *Display {
-	d := &Display{out: out}
+	d := &Display{out: out, active: map[string]*activity{}}
 	if file, ok := out.(*os.File); ok && xterm.IsTerminal(int(file.Fd())) && understandsEscapes(file) {
 		d.width = func() int {
 			if columns, _, err := xterm.GetSize(int(file.Fd())); err == nil && columns > 0 {
@@ -70,41 +81,57 @@ func (d *Display) Notify(notice steelyard.Notice) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		amount := fmt.Sprintf("%s of %s", humanize.Bytes(uint64(notice.Done)), humanize.Bytes(uint64(notice.Total)))
-		d.show(notice.Text, float64(notice.Done)/float64(notice.Total), amount, "", notice.Done >= notice.Total)
+		d.show(d.activity(download), notice.Text, float64(notice.Done)/float64(notice.Total), amount, "", notice.Done >= notice.Total)
 	}
 }
 
-// Update shows the state of the task in hand.
+// Update shows the state of a task. Several may be in progress, under different names.
 func (d *Display) Update(state State) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	now := time.Now()
-	if d.running == nil {
-		d.running = &task{}
-		d.draw(fmt.Sprintf("%s: %d to do, in %s", state.Benchmark, state.Total-state.Done, state.Dir), nil)
-		d.drawn = now
+	now, running := time.Now(), d.activity(state.Benchmark)
+	if running.began.IsZero() {
+		delete(d.active, download)
+		d.draw(fmt.Sprintf("%s: %d to do, in %s", state.Benchmark, state.Total-state.Done, state.Dir), d.lines())
+		running.drawn = now
 	}
-	d.running.observe(now, state.Done)
-	d.show(state.Benchmark, float64(state.Done)/float64(max(1, state.Total)), d.running.describe(state), state.detail(), state.Finished)
+	running.observe(now, state.Done)
+	d.show(running, state.Benchmark, float64(state.Done)/float64(max(1, state.Total)), running.describe(state), state.detail(), state.Finished)
 	if state.Finished {
-		d.running = nil
+		delete(d.active, state.Benchmark)
 	}
 }
 
-func (d *Display) show(name string, share float64, figures, detail string, finished bool) {
-	since := time.Since(d.drawn)
+func (d *Display) activity(name string) *activity {
+	if d.active[name] == nil {
+		d.active[name] = &activity{}
+	}
+	return d.active[name]
+}
+
+func (d *Display) lines() (all []string) {
+	for _, name := range slices.Sorted(maps.Keys(d.active)) {
+		all = append(all, d.active[name].lines...)
+	}
+	return all
+}
+
+func (d *Display) show(a *activity, name string, share float64, figures, detail string, finished bool) {
+	since := time.Since(a.drawn)
 	switch {
 	case finished:
-		d.draw(name+": "+figures, nil)
+		a.lines = nil
+		d.draw(name+": "+figures, d.lines())
 	case d.width == nil && since >= plainInterval:
 		d.draw(strings.TrimSuffix(name+": "+figures+"; "+detail, "; "), nil)
 	case d.width != nil && since >= liveInterval:
 		room := d.width() - len([]rune(name+figures)) - 4
-		d.draw("", []string{name + " " + bar(share, min(room, 24)) + " " + figures, detail})
+		a.lines = []string{name + " " + bar(share, min(room, 24)) + " " + figures, detail}
+		d.draw("", d.lines())
 	default:
 		return
 	}
-	d.drawn = time.Now()
+	a.drawn = time.Now()
 }
 
 // draw erases the live lines, prints a lasting one if any, and then the new live lines.

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/eval"
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/render"
+	"github.com/steelyard-eval/steelyard/internal/store"
+	"github.com/steelyard-eval/steelyard/internal/term"
+	"github.com/steelyard-eval/steelyard/internal/term/progress"
+)
+
+// runMany gives each model a run in one folder, and prints their ranking.
+func (c *evalCmd) runMany(ctx context.Context, a *app, shared eval.Config, models []modelEntry) error {
+	if err := a.prepare(&shared, &c.Summary, c.Progress); err != nil {
+		return err
+	}
+	configs, err := c.configsOf(a, shared, models)
+	if err != nil {
+		return err
+	}
+	folder := cmp.Or(c.Out, unfinishedOrNew(ctx, cmp.Or(c.RunsDir, "runs"), configs))
+	if store.Holds(folder) {
+		return steelyard.Invalidf("%s is one model's run; with several models, --out names the folder of their runs", folder)
+	}
+	for i := range configs {
+		name := configs[i].Out
+		configs[i].Out = filepath.Join(folder, name)
+		configs[i].Notify = func(notice steelyard.Notice) {
+			notice.Text = name + ": " + notice.Text
+			a.notify(notice)
+		}
+		if shared.Progress != nil {
+			configs[i].Progress = func(p eval.Progress) {
+				p.Benchmark = name + ": " + p.Benchmark
+				a.display.Update(progress.State(p))
+			}
+		}
+	}
+	if shared.DryRun != nil {
+		for _, config := range configs {
+			fmt.Fprintf(shared.DryRun, "Model %s\n", term.Line(config.Model.Name, 0))
+			if _, err := eval.Run(ctx, config); err != nil {
+				return fmt.Errorf("%s: %w", config.Model.Name, err)
+			}
+		}
+		return nil
+	}
+	results, stopped := eval.RunAll(ctx, configs)
+	return c.showMany(context.WithoutCancel(ctx), a, folder, results, stopped)
+}
+
+// configsOf leaves in each config's Out the name of its folder.
+func (c *evalCmd) configsOf(a *app, shared eval.Config, models []modelEntry) (configs []eval.Config, err error) {
+	servers := map[string]bool{}
+	for _, entry := range models {
+		config := shared
+		config.Tasks = slices.Clone(shared.Tasks)
+		if err := entry.apply(&config, a.getenv); err != nil {
+			return nil, fmt.Errorf("%s: %w", entry.Model, err)
+		}
+		config.Out = folderName(cmp.Or(entry.Name, entry.Model))
+		if i := slices.IndexFunc(configs, func(c eval.Config) bool { return strings.EqualFold(c.Out, config.Out) }); i >= 0 {
+			return nil, steelyard.Invalidf("%s and %s would share the folder %s; list them in a file for --models, each with a name of its own",
+				configs[i].Model.Name, entry.Model, config.Out)
+		}
+		provider, _, _ := strings.Cut(entry.Model, "/")
+		servers[cmp.Or(config.Model.APIURL, config.Model.BaseURL, provider)] = true
+		configs = append(configs, config)
+	}
+	if len(servers) > 1 && (c.Connection.APIKey != "" || len(c.Connection.Header) > 0) {
+		return nil, steelyard.Invalidf("--api-key and --header would go to %d different servers; use each provider's variable, or api_key_env in a file for --models", len(servers))
+	}
+	return configs, nil
+}
+
+func (e modelEntry) apply(config *eval.Config, getenv func(string) string) error {
+	config.Model.Name = e.Model
+	if e.APIKeyEnv != "" {
+		if config.Model.APIKey = getenv(e.APIKeyEnv); config.Model.APIKey == "" {
+			return steelyard.Invalidf("api_key_env names %s, which is not set; set it in the environment or in .env", e.APIKeyEnv)
+		}
+	}
+	e.Spending.apply(config)
+	return errors.Join(addPairs(&config.Tags, "--tag", e.Tag), dataFlags{Params: e.Params}.apply(config),
+		e.Server.apply(config), e.Connection.apply(config), e.Generation.apply(config))
+}
+
+var unsafeInFolder = regexp.MustCompile(`[^\pL\pN._+-]+`)
+
+func folderName(model string) string {
+	const longest = 60
+	if file, replays := strings.CutPrefix(model, "replay:"); replays {
+		model = strings.TrimSuffix(filepath.Base(file), ".jsonl")
+	}
+	name := []rune(unsafeInFolder.ReplaceAllString(model, "-"))
+	return cmp.Or(strings.Trim(string(name[max(0, len(name)-longest):]), "-."), "model")
+}
+
+// unfinishedOrNew returns the folder in which the same command last ran, unless all
+// its runs are complete: a model's name may serve another checkpoint by now.
+func unfinishedOrNew(ctx context.Context, runsDir string, configs []eval.Config) string {
+	var asked []any
+	for _, c := range configs {
+		asked = append(asked, c.Out, c.Model.Name, c.Model.APIURL, c.Model.BaseURL, c.Model.Args, c.Model.ExtraBody,
+			c.Tasks, c.Generation, c.SystemMessage, c.Solver, c.Selection, c.Epochs, c.Seed, c.NoImages, c.Tags)
+		for _, task := range c.Tasks {
+			asked = append(asked, task.Benchmark.Name)
+		}
+	}
+	identity, _ := json.Marshal(asked) // a run refuses what cannot be stored
+	suffix := fmt.Sprintf("_%d-models-%.8s", len(configs), store.Hash(identity))
+
+	folders, _ := os.ReadDir(runsDir)
+	folders = slices.DeleteFunc(folders, func(f os.DirEntry) bool { return !strings.HasSuffix(f.Name(), suffix) })
+	if len(folders) > 0 {
+		latest := filepath.Join(runsDir, folders[len(folders)-1].Name())
+		for _, c := range configs {
+			if summary, err := report.SummarizeFolder(ctx, filepath.Join(latest, c.Out), report.Options{}); err != nil || summary.Status != report.Complete {
+				return latest
+			}
+		}
+	}
+	return filepath.Join(runsDir, time.Now().Format("2006-01-02T15-04-05.000")+suffix)
+}
+
+func (c *evalCmd) showMany(ctx context.Context, a *app, folder string, results []eval.Result, stopped error) error {
+	var summaries []report.Summary
+	for _, result := range results {
+		if result.Dir == "" {
+			continue
+		}
+		summary, err := report.SummarizeFolder(ctx, result.Dir, report.Options{})
+		if err != nil {
+			return errors.Join(stopped, err)
+		}
+		summaries = append(summaries, summary)
+	}
+	if len(summaries) == 0 {
+		return stopped
+	}
+	if err := a.show(c.Summary.format(), summaries, render.Leaderboard(report.Rank(summaries, nil))); err != nil {
+		return err
+	}
+	err := c.Summary.check(summaries...)
+	if stopped != nil || err != nil && !errors.Is(err, errGate) {
+		a.display.Printf("To continue, run the same command again.")
+	} else if !c.NoScore {
+		a.display.Printf("To compare them: steelyard compare %s", term.ShellWord(folder))
+	}
+	if stopped != nil {
+		return fmt.Errorf("not every run finished:\n%s", stopped.Error())
+	}
+	if err != nil || c.Base.Against == "" {
+		return err
+	}
+	for _, summary := range summaries {
+		if failed := c.Base.check(ctx, a, summary, c.Judging, c.Summary.JSON); failed != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", summary.Model, failed))
+		}
+	}
+	return err
+}
