@@ -29,7 +29,7 @@ func TestSlowCluster(t *testing.T) {
 		"slow answers":   slowAnswersHoldNothingUp,
 		"files":          filesTravelByContent,
 		"sizes":          noLimitOfTheServerIsReached,
-		"undelivered":    anUndeliveredBatchBlamesNobody,
+		"undelivered":    anUndeliveredBatchIsNoDeath,
 		"killer":         aKillerIsAnErrorAlone,
 		"faults":         faultsCostOneProgram,
 		"malformed":      aMalformedTaskFailsAlone,
@@ -171,17 +171,18 @@ func aKillerIsAnErrorAlone(r rig) {
 }
 
 // A poll whose answer is dropped leaves the server as a failed delivery does.
-func anUndeliveredBatchBlamesNobody(r rig) {
+func anUndeliveredBatchIsNoDeath(r rig) {
 	c := r.open(open.Config{}).(*coordinator)
-	innocent := r.start(c, order("echo"))
-	for range 3 {
-		r.eventually("the batch is handed out", func() bool {
-			task, _ := (&node{server: c.server}).poll(r.Context(), c.pool)
-			return len(task.GetTaskToken()) > 0
-		})
+	killer := r.start(c, order("die"))
+	r.eventually("the batch is handed out", func() bool {
+		task, _ := (&node{server: c.server}).poll(r.Context(), c.pool)
+		return len(task.GetTaskToken()) > 0
+	})
+	deaths := r.superviseProcess()
+	r.wantError(killer, "three workers died")
+	if deaths.Load() < 3 {
+		r.Errorf("the program was blamed after %d deaths", deaths.Load())
 	}
-	r.serve(&machine{}, "a")
-	r.wantEchoes(innocent)
 }
 
 func faultsCostOneProgram(r rig) {
