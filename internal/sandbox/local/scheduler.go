@@ -168,9 +168,6 @@ func (s *scheduler) base(name string) string { return s.usable(s.warmups[name].B
 
 // nextToWarm returns a warm-up that a waiting program needs and whose base is ready.
 func (s *scheduler) nextToWarm() string {
-	if len(s.interpreters)+len(s.broken) > len(s.warmups) {
-		return ""
-	}
 	for _, j := range s.waiting {
 		for name := s.usable(j.program.Warmup); s.interpreters[name] == nil; name = s.base(name) {
 			if s.isReady(s.base(name)) {

@@ -2,7 +2,6 @@ package pyenv
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/steelyard-eval/steelyard/internal/atomicfile"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/installer"
 )
 
@@ -46,7 +46,7 @@ func build(ctx context.Context, cfg Config) (Env, error) {
 	}
 
 	env.Digest, env.Built = contentDigest(env.Dir), time.Now().UTC().Truncate(time.Second)
-	if err := writeManifest(env); err != nil {
+	if err := atomicfile.WriteJSON(filepath.Join(env.Dir, manifestName), env); err != nil {
 		return Env{}, err
 	}
 	cfg.Notify.Infof("Built the %s environment: %d packages in %s", cfg.Name, count, time.Since(start).Round(time.Second))
@@ -73,12 +73,6 @@ func installedBuilds(dir string) []string { return names(dir, "conda-meta/*.json
 // records hold the versions, whether conda or pip wrote them.
 func contentDigest(dir string) string {
 	return digest(append(installedBuilds(dir), names(dir, "lib/python*/site-packages/*-info")...))
-}
-
-// writeManifest needs no rename: a torn manifest does not parse, and so does not count.
-func writeManifest(env Env) error {
-	raw, err := json.MarshalIndent(env, "", "  ")
-	return errors.Join(err, os.WriteFile(filepath.Join(env.Dir, manifestName), raw, 0o644))
 }
 
 func names(dir, pattern string) []string {

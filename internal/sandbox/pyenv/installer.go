@@ -42,22 +42,19 @@ type condaTool struct {
 
 // Installer returns the path of the installer that a build would take from
 // PATH, or "" if it would download one.
-func Installer() string {
-	tool, _ := installerOnPath()
-	return tool.path
-}
+func Installer() string { return installerOnPath().path }
 
-func installerOnPath() (condaTool, bool) {
+func installerOnPath() condaTool {
 	for _, name := range []string{"micromamba", "mamba", "conda"} {
 		if path, err := exec.LookPath(name); err == nil {
-			return condaTool{name: name, path: path}, true
+			return condaTool{name: name, path: path}
 		}
 	}
-	return condaTool{}, false
+	return condaTool{}
 }
 
 func findInstaller(ctx context.Context, cfg Config) (condaTool, error) {
-	if tool, ok := installerOnPath(); ok {
+	if tool := installerOnPath(); tool.path != "" {
 		return tool, nil
 	}
 	pinned, ok := micromambaAsset()
