@@ -119,7 +119,7 @@ func listCache(dir string) ([]cacheEntry, error) {
 	for _, e := range []cacheEntry{
 		{Kind: "packages", Name: "micromamba", Path: "micromamba"},
 		{Kind: "verdicts", Name: "verdicts", Path: "verdicts"},
-		{Kind: "verdicts", Name: "slow-programs", Path: "slow-programs.json"},
+		{Kind: "verdicts", Name: "slow-programs", Path: "slow-programs.json"}, // only the first release writes it
 	} {
 		e.Path = filepath.Join(dir, e.Path)
 		if _, err := os.Stat(e.Path); err == nil {

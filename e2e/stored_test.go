@@ -172,7 +172,7 @@ func exportWithoutWriting(t *testing.T, run string) (string, error) {
 	files, _ := filepath.Glob(filepath.Join(run, "*"))
 	for _, path := range append(files, run) {
 		check(t, os.Chmod(path, 0o555))
-		defer os.Chmod(path, 0o755)
+		defer func() { check(t, os.Chmod(path, 0o755)) }()
 	}
 	cmd := testenv.Command(t, run, nil, "export", run, "--format", "jsonl")
 	if os.Geteuid() == 0 { // root may write anything
@@ -198,7 +198,7 @@ func TestAKilledMigrationLosesNothing(t *testing.T) {
 	// The files of a transaction that has spilled to the disk are what a kill leaves.
 	tx, err := openDatabase(t, live).Begin()
 	check(t, err)
-	defer tx.Rollback()
+	defer func() { _ = tx.Rollback() }()
 	_, err = tx.Exec(`PRAGMA cache_size = 1; ALTER TABLE score ADD COLUMN reasoning TEXT; PRAGMA user_version = 2;
 		UPDATE response SET text = hex(randomblob(100000))`)
 	check(t, err)

@@ -74,7 +74,7 @@ func newRecord(task store.Task, row store.Row) record {
 	return r
 }
 
-// JSONL writes one line for each sample and epoch, with every text whole.
+// JSONL writes one line for each sample and epoch.
 func JSONL(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
 	encoder := json.NewEncoder(term.JSONWriter(w))
 	encoder.SetEscapeHTML(false)
