@@ -19,7 +19,7 @@ type Benchmark struct {
 	// scorer gets an empty response, and the score is no benchmark result.
 	Maintenance bool
 	// Configure turns settings into a Task. It reads no data and uses no
-	// network, so that stored replies can be judged where the data is absent.
+	// network, so that stored replies can be scored where the data is absent.
 	Configure func(context.Context, ConfigureRequest) (Task, error)
 }
 
@@ -92,6 +92,8 @@ type Task struct {
 	Generation Generation
 
 	Scorer Scorer
+	// Roles names the models that the scorer asks, such as [JudgeRole]. The run chooses them.
+	Roles []string
 	// Reference gives the gold answer as a reply in the protocol's format. In a
 	// task with an Environment, a failed answer counts as an error if this
 	// reply fails too. An empty string means that the sample has none.
@@ -108,6 +110,9 @@ type Task struct {
 type Alternate struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
+	// Opinion marks a judge's verdict beside a headline that a rule decides.
+	// Reports list the rows on which the two disagree.
+	Opinion bool `json:"opinion,omitempty"`
 }
 
 // Perturbations lets a report compare rewritten problems with their originals.

@@ -2,8 +2,8 @@ package steelyard
 
 import "context"
 
-// Scorer judges one response. Score is called concurrently. It returns an error
-// only when it could not judge, never because the response is bad.
+// Scorer scores one response. Score is called concurrently. It returns an error
+// only when it could not reach a verdict, never because the response is bad.
 type Scorer interface {
 	Score(context.Context, ScoreRequest) (Score, error)
 }
@@ -20,7 +20,13 @@ type ScoreRequest struct {
 	Response string
 	// Sandbox runs programs in the task's Environment; nil if it has none.
 	Sandbox Sandbox
+	// Models has a model for each of the task's Roles. Their calls are stored, and
+	// a request that was made before for this response is answered from the store.
+	Models map[string]Model
 }
+
+// JudgeRole is the role of the model that decides whether a response is correct.
+const JudgeRole = "judge"
 
 // Score is the verdict on one response.
 type Score struct {

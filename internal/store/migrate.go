@@ -29,8 +29,10 @@ var migrations = [...][]column{
 		{"score", "answer_end", "INTEGER NOT NULL", "0"},
 		// See [Verdict.Reasoning].
 		{"score", "reasoning", "TEXT NOT NULL", "''"},
-		// Empty for the model under test, else the role in which a scorer asked.
+		// Empty for the model under test, else the [Judge.ID] of the model that a scorer asked.
 		{"call", "role", "TEXT NOT NULL", "''"},
+		// See [Verdict.JudgeTurns].
+		{"score", "judge_turns", "TEXT NOT NULL", "''"},
 		// The fields of the same names in [steelyard.Score]. The longest comes last,
 		// so that reading the others does not pass through it.
 		{"score", "value", "REAL", "NULL"},

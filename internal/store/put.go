@@ -93,9 +93,9 @@ func imageDigests(images [][]byte) []string {
 }
 
 // PutCall stores one model call.
-func (w *Writer) PutCall(key Key, call Call) { w.put(callRow(key, call, false)) }
+func (w *Writer) PutCall(key Key, call Call) { w.put(callRow(key, call, "", false)) }
 
-func callRow(key Key, call Call, textInResponse bool) func(*batch) error {
+func callRow(key Key, call Call, role string, textInResponse bool) func(*batch) error {
 	input := ""
 	if call.Input != nil {
 		input = string(encode(call.Input))
@@ -106,9 +106,9 @@ func callRow(key Key, call Call, textInResponse bool) func(*batch) error {
 	reply := string(encode(call.Reply))
 	in, out := tokens(call.Reply.Usage)
 	return func(b *batch) error {
-		return b.exec(`INSERT OR REPLACE INTO call (sample, epoch, turn, input_tokens, output_tokens, latency_us, input, reply, request, text_in_response)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			key.Sample, key.Epoch, call.Turn, in, out, call.Latency.Microseconds(), input, reply, call.Request, textInResponse)
+		return b.exec(`INSERT OR REPLACE INTO call (sample, epoch, turn, input_tokens, output_tokens, latency_us, input, reply, request, text_in_response, role)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			key.Sample, key.Epoch, call.Turn, in, out, call.Latency.Microseconds(), input, reply, call.Request, textInResponse, role)
 	}
 }
 
@@ -128,7 +128,7 @@ func responseRow(key Key, response Response) func(*batch) error {
 func (w *Writer) PutReply(key Key, call Call, response Response) {
 	parts := call.Reply.Message.Parts
 	shared := len(parts) == 1 && parts[0] == steelyard.Part{Text: response.Text}
-	putCall, putResponse := callRow(key, call, shared), responseRow(key, response)
+	putCall, putResponse := callRow(key, call, "", shared), responseRow(key, response)
 	w.put(func(b *batch) error {
 		if err := putCall(b); err != nil {
 			return err
@@ -139,16 +139,19 @@ func (w *Writer) PutReply(key Key, call Call, response Response) {
 
 // PutVerdict stores a verdict, in place of any other under that scoring.
 func (w *Writer) PutVerdict(scoring int, key Key, v Verdict) {
-	evidence := ""
+	evidence, judgeTurns := "", ""
+	if len(v.JudgeTurns) > 0 {
+		judgeTurns = string(encode(v.JudgeTurns))
+	}
 	if len(v.Evidence) > 0 {
 		evidence = string(encode(v.Evidence))
 	}
 	w.putRow(`INSERT OR REPLACE INTO score (scoring, sample, epoch, outcome, cause, labels, alternates, exec_us, place,
-		answer, explanation, answer_start, answer_end, reasoning, value, alternate_values, sealed, line, evidence)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		answer, explanation, answer_start, answer_end, reasoning, value, alternate_values, sealed, line, evidence, judge_turns)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		scoring, key.Sample, key.Epoch, string(v.Outcome), v.Cause, encodeMap(v.Labels), encodeMap(v.Alternates),
 		v.ExecTime.Microseconds(), v.Where, v.Answer, v.Explanation, v.answerStart, v.answerEnd, v.Reasoning,
-		v.Value, encodeMap(v.AlternateValues), v.Sealed, v.Line, evidence)
+		v.Value, encodeMap(v.AlternateValues), v.Sealed, v.Line, evidence, judgeTurns)
 }
 
 // ClearVerdict removes a verdict that no longer applies.

@@ -21,7 +21,7 @@ func (r *Run) Image(ctx context.Context, digest string) ([]byte, error) {
 	return data, r.explain(err)
 }
 
-// Calls returns the model calls of one sample and epoch, in order.
+// Calls returns the tested model's calls for one sample and epoch, in order.
 func (r *Run) Calls(ctx context.Context, key Key) ([]Call, error) {
 	return collect(ctx, r, func(rows *sql.Rows, call *Call) error {
 		var latency int64
@@ -33,10 +33,10 @@ func (r *Run) Calls(ctx context.Context, key Key) ([]Call, error) {
 		call.Latency = time.Duration(latency) * time.Microsecond
 		return err
 	}, `SELECT turn, c.latency_us, request, input, reply, iif(text_in_response, r.text, NULL)
-		FROM call c LEFT JOIN response r USING (sample, epoch) WHERE sample = ? AND epoch = ? ORDER BY turn`, key.Sample, key.Epoch)
+		FROM call c LEFT JOIN response r USING (sample, epoch) WHERE sample = ? AND epoch = ? AND role = '' ORDER BY turn`, key.Sample, key.Epoch)
 }
 
-// Spending sums every model call of a run, those outside the selection too.
+// Spending sums one model's calls in a run, those outside the selection too.
 type Spending struct {
 	// Usage has Input and Output only.
 	Usage steelyard.Usage
@@ -45,12 +45,15 @@ type Spending struct {
 	Unreported int
 }
 
-// Spending returns what the run's model calls used.
+const spendingColumns = `ifnull(sum(input_tokens), 0), ifnull(sum(output_tokens), 0), count(*), count(*) - count(input_tokens)`
+
+// Spending returns what the tested model's calls used.
 func (r *Run) Spending(ctx context.Context) (Spending, error) {
 	var s Spending
-	err := r.db.QueryRowContext(ctx, `SELECT ifnull(sum(input_tokens), 0), ifnull(sum(output_tokens), 0),
-		count(*), count(*) - count(input_tokens) FROM call`).Scan(&s.Usage.Input, &s.Usage.Output, &s.Calls, &s.Unreported)
-	return s, r.explain(err)
+	_, err := collect(ctx, r, func(rows *sql.Rows, _ *struct{}) error {
+		return rows.Scan(&s.Usage.Input, &s.Usage.Output, &s.Calls, &s.Unreported)
+	}, `SELECT `+spendingColumns+` FROM call WHERE role = ''`)
+	return s, err
 }
 
 // Known is what a run remembers of a sample, selected or not.
@@ -69,12 +72,12 @@ func (r *Run) Samples(ctx context.Context) ([]Known, error) {
 	return collect(ctx, r, func(rows *sql.Rows, k *Known) error {
 		return rows.Scan(&k.Key, &k.Task, &k.ID, &k.Digest.Text, &k.Digest.Metadata, &k.Digest.Images, &k.PromptDigest, &k.Asked)
 	}, `SELECT key, task, id, text_digest, metadata_digest, images, prompt_digest,
-		EXISTS (SELECT 1 FROM call WHERE sample = key) OR EXISTS (SELECT 1 FROM response WHERE sample = key)
+		EXISTS (SELECT 1 FROM call WHERE sample = key AND role = '') OR EXISTS (SELECT 1 FROM response WHERE sample = key)
 		FROM sample ORDER BY key`)
 }
 
 // HalfSolved returns the rows that have model calls but no response.
 func (r *Run) HalfSolved(ctx context.Context) ([]Key, error) {
 	return collect(ctx, r, func(rows *sql.Rows, key *Key) error { return rows.Scan(&key.Sample, &key.Epoch) },
-		`SELECT sample, epoch FROM call EXCEPT SELECT sample, epoch FROM response`)
+		`SELECT sample, epoch FROM call WHERE role = '' EXCEPT SELECT sample, epoch FROM response`)
 }

@@ -27,6 +27,8 @@ type Meta struct {
 	Settings json.RawMessage `json:"settings,omitempty"`
 	// Price is nil when the cost is unknown.
 	Price *Price `json:"price,omitempty"`
+	// Judges lists the models that any of the scorings asks.
+	Judges []Judge `json:"judges,omitempty"`
 	// Adjustments are the settings that were dropped or renamed for the server.
 	Adjustments []string `json:"adjustments,omitempty"`
 	Warnings    []string `json:"warnings,omitempty"`
@@ -60,7 +62,7 @@ type Task struct {
 	// Generation is what was asked for: the protocol's settings and the user's.
 	Generation steelyard.Generation `json:"generation"`
 	// Prompting is equal for protocols that ask in the same way, and differ only
-	// in how they judge. It is empty if that is unknown.
+	// in how they score. It is empty if that is unknown.
 	Prompting string `json:"prompting,omitempty"`
 	// Overrides lists the protocol's settings that the user changed, such as
 	// "temperature=0.5". They belong in the result's name.
@@ -76,7 +78,7 @@ type Task struct {
 	NoImages bool `json:"no_images,omitempty"`
 	// Settled is set if the run stopped asking because it had shown enough.
 	Settled *Settled `json:"settled,omitempty"`
-	// Scorings holds every judging of the replies, oldest first, and Current
+	// Scorings holds every scoring of the replies, oldest first, and Current
 	// is the ID of the one that reports show.
 	Scorings []Scoring `json:"scorings"`
 	Current  int       `json:"current"`
@@ -94,7 +96,7 @@ func PromptingOf(task steelyard.Task, params steelyard.Params) string {
 // Scoring returns the scoring that reports show.
 func (t *Task) Scoring() *Scoring { return &t.Scorings[t.Current-1] }
 
-// Scoring is one judging of a task's replies.
+// Scoring is one set of verdicts on a task's replies.
 type Scoring struct {
 	// ID counts from 1 within the task.
 	ID      int       `json:"id"`
@@ -108,8 +110,12 @@ type Scoring struct {
 	Params     steelyard.Params      `json:"params,omitempty"`
 	Alternates []steelyard.Alternate `json:"alternates,omitempty"`
 	Sandbox    *Sandbox              `json:"sandbox,omitempty"`
-	// Overrides are like the task's, for the settings that bear on judging.
+	// Overrides are like the task's, for the settings that bear on scoring.
 	Overrides []string `json:"overrides,omitempty"`
+	// Judges has the [Judge.ID] of each model that this scoring asks.
+	Judges []string `json:"judges,omitempty"`
+	// SecondOpinion says on which rows a judge is asked beside the rule: "failed", "all", or empty for none.
+	SecondOpinion string `json:"second_opinion,omitempty"`
 	// Excluded has the ids of the selected samples that the user left out.
 	Excluded    []string    `json:"excluded,omitempty"`
 	Corrections Corrections `json:"corrections,omitzero"`
@@ -175,6 +181,8 @@ type Verdict struct {
 	Where    string
 	// Reasoning is [ReasoningInline], [ReasoningOnly] or empty.
 	Reasoning string
+	// JudgeTurns has the Turn of each [JudgeCall] on which the verdict rests.
+	JudgeTurns []int
 
 	answerStart, answerEnd int
 }
@@ -225,6 +233,7 @@ const (
 	CauseData      = "data"
 	CauseModel     = "model"
 	CauseScorer    = "scorer"
+	CauseJudge     = "judge"
 	CauseReference = "reference_fails"
 )
 

@@ -27,7 +27,7 @@ type Row struct {
 	Verdict  Verdict
 
 	// Sample and Prompt are set by [Query.Full], as are the response's texts and the
-	// verdict's Answer, Explanation, Line and Evidence. Images that the run holds can be read;
+	// verdict's Answer, Explanation, Line, Evidence and JudgeTurns. Images that the run holds can be read;
 	// the others have a nil Read.
 	Sample steelyard.Sample
 	Prompt []steelyard.Message
@@ -63,8 +63,8 @@ const (
 		ifnull(v.outcome, ''), ifnull(v.cause, ''), v.labels, v.alternates, ifnull(v.exec_us, 0), ifnull(v.place, ''), ifnull(v.reasoning, ''),
 		v.value, v.alternate_values, ifnull(v.sealed, 0)`
 	longColumns = `, ifnull(r.text, ''), ifnull(v.answer, ''), ifnull(v.answer_start, 0), ifnull(v.answer_end, 0), ifnull(v.explanation, ''),
-		ifnull((SELECT reply ->> '$.message.reasoning' FROM call WHERE sample = s.key AND epoch = e.n ORDER BY turn DESC LIMIT 1), ''),
-		ifnull(v.line, 0), v.evidence, t.body, iif(?, NULL, t.prompt)`
+		ifnull((SELECT reply ->> '$.message.reasoning' FROM call WHERE sample = s.key AND epoch = e.n AND role = '' ORDER BY turn DESC LIMIT 1), ''),
+		v.judge_turns, ifnull(v.line, 0), v.evidence, t.body, iif(?, NULL, t.prompt)`
 	// CROSS JOIN fixes the order of the loops, so that no sorting is needed.
 	rowSource = ` FROM sample s CROSS JOIN epoch e
 		LEFT JOIN sample_text t ON t.key = s.key
@@ -162,7 +162,7 @@ func (r *Run) rowScanner(task Task, full bool) func(*sql.Rows, *Row) error {
 		}
 		if full {
 			columns = append(columns, &response.Text, &v.Answer, &start, &end, &v.Explanation, &response.Reasoning,
-				&v.Line, asJSON{&v.Evidence}, asJSON{&row.Sample}, asJSON{&row.Prompt})
+				asJSON{&v.JudgeTurns}, &v.Line, asJSON{&v.Evidence}, asJSON{&row.Sample}, asJSON{&row.Prompt})
 		}
 		if err := rows.Scan(columns...); err != nil {
 			return err
