@@ -1,0 +1,23 @@
+package pycode_test
+
+import (
+	"testing"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/settings"
+	"github.com/steelyard-eval/steelyard/internal/testenv"
+)
+
+func plainSandbox(t *testing.T) steelyard.Sandbox {
+	t.Helper()
+	runner, err := open.Open(t.Context(), open.Config{
+		Environment: steelyard.Environment{Packages: []string{"python"}}, CacheDir: t.TempDir(),
+		Sandbox: settings.Sandbox{Python: testenv.Program(t, "python3")},
+	})
+	if err != nil {
+		t.Skipf("no native sandbox: %v", err)
+	}
+	t.Cleanup(func() { runner.Close() })
+	return runner
+}
