@@ -1,6 +1,9 @@
 package steelyard
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // Scorer scores one response. Score is called concurrently. It returns an error
 // only when it could not reach a verdict, never because the response is bad.
@@ -45,10 +48,13 @@ type Score struct {
 	// Alternates holds the verdicts of the task's diagnostic rules.
 	Alternates map[string]bool
 
-	// Value, if set, is partial credit from 0 to 1. Otherwise a correct answer
-	// earns 1, and any other 0.
+	// Value, if set, is the credit from 0 to 1, whose mean is the headline. Otherwise
+	// a correct answer earns 1, and any other 0. Correct means full credit: a score
+	// that has one without the other is an error. A reply that was cut or filtered
+	// keeps what its text earns.
 	Value *float64
 	// AlternateValues is like Value, for the Alternates that give partial credit.
+	// Each needs its verdict in Alternates too.
 	AlternateValues map[string]float64
 
 	// Evidence shows a person what went wrong.
@@ -58,6 +64,28 @@ type Score struct {
 	// Sealed means that the answer ran apart from its tests, so it could neither
 	// read them nor write its verdict.
 	Sealed bool
+}
+
+// Validate returns an error if a [Scorer] may not give this score.
+func (s Score) Validate() error {
+	switch s.Outcome {
+	case Correct, Wrong, Unparsed, Timeout:
+	default:
+		return fmt.Errorf("the scorer gave the outcome %q, not correct, wrong, unparsed or timeout", s.Outcome)
+	}
+	const rule = "a value is from 0 to 1, and is 1 just when the answer is correct"
+	agrees := func(value float64, correct bool) bool { return 0 <= value && value <= 1 && correct == (value == 1) }
+	if s.Value != nil && !agrees(*s.Value, s.Outcome == Correct) {
+		return fmt.Errorf("the scorer gave the value %v with the outcome %s; %s", *s.Value, s.Outcome, rule)
+	}
+	for name, value := range s.AlternateValues {
+		if passed, judged := s.Alternates[name]; !judged {
+			return fmt.Errorf("the scorer gave the alternate %q a value and no verdict; set it in Alternates too", name)
+		} else if !agrees(value, passed) {
+			return fmt.Errorf("the scorer gave the alternate %q the value %v with the verdict %v; %s", name, value, passed, rule)
+		}
+	}
+	return nil
 }
 
 // Evidence is a text or a picture that explains a verdict.

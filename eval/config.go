@@ -139,4 +139,6 @@ type Progress struct {
 	Detail string
 	// Finished marks the task's last report.
 	Finished bool
+	// Credit is the sum of what the Judged earned. Without partial credit it equals Correct.
+	Credit float64
 }

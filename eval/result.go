@@ -34,7 +34,7 @@ type Score struct {
 	Groups map[string]map[string]Estimate
 }
 
-// Estimate is the share of N rows that are correct, errors counting as misses.
+// Estimate is the mean credit of N rows, errors counting as misses.
 // Its standard error and 95% interval allow for clustered samples.
 type Estimate struct {
 	N      int

@@ -117,7 +117,7 @@ func (p *plan) progress(t *task) func(store.Tally, bool) {
 		}
 		p.config.Progress(Progress{
 			Dir: p.record.store.Dir(), Benchmark: t.stored.Benchmark, Total: tally.Total, Done: done + tally.Errors,
-			Errors: tally.Errors, Judged: tally.Judged, Correct: tally.Correct, Answered: tally.Answered,
+			Errors: tally.Errors, Judged: tally.Judged, Correct: tally.Correct, Credit: tally.Credit, Answered: tally.Answered,
 			Detail: p.config.Spell(joinWords(p.model.status(), t.sandboxStatus())), Finished: finished,
 		})
 	}

@@ -236,8 +236,8 @@ func validScore(ctx context.Context, task steelyard.Task, req steelyard.ScoreReq
 	if err != nil {
 		return score, fmt.Errorf("a bad reply must get a verdict, not an error: %w", err)
 	}
-	if !slices.Contains([]steelyard.Outcome{steelyard.Correct, steelyard.Wrong, steelyard.Unparsed, steelyard.Timeout}, score.Outcome) {
-		return score, fmt.Errorf("the outcome %q is not one that a scorer may give", score.Outcome)
+	if err := score.Validate(); err != nil {
+		return score, err
 	}
 	for name := range score.Alternates {
 		if !slices.ContainsFunc(task.Alternates, func(a steelyard.Alternate) bool { return a.Name == name }) {

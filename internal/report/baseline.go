@@ -22,8 +22,10 @@ import (
 )
 
 const (
-	baselineFormat  = "steelyard-baseline"
-	baselineVersion = 1
+	baselineFormat = "steelyard-baseline"
+	// Version 2 adds partial credit. A baseline with none is written as version 1,
+	// which every release reads.
+	baselineVersion = 2
 	largestBaseline = 256 << 20
 )
 
@@ -52,6 +54,8 @@ type baselineSample struct {
 	Digest   digest              `json:"digest"`
 	Cluster  int                 `json:"cluster"`
 	Outcomes []steelyard.Outcome `json:"outcomes"`
+	// Values has the credit of each epoch, if any of it is partial.
+	Values []float64 `json:"values,omitempty"`
 }
 
 // digest is 64 bits each of a sample's text, metadata and images; 0 is unknown.
@@ -88,15 +92,21 @@ func (d *digest) UnmarshalText(text []byte) error {
 // WriteBaseline writes the run as a baseline, a line for each sample so that
 // version control shows which ones changed.
 func (s Summary) WriteBaseline(w io.Writer) error {
-	file := baseline{Format: baselineFormat, Version: baselineVersion, Model: withoutFolders(s.Model)}
+	file := baseline{Format: baselineFormat, Version: 1, Model: withoutFolders(s.Model)}
 	for _, r := range s.Results {
 		benchmark := baselineBenchmark{r.Benchmark, r.Version, r.Protocol, r.Metric, r.Generation, r.Epochs, r.Seed, nil}
 		for i, sample := range r.Verdicts.identities {
 			var outcomes []steelyard.Outcome
+			var values []float64
 			for _, entry := range r.Verdicts.epochsOf(i) {
-				outcomes = append(outcomes, entry.Class.Outcome)
+				outcomes, values = append(outcomes, entry.Class.Outcome), append(values, entry.Class.Value)
 			}
-			benchmark.Samples = append(benchmark.Samples, baselineSample{sample.id, sample.digest, sample.cluster, outcomes})
+			if slices.ContainsFunc(values, IsPartial) {
+				file.Version = baselineVersion
+			} else {
+				values = nil
+			}
+			benchmark.Samples = append(benchmark.Samples, baselineSample{sample.id, sample.digest, sample.cluster, outcomes, values})
 		}
 		file.Benchmarks = append(file.Benchmarks, benchmark)
 	}
@@ -208,7 +218,7 @@ func (b baselineBenchmark) verdicts() (*Verdicts, error) {
 		Scorings: []store.Scoring{{ID: 1, Version: b.Version, Protocol: b.Protocol, Metric: b.Metric}},
 	}}
 	for _, known := range (Outcomes{}).All() {
-		verdicts.Classes = append(verdicts.Classes, &Class{Outcome: known.Outcome})
+		verdicts.Classes = append(verdicts.Classes, &Class{Outcome: known.Outcome, Value: point(known.Outcome == steelyard.Correct)})
 	}
 	seen, clusters := map[string]bool{}, map[int]bool{}
 	for _, sample := range b.Samples {
@@ -219,14 +229,26 @@ func (b baselineBenchmark) verdicts() (*Verdicts, error) {
 		if len(sample.Outcomes) != b.Epochs || b.Epochs == 0 {
 			return nil, fmt.Errorf("sample %q has %d outcomes for %d epochs", sample.ID, len(sample.Outcomes), b.Epochs)
 		}
+		if sample.Values != nil && len(sample.Values) != b.Epochs {
+			return nil, fmt.Errorf("sample %q has %d values for %d epochs", sample.ID, len(sample.Values), b.Epochs)
+		}
 		verdicts.identities = append(verdicts.identities, identity{sample.ID, sample.Digest, sample.Cluster})
-		for _, outcome := range sample.Outcomes {
+		for epoch, outcome := range sample.Outcomes {
 			i := slices.IndexFunc(verdicts.Classes, func(c *Class) bool { return strings.EqualFold(string(c.Outcome), string(outcome)) })
 			if i < 0 {
 				return nil, fmt.Errorf("sample %q has the unknown outcome %q", sample.ID, outcome)
 			}
-			verdicts.Classes[i].rows++
-			verdicts.Entries = append(verdicts.Entries, Entry{Class: verdicts.Classes[i]})
+			class := verdicts.Classes[i]
+			if sample.Values != nil && sample.Values[epoch] != class.Value {
+				value := sample.Values[epoch]
+				if !IsPartial(value) || class.passed() || class.Outcome == steelyard.Error {
+					return nil, fmt.Errorf("sample %q has the value %v with the outcome %s", sample.ID, value, outcome)
+				}
+				class = &Class{Outcome: class.Outcome, Value: value}
+				verdicts.Classes = append(verdicts.Classes, class)
+			}
+			class.rows++
+			verdicts.Entries = append(verdicts.Entries, Entry{Class: class})
 		}
 	}
 	verdicts.clusters = len(clusters)

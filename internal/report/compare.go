@@ -233,18 +233,13 @@ type samplePair struct {
 }
 
 func (c *Contrast) listFlips(a, b *Verdicts, pairs []samplePair) {
-	showing := func(epochs []Entry, passed bool) store.Key {
-		return epochs[slices.IndexFunc(epochs, func(e Entry) bool {
-			return e.Class.passed() == passed && e.Class.Outcome != steelyard.Error
-		})].Key
-	}
 	c.GainedIDs, c.LostIDs = []string{}, []string{}
 	for _, p := range pairs {
 		if p.scoreA == p.scoreB {
 			continue
 		}
 		id, gained := b.identities[p.b].id, p.scoreB > p.scoreA
-		c.Flips = append(c.Flips, Flip{ID: id, Gained: gained, A: showing(a.epochsOf(p.a), !gained), B: showing(b.epochsOf(p.b), gained)})
+		c.Flips = append(c.Flips, Flip{ID: id, Gained: gained, A: extremeEpoch(a.epochsOf(p.a), !gained), B: extremeEpoch(b.epochsOf(p.b), gained)})
 		if gained {
 			c.GainedIDs = append(c.GainedIDs, id)
 		} else {

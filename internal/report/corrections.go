@@ -21,12 +21,14 @@ type Corrected struct {
 	Dropped []DroppedSample `json:"dropped"`
 }
 
-// MovedVerdict is a row whose outcome a correction changed.
+// MovedVerdict is a row whose outcome or credit a correction changed.
 type MovedVerdict struct {
-	ID     string            `json:"id"`
-	Epoch  int               `json:"epoch"`
-	Before steelyard.Outcome `json:"before"`
-	After  steelyard.Outcome `json:"after"`
+	ID          string            `json:"id"`
+	Epoch       int               `json:"epoch"`
+	Before      steelyard.Outcome `json:"before"`
+	After       steelyard.Outcome `json:"after"`
+	ValueBefore float64           `json:"value_before"`
+	ValueAfter  float64           `json:"value_after"`
 }
 
 // DroppedSample is a sample that corrected data no longer asks.
@@ -52,16 +54,18 @@ func (r *Result) readCorrections(ctx context.Context, run *store.Run) error {
 		return nil
 	}
 	task.Current = c.Since
-	before := map[store.Key]steelyard.Outcome{}
+	before := map[store.Key]Class{}
 	for row, err := range run.Rows(ctx, store.Query{Task: task}) {
 		if err != nil {
 			return err
 		}
-		before[row.Key] = row.Verdict.Outcome
+		before[row.Key] = Class{Outcome: row.Verdict.Outcome, Value: row.Verdict.Credit()}
 	}
 	for i, entry := range r.Verdicts.Entries {
-		if was, is := before[entry.Key], entry.Class.Outcome; was != "" && was != is && was != steelyard.Error && is != steelyard.Error {
-			c.Moved = append(c.Moved, MovedVerdict{r.Verdicts.ID(i), entry.Key.Epoch, was, is})
+		was, is := before[entry.Key], entry.Class
+		judged := was.Outcome != "" && was.Outcome != steelyard.Error && is.Outcome != steelyard.Error
+		if judged && (was.Outcome != is.Outcome || was.Value != is.Value) {
+			c.Moved = append(c.Moved, MovedVerdict{r.Verdicts.ID(i), entry.Key.Epoch, was.Outcome, is.Outcome, was.Value, is.Value})
 		}
 	}
 	return nil

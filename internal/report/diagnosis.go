@@ -39,13 +39,13 @@ type Alternate struct {
 	steelyard.Alternate
 	stats.Estimate
 	// Delta is this score minus the headline. Gained and Lost count the rows
-	// that only this rule, or only the headline, accepts.
+	// to which this rule gives more credit than the headline does, or less.
 	Delta  float64 `json:"delta"`
 	Gained int     `json:"gained"`
 	Lost   int     `json:"lost"`
 }
 
-// Cause counts the rows that earned no point for one reason.
+// Cause counts the rows that fell short of a point for one reason.
 type Cause struct {
 	Cause string `json:"cause"`
 	Loss
@@ -60,12 +60,14 @@ type Detail struct {
 	Loss
 }
 
-// Loss is a number of rows, the points out of 100 that they are worth, and the first of them.
+// Loss is a number of rows, the points out of 100 that they lost, and the first of them.
 type Loss struct {
 	N      int     `json:"n"`
 	Points float64 `json:"points"`
 	// Examples holds one row, or many for a check of the installation.
 	Examples []Example `json:"examples,omitempty"`
+
+	missed float64 // credit, at 1 a row
 }
 
 // Example is a row, with its texts cut short.
@@ -82,17 +84,20 @@ type Example struct {
 
 func (r *Result) addAlternate(rule steelyard.Alternate, estimate stats.Estimate) {
 	alternate, applied := Alternate{Alternate: rule, Estimate: estimate}, false
+	total := 0.0
 	for _, class := range r.Verdicts.Classes {
 		_, judged := class.Alternates[rule.Name]
 		applied = applied || judged
-		if passed := class.PassedUnder(rule.Name); passed && !class.passed() {
+		change := class.ValueUnder(rule.Name) - class.Value
+		total += change * float64(class.rows)
+		if change > 0 {
 			alternate.Gained += class.rows
-		} else if !passed && class.passed() {
+		} else if change < 0 {
 			alternate.Lost += class.rows
 		}
 	}
 	if applied {
-		alternate.Delta = float64(alternate.Gained-alternate.Lost) / float64(r.N)
+		alternate.Delta = total / float64(r.N)
 		r.Diagnosis.Alternates = append(r.Diagnosis.Alternates, alternate)
 	}
 }
@@ -113,7 +118,7 @@ func (v *Verdicts) failureLabels() map[string]bool {
 	return labels
 }
 
-// findCauses sorts the rows that earned no point into errors and failures.
+// findCauses sorts the rows that are not correct into errors and failures.
 func (r *Result) findCauses(ctx context.Context, run *store.Run) error {
 	r.Errors = r.Verdicts.causes(func(c *Class) bool { return c.Outcome == steelyard.Error })
 	r.Diagnosis.Causes = r.Verdicts.causes(func(c *Class) bool { return c.Outcome != steelyard.Error && !c.passed() })
@@ -147,7 +152,8 @@ func (v *Verdicts) causes(wanted func(*Class) bool) []Cause {
 			loss.Examples = []Example{{key: class.first}}
 		}
 		loss.N += class.rows
-		loss.Points = 100 * float64(loss.N) / float64(len(v.Entries))
+		loss.missed += (1 - class.Value) * float64(class.rows)
+		loss.Points = 100 * loss.missed / float64(len(v.Entries))
 	}
 	for _, class := range v.Classes {
 		if !wanted(class) {
@@ -172,9 +178,9 @@ func (v *Verdicts) causes(wanted func(*Class) bool) []Cause {
 		}
 	}
 	for _, cause := range causes {
-		slices.SortStableFunc(cause.Details, func(a, b Detail) int { return cmp.Compare(b.N, a.N) })
+		slices.SortStableFunc(cause.Details, func(a, b Detail) int { return cmp.Compare(b.missed, a.missed) })
 	}
-	slices.SortStableFunc(causes, func(a, b Cause) int { return cmp.Compare(b.N, a.N) })
+	slices.SortStableFunc(causes, func(a, b Cause) int { return cmp.Compare(b.missed, a.missed) })
 	return causes
 }
 

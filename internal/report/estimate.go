@@ -44,24 +44,28 @@ func (v *Verdicts) byCluster() clusters {
 	return all
 }
 
-// score estimates the share of rows that pass.
-func (all clusters) score(passed func(*Class) bool) stats.Estimate {
+// score estimates the mean of a value that each row has.
+func (all clusters) score(value func(*Class) float64) stats.Estimate {
 	var mean stats.Mean
 	for cluster, samples := range all {
 		for _, entry := range slices.Concat(samples...) {
-			mean.Add(cluster, point(passed(entry.Class)))
+			mean.Add(cluster, value(entry.Class))
 		}
 	}
 	return mean.Proportion()
 }
 
 // reduced estimates the mean of one value for each sample.
-func (all clusters) reduced(reduce reducer) stats.Estimate {
+func (all clusters) reduced(reduce reducer, partialCredit bool) stats.Estimate {
 	var mean stats.Mean
 	n := 0
 	for cluster, samples := range all {
 		for _, epochs := range samples {
-			mean.AddTrials(cluster, reduce(triesOf(epochs)), len(epochs))
+			if value := reduce(triesOf(epochs)); partialCredit {
+				mean.Add(cluster, value)
+			} else {
+				mean.AddTrials(cluster, value, len(epochs))
+			}
 			n++
 		}
 	}
@@ -76,7 +80,7 @@ func (all clusters) breakDown(groupsOf func(*Class) map[string]string) Breakdown
 	for cluster, samples := range all {
 		for _, entry := range slices.Concat(samples...) {
 			for _, mean := range means.of(groupsOf(entry.Class)) {
-				mean.Add(cluster, point(entry.Class.passed()))
+				mean.Add(cluster, entry.Class.Value)
 			}
 		}
 	}
@@ -86,11 +90,13 @@ func (all clusters) breakDown(groupsOf func(*Class) map[string]string) Breakdown
 // estimate fills in the headline and every score that stands beside it.
 func (r *Result) estimate() {
 	all, scoring := r.Verdicts.byCluster(), r.Verdicts.Task.Scoring()
-	r.Estimate = all.score((*Class).passed)
+	r.Estimate = all.score(func(c *Class) float64 { return c.Value })
+	credit, partial := r.Verdicts.credit()
+	r.PartialCredit = partial
 	r.Bounds = [2]float64{0, 1}
 	if n := float64(r.N); n > 0 {
 		r.Coverage = float64(r.Judged()) / n
-		r.Bounds = [2]float64{r.Score, float64(r.Outcomes.Correct+r.Outcomes.Error) / n}
+		r.Bounds = [2]float64{r.Score, max(r.Score, (credit+float64(r.Outcomes.Error))/n)}
 	}
 	r.Groups = all.breakDown(func(c *Class) map[string]string { return c.Groups })
 	r.Diagnosis.Labels = all.breakDown(func(c *Class) map[string]string { return c.Labels })
@@ -98,10 +104,10 @@ func (r *Result) estimate() {
 	maps.DeleteFunc(r.Diagnosis.Labels, func(label string, _ map[string]stats.Estimate) bool { return ofFailures[label] })
 	r.Diagnosis.Perturbations = all.perturbations(scoring.Rewrites())
 	for _, rule := range scoring.Alternates {
-		r.addAlternate(rule, all.score(func(c *Class) bool { return c.PassedUnder(rule.Name) }))
+		r.addAlternate(rule, all.score(func(c *Class) float64 { return c.ValueUnder(rule.Name) }))
 	}
 	r.Reducers = map[string]stats.Estimate{}
 	for name, reduce := range reducersFor(r.Verdicts.Task.Reducers, r.Epochs) {
-		r.Reducers[name] = all.reduced(reduce)
+		r.Reducers[name] = all.reduced(reduce, partial > 0)
 	}
 }

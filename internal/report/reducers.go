@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,26 +12,33 @@ import (
 // A reducer turns the verdicts of a sample's epochs into one value from 0 to 1.
 type reducer func(tries) float64
 
-// tries is how a sample's n epochs went: how many were correct, and whether the first was.
+// tries is how a sample's n epochs went: how many were correct, and the credit of each.
 type tries struct {
 	n, correct int
-	first      bool
+	values     []float64
 }
 
 func triesOf(epochs []Entry) tries {
-	t := tries{n: len(epochs), first: epochs[0].Class.passed()}
+	t := tries{n: len(epochs)}
 	for _, entry := range epochs {
 		t.correct += int(point(entry.Class.passed()))
+		t.values = append(t.values, entry.Class.Value)
 	}
 	return t
 }
 
-// vote gives the verdict of most epochs, or tie if they are evenly split.
-func (t tries) vote(tie float64) float64 {
-	if 2*t.correct == t.n {
-		return tie
+// mode is the commonest credit. Of several, it is the one that came first.
+func (t tries) mode() float64 {
+	counts := map[float64]int{}
+	for _, value := range t.values {
+		counts[value]++
 	}
-	return point(2*t.correct > t.n)
+	return slices.MaxFunc(t.values, func(a, b float64) int { return counts[a] - counts[b] })
+}
+
+func (t tries) median() float64 {
+	sorted := slices.Sorted(slices.Values(t.values))
+	return (sorted[(t.n-1)/2] + sorted[t.n/2]) / 2
 }
 
 // CheckReducers refuses names that are unknown or need more epochs than there are.
@@ -53,11 +61,11 @@ func parseReducer(name string, epochs int) (string, reducer, error) {
 		family, spelled = spelled[:cut]+"K", spelled[:cut]+strconv.Itoa(k)
 	}
 	reduce := map[string]reducer{
-		"mean":       func(t tries) float64 { return float64(t.correct) / float64(t.n) },
-		"max":        func(t tries) float64 { return point(t.correct > 0) },
-		"majority":   func(t tries) float64 { return t.vote(0) },
-		"mode":       func(t tries) float64 { return t.vote(point(t.first)) },
-		"median":     func(t tries) float64 { return t.vote(0.5) },
+		"mean":       func(t tries) float64 { return meanOf(t.values) },
+		"max":        func(t tries) float64 { return slices.Max(t.values) },
+		"majority":   func(t tries) float64 { return point(2*t.correct > t.n) },
+		"mode":       tries.mode,
+		"median":     tries.median,
 		"pass_at_K":  func(t tries) float64 { return stats.PassAtK(t.n, t.correct, k) },
 		"pass_k_K":   func(t tries) float64 { return stats.AllOfK(t.n, t.correct, k) },
 		"at_least_K": func(t tries) float64 { return point(t.correct >= k) },

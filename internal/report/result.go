@@ -37,7 +37,9 @@ type Result struct {
 	Coverage float64    `json:"coverage"`
 	Bounds   [2]float64 `json:"bounds"`
 	Outcomes Outcomes   `json:"outcomes"`
-	Replies  Replies    `json:"replies"`
+	// PartialCredit counts the rows that are not correct, yet earned a part of their point.
+	PartialCredit int     `json:"partial_credit,omitempty"`
+	Replies       Replies `json:"replies"`
 	// Alarm is set when the score says more about the service than about the model.
 	Alarm  string     `json:"alarm,omitempty"`
 	Groups Breakdowns `json:"groups"`
@@ -198,7 +200,7 @@ func (r *Result) readOtherScorings(ctx context.Context, run *store.Run) error {
 			return err
 		}
 		r.OtherScorings = append(r.OtherScorings,
-			OtherScoring{other.ID, other.Created, other.Version, other.Protocol, float64(tally.Correct) / float64(max(1, tally.Total)), tally.Total - tally.Judged})
+			OtherScoring{other.ID, other.Created, other.Version, other.Protocol, tally.Score(), tally.Total - tally.Judged})
 	}
 	return nil
 }

@@ -93,7 +93,8 @@ func (s Side) Rejudged(judged Summary, rules Rules) Side {
 // noteRejudging tells the reader that a side's score is not the one in its own report.
 func (c *Contrast) noteRejudging(letter string, side Side) {
 	if own := side.rejudged[c.Benchmark]; own != nil {
-		score := float64(own.outcomes().Correct) / float64(max(1, len(own.Entries)))
+		credit, _ := own.credit()
+		score := credit / float64(max(1, len(own.Entries)))
 		c.Notes = append(c.Notes, fmt.Sprintf("%s's replies were judged again under %s for this comparison, since the requests are the same. "+
 			"The run is unchanged, and scores %s under its own protocol, %s.", letter, c.Protocol, phrase.Percent(score), own.Task.Scoring().Protocol))
 	}

@@ -44,11 +44,14 @@ type identity struct {
 // Class is all that the statistics know of a row. Rows that agree in it share one.
 type Class struct {
 	Outcome steelyard.Outcome
+	// Value is the credit, from 0 to 1.
+	Value float64
 	// Cause is empty just when the outcome is correct.
-	Cause      string
-	Groups     map[string]string
-	Labels     map[string]string
-	Alternates map[string]bool
+	Cause           string
+	Groups          map[string]string
+	Labels          map[string]string
+	Alternates      map[string]bool
+	AlternateValues map[string]float64
 
 	first store.Key
 	rows  int
@@ -69,7 +72,10 @@ func readVerdicts(ctx context.Context, run *store.Run, task store.Task) (*Verdic
 			verdicts.identities = append(verdicts.identities, identity{row.ID, shorten(row.Digest), clusters[row.Cluster]})
 		}
 		v := row.Verdict
-		class := &Class{Outcome: v.Outcome, Cause: CauseOf(v.Score), Groups: GroupsOf(row), Labels: v.Labels, Alternates: v.Alternates}
+		class := &Class{
+			Outcome: v.Outcome, Value: v.Credit(), Cause: CauseOf(v.Score), Groups: GroupsOf(row), Labels: v.Labels,
+			Alternates: v.Alternates, AlternateValues: v.AlternateValues,
+		}
 		if key := fmt.Sprintf("%#v", class); classes[key] != nil {
 			class = classes[key]
 		} else {
@@ -105,7 +111,7 @@ func (v *Verdicts) addCosts(row store.Row) {
 	}
 }
 
-// CauseOf says why a row earned no point: the scorer's cause, unless the reply
+// CauseOf says why a row fell short of a point: the scorer's cause, unless the reply
 // was cut or refused or it gave none, and then the outcome.
 func CauseOf(score steelyard.Score) string {
 	switch score.Outcome {
@@ -130,13 +136,17 @@ func GroupsOf(row store.Row) map[string]string {
 
 func (c *Class) passed() bool { return c.Outcome == steelyard.Correct }
 
-// PassedUnder gives the verdict of a diagnostic rule, or the headline's where
-// the rule gave none.
-func (c *Class) PassedUnder(alternate string) bool {
-	if passed, judged := c.Alternates[alternate]; judged && c.Outcome != steelyard.Error {
-		return passed
+// ValueUnder gives the credit under a diagnostic rule, or the headline's where
+// the rule gave no verdict.
+func (c *Class) ValueUnder(alternate string) float64 {
+	passed, judged := c.Alternates[alternate]
+	if !judged || c.Outcome == steelyard.Error {
+		return c.Value
 	}
-	return c.passed()
+	if value, partial := c.AlternateValues[alternate]; partial {
+		return value
+	}
+	return point(passed)
 }
 
 // ID returns the id of an entry's sample.
@@ -152,16 +162,49 @@ func (v *Verdicts) epochsOf(sample int) []Entry {
 	return v.Entries[sample*v.Task.Epochs:][:v.Task.Epochs]
 }
 
-// judgedScore is a sample's share of correct epochs, among those that were judged.
+// judgedScore is a sample's mean credit over the epochs that were judged.
 func judgedScore(epochs []Entry) (score float64, judged bool) {
-	n := 0
+	var values []float64
 	for _, entry := range epochs {
 		if entry.Class.Outcome != steelyard.Error {
-			n++
-			score += point(entry.Class.passed())
+			values = append(values, entry.Class.Value)
 		}
 	}
-	return score / float64(max(1, n)), n > 0
+	return meanOf(values), len(values) > 0
+}
+
+// meanOf sorts the values, so that rounding gives the same mean in any order.
+func meanOf(values []float64) float64 {
+	slices.Sort(values)
+	sum := 0.0
+	for _, value := range values {
+		sum += value
+	}
+	return sum / float64(max(1, len(values)))
+}
+
+// extremeEpoch returns the first judged epoch with the most credit, or the least.
+func extremeEpoch(epochs []Entry, most bool) store.Key {
+	judged := slices.DeleteFunc(slices.Clone(epochs), func(e Entry) bool { return e.Class.Outcome == steelyard.Error })
+	byValue := func(a, b Entry) int { return cmp.Compare(a.Class.Value, b.Class.Value) }
+	if most {
+		return slices.MaxFunc(judged, byValue).Key
+	}
+	return slices.MinFunc(judged, byValue).Key
+}
+
+// IsPartial reports whether a credit is neither all nor nothing.
+func IsPartial(value float64) bool { return 0 < value && value < 1 }
+
+// credit returns the sum of what the rows earned, and how many earned only a part of their point.
+func (v *Verdicts) credit() (sum float64, partial int) {
+	for _, class := range v.Classes {
+		sum += class.Value * float64(class.rows)
+		if IsPartial(class.Value) {
+			partial += class.rows
+		}
+	}
+	return sum, partial
 }
 
 func (v *Verdicts) outcomes() Outcomes {

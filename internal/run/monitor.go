@@ -56,6 +56,7 @@ func (m *monitor) settled(row store.Row, verdict store.Verdict) error {
 	}
 	m.judged++
 	m.tally.Judged++
+	m.tally.Credit += verdict.Credit()
 	switch verdict.Cause {
 	case store.CauseEmpty:
 		m.outcomes[empty]++

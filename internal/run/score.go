@@ -126,12 +126,7 @@ func (s *Scoring) score(ctx context.Context, request steelyard.ScoreRequest) (st
 	if err != nil {
 		return score, err
 	}
-	switch score.Outcome {
-	case steelyard.Correct, steelyard.Wrong, steelyard.Unparsed, steelyard.Timeout:
-		return score, nil
-	default:
-		return score, fmt.Errorf("the scorer gave the outcome %q, not correct, wrong, unparsed or timeout", score.Outcome)
-	}
+	return score, score.Validate()
 }
 
 func (s *Scoring) scoreReference(ctx context.Context, row store.Row) (steelyard.Score, error) {

@@ -31,6 +31,7 @@ class Result:
         self.stderr: float = fields["stderr"]
         self.ci95: tuple[float, float] = tuple(fields["ci95"])
         self.outcomes: dict[str, int] = fields["outcomes"]
+        self.partial_credit: int = fields.get("partial_credit", 0)
         self.groups: dict[str, dict[str, dict[str, Any]]] = fields["groups"] or {}
 
     @cached_property

@@ -85,9 +85,8 @@ func (e *evalscopeExport) task(ctx context.Context, task store.Task) error {
 		}
 		subset := byName[name]
 		subset.keys = append(subset.keys, row.Key)
-		if subset.tally.Total++; row.Verdict.Outcome == steelyard.Correct {
-			subset.tally.Correct++
-		}
+		subset.tally.Total++
+		subset.tally.Credit += row.Verdict.Credit()
 	}
 	dataset := safeName(task.Benchmark)
 	for _, subset := range subsets {
@@ -123,13 +122,9 @@ func (e *evalscopeExport) rows(ctx context.Context, task store.Task, keys []stor
 		scored.Metadata = sampleMetadata(row, t)
 		score, metric := &scored.Score, task.Scoring().Metric
 		score.Main, score.Extracted, score.Explanation = metric, row.Verdict.Answer, row.Verdict.Explanation
-		switch row.Verdict.Outcome {
-		case steelyard.Error:
+		score.Value = map[string]float64{metric: row.Verdict.Credit()}
+		if row.Verdict.Outcome == steelyard.Error {
 			score.Value, score.Status = map[string]float64{}, "excluded"
-		case steelyard.Correct:
-			score.Value = map[string]float64{metric: 1}
-		default:
-			score.Value = map[string]float64{metric: 0}
 		}
 		if row.Response != nil {
 			score.Prediction = *t.output.Completion
@@ -146,10 +141,10 @@ func (e *evalscopeExport) rows(ctx context.Context, task store.Task, keys []stor
 
 func (e *evalscopeExport) report(task store.Task, all store.Tally, subsets []*subsetRows) evalscopeReport {
 	round := func(score float64) float64 { return math.Round(score*1e4) / 1e4 }
-	category := reportCategory{Name: []string{defaultSubset}, reportScore: reportScore{Num: all.Total, Score: round(accuracy(all))}}
+	category := reportCategory{Name: []string{defaultSubset}, reportScore: reportScore{Num: all.Total, Score: round(all.Score())}}
 	for _, subset := range subsets {
-		category.Subsets = append(category.Subsets, reportSubset{Name: subset.name, Num: subset.tally.Total, Score: round(accuracy(subset.tally))})
-		category.Macro += accuracy(subset.tally) / float64(len(subsets))
+		category.Subsets = append(category.Subsets, reportSubset{Name: subset.name, Num: subset.tally.Total, Score: round(subset.tally.Score())})
+		category.Macro += subset.tally.Score() / float64(len(subsets))
 	}
 	category.Macro = round(category.Macro)
 	dataset, scoring := safeName(task.Benchmark), task.Scoring()
@@ -158,7 +153,7 @@ func (e *evalscopeExport) report(task store.Task, all store.Tally, subsets []*su
 		about += " The run is incomplete: " + strconv.Itoa(all.Total-all.Judged) + " samples were not judged, and count as incorrect."
 	}
 	return evalscopeReport{
-		Name: e.label + "@" + dataset, Dataset: dataset, PrettyName: task.Benchmark, About: about, Model: e.label, Score: round(accuracy(all)),
+		Name: e.label + "@" + dataset, Dataset: dataset, PrettyName: task.Benchmark, About: about, Model: e.label, Score: round(all.Score()),
 		Metrics: []reportMetric{{Name: scoring.Metric, reportScore: category.reportScore, Categories: []reportCategory{category}}},
 	}
 }

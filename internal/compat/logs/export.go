@@ -16,12 +16,14 @@ import (
 // annotation is what the other tools have no field for. It travels in a sample's
 // metadata, so that an exported run imports as it was.
 type annotation struct {
-	Sample     steelyard.Sample  `json:"sample"`
-	Outcome    steelyard.Outcome `json:"outcome"`
-	Cause      string            `json:"cause,omitempty"`
-	Labels     map[string]string `json:"labels,omitempty"`
-	Alternates map[string]bool   `json:"alternates,omitempty"`
-	Reasoning  string            `json:"reasoning,omitempty"`
+	Sample          steelyard.Sample   `json:"sample"`
+	Outcome         steelyard.Outcome  `json:"outcome"`
+	Cause           string             `json:"cause,omitempty"`
+	Labels          map[string]string  `json:"labels,omitempty"`
+	Alternates      map[string]bool    `json:"alternates,omitempty"`
+	Value           *float64           `json:"value,omitempty"`
+	AlternateValues map[string]float64 `json:"alternate_values,omitempty"`
+	Reasoning       string             `json:"reasoning,omitempty"`
 	// Reply is the reply as it came, if the export took reasoning out of its text.
 	Reply *replyTexts `json:"reply,omitempty"`
 }
@@ -51,6 +53,7 @@ func sampleMetadata(row store.Row, t transcript) map[string]any {
 	sample.Cluster = row.Cluster
 	metadata["steelyard"] = annotation{
 		Sample: sample, Outcome: v.Outcome, Cause: v.Cause, Labels: v.Labels, Alternates: v.Alternates, Reasoning: v.Reasoning, Reply: t.unparted,
+		Value: v.Value, AlternateValues: v.AlternateValues,
 	}
 	return metadata
 }

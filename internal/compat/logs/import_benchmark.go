@@ -133,7 +133,7 @@ func (im *taskImporter) confirm(ctx context.Context, r *record, answer string) b
 	v := &r.verdict
 	correct := v.Outcome == steelyard.Correct
 	score, err := im.ours.Scorer.Score(ctx, steelyard.ScoreRequest{Sample: r.sample, Response: answer})
-	if err == nil && correct == (score.Outcome == steelyard.Correct) {
+	if err == nil && v.Credit() == (store.Verdict{Score: score}).Credit() {
 		v.Score = score
 		return true
 	}

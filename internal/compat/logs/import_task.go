@@ -180,11 +180,8 @@ func (im *taskImporter) audit(ctx context.Context) error {
 	}
 	// evalscope rounds twice, to four places.
 	const rounding = 1.5e-4
-	if score := accuracy(rows); im.reported != nil && math.Abs(*im.reported-score) > rounding {
+	if score := rows.Score(); im.reported != nil && math.Abs(*im.reported-score) > rounding {
 		im.notes.note(fmt.Sprintf("the log reports %.4f on %s, and its verdicts come to %.4f", *im.reported, im.task.Benchmark, score), "")
 	}
 	return err
 }
-
-// accuracy counts an error as not correct, as a report does.
-func accuracy(rows store.Tally) float64 { return float64(rows.Correct) / float64(max(rows.Total, 1)) }

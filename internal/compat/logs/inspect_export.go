@@ -135,7 +135,9 @@ func (e *inspectExport) sample(ctx context.Context, row store.Row) (sampleOut, e
 		return sample, err
 	}
 	score := inspectScore{Value: "I", Answer: fence(row.Sample, row.Verdict.Answer), Explanation: row.Verdict.Explanation}
-	if row.Verdict.Outcome == steelyard.Correct {
+	if e.result.PartialCredit > 0 {
+		score.Value = row.Verdict.Credit()
+	} else if row.Verdict.Outcome == steelyard.Correct {
 		score.Value = "C"
 	}
 	sample.Scores = map[string]inspectScore{e.task.Scoring().Metric: score}
@@ -219,10 +221,14 @@ func (e *inspectExport) header() inspectHeader {
 		header.Stats.Usage[e.meta.Model] = writeUsage(&e.usage)
 	}
 	scorer := e.task.Scoring().Metric
+	metric := "accuracy"
+	if e.result.PartialCredit > 0 {
+		metric = "mean"
+	}
 	rows, unjudged := e.result.N, e.result.Outcomes.Error
 	header.Results = &inspectResults{Total: rows, Completed: rows - unjudged, Scores: []inspectResult{{
 		Name: scorer, Scorer: scorer,
-		Metrics: map[string]inspectMetric{"accuracy": {"accuracy", &e.result.Score}, "stderr": {"stderr", &e.result.StdErr}},
+		Metrics: map[string]inspectMetric{metric: {metric, &e.result.Score}, "stderr": {"stderr", &e.result.StdErr}},
 	}}}
 	if unjudged > 0 {
 		why := fmt.Sprintf("The run is incomplete: %d of %d samples were not judged, and count as incorrect.", unjudged, rows)

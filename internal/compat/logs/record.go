@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
@@ -129,9 +131,15 @@ func (r *record) judge(value any, notes *findings) {
 		r.verdict.Outcome = steelyard.Wrong
 	case "n":
 		r.verdict.Outcome = steelyard.Unparsed
+	case "p":
+		r.verdict.Outcome, r.verdict.Value = steelyard.Wrong, new(0.5) // as Inspect counts it
 	default:
-		r.fail(store.CauseScorer, "The log's score, "+shorten(text)+", is neither a pass nor a failure.")
-		notes.lose("scores that are neither a pass nor a failure became errors", r.slot.String())
+		if credit, err := strconv.ParseFloat(text, 64); err == nil && report.IsPartial(credit) {
+			r.verdict.Outcome, r.verdict.Value = steelyard.Wrong, &credit
+			return
+		}
+		r.fail(store.CauseScorer, "The log's score, "+shorten(text)+", is no pass, failure or number from 0 to 1.")
+		notes.lose("scores that are no pass, failure or number from 0 to 1 became errors", r.slot.String())
 	}
 }
 
@@ -152,7 +160,9 @@ func (r *record) restore(a *annotation) {
 		replaceReply(&r.calls[len(r.calls)-1], r.response, *a.Reply)
 	}
 	// The log may have been scored again since, and then its score stands.
-	if v := &r.verdict; v.Outcome == "" && a.Outcome == steelyard.Error || (v.Outcome == steelyard.Correct) == (a.Outcome == steelyard.Correct) {
+	exported := store.Verdict{Score: steelyard.Score{Outcome: a.Outcome, Value: a.Value}}
+	if v := &r.verdict; v.Credit() == exported.Credit() {
+		v.Value, v.AlternateValues = a.Value, a.AlternateValues
 		v.Outcome, v.Cause, v.Labels, v.Alternates, v.Reasoning = a.Outcome, a.Cause, a.Labels, a.Alternates, a.Reasoning
 	}
 }

@@ -22,19 +22,23 @@ import (
 // neither runs nor drops.
 func CSV(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
 	groups, labels, rules := map[string]string{}, map[string]string{}, map[string]bool{}
+	values := map[string]float64{}
 	for _, result := range summary.Results {
 		for _, class := range result.Verdicts.Classes {
 			maps.Copy(groups, class.Groups)
 			maps.Copy(labels, class.Labels)
 			maps.Copy(rules, class.Alternates)
+			maps.Copy(values, class.AlternateValues)
 		}
 	}
 	groupNames, labelNames, ruleNames := phrase.SortedKeys(groups), phrase.SortedKeys(labels), phrase.SortedKeys(rules)
+	valueNames := phrase.SortedKeys(values)
 	sheet := sheet{csv.NewWriter(w)}
 	sheet.add(
 		[]string{"benchmark", "id", "epoch", "outcome", "cause", "question", "response", "answer", "target", "explanation"},
 		prefixed("group:", groupNames), prefixed("label:", labelNames), prefixed("rule:", ruleNames),
-		[]string{"cluster", "input_tokens", "output_tokens", "latency_seconds", "reasoning", "stop", "question_digest"})
+		[]string{"cluster", "input_tokens", "output_tokens", "latency_seconds", "reasoning", "stop", "question_digest", "value"},
+		prefixed("value:", valueNames))
 	for r, err := range records(ctx, run, summary.Results...) {
 		if err != nil {
 			return err
@@ -42,7 +46,8 @@ func CSV(ctx context.Context, w io.Writer, run *store.Run, summary report.Summar
 		sheet.add(
 			[]string{r.Benchmark, r.ID, cellOf(r.Epoch), string(r.Outcome), r.Cause, r.Question, optional(r.Response), r.Answer, r.Target, r.Explanation},
 			pick(r.Groups, groupNames), pick(r.Labels, labelNames), pick(r.Alternates, ruleNames),
-			[]string{r.Cluster, optional(r.InputTokens), optional(r.OutputTokens), optional(r.Latency), r.Reasoning, r.Stop, r.Digest})
+			[]string{r.Cluster, optional(r.InputTokens), optional(r.OutputTokens), optional(r.Latency), r.Reasoning, r.Stop, r.Digest, cellOf(r.Value)},
+			pick(r.AlternateValues, valueNames))
 	}
 	return sheet.close()
 }

@@ -109,6 +109,9 @@ func newCase(r record, epochs int) junitCase {
 		c.Output = term.Block("Reasoning:\n" + phrase.Abridge(r.Reasoning, longest))
 	}
 	gist, _, _ := strings.Cut(r.Explanation, "\n")
+	if report.IsPartial(r.Value) {
+		gist = "credit " + phrase.Credit(r.Value) + ": " + gist
+	}
 	problem := &junitProblem{
 		Type: string(r.Outcome), Message: term.Line(cmp.Or(gist, r.Cause), 200),
 		Text: term.Block(fmt.Sprintf("%s\n\nAnswer:\n%s\n\nTarget:\n%s",

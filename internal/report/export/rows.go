@@ -20,26 +20,28 @@ type record struct {
 	ID        string            `json:"id"`
 	Epoch     int               `json:"epoch"`
 	Outcome   steelyard.Outcome `json:"outcome"`
+	Value     float64           `json:"value"`
 	Question  string            `json:"question"`
 	// Digest lets a replay find the question, whatever id it has by then.
-	Digest       string            `json:"question_digest"`
-	Response     *string           `json:"response"`
-	Reasoning    string            `json:"reasoning,omitempty"`
-	Answer       string            `json:"answer"`
-	Target       string            `json:"target"`
-	Explanation  string            `json:"explanation"`
-	Cause        string            `json:"cause,omitempty"`
-	Groups       map[string]string `json:"groups,omitempty"`
-	Cluster      string            `json:"cluster"`
-	Labels       map[string]string `json:"labels,omitempty"`
-	Alternates   map[string]bool   `json:"alternates,omitempty"`
-	Stop         string            `json:"stop,omitempty"`
-	Turns        int               `json:"turns,omitempty"`
-	InputTokens  *int64            `json:"input_tokens"`
-	OutputTokens *int64            `json:"output_tokens"`
-	Latency      *float64          `json:"latency_seconds"`
-	ExecTime     float64           `json:"exec_seconds,omitempty"`
-	Where        string            `json:"where,omitempty"`
+	Digest          string             `json:"question_digest"`
+	Response        *string            `json:"response"`
+	Reasoning       string             `json:"reasoning,omitempty"`
+	Answer          string             `json:"answer"`
+	Target          string             `json:"target"`
+	Explanation     string             `json:"explanation"`
+	Cause           string             `json:"cause,omitempty"`
+	Groups          map[string]string  `json:"groups,omitempty"`
+	Cluster         string             `json:"cluster"`
+	Labels          map[string]string  `json:"labels,omitempty"`
+	Alternates      map[string]bool    `json:"alternates,omitempty"`
+	AlternateValues map[string]float64 `json:"alternate_values,omitempty"`
+	Stop            string             `json:"stop,omitempty"`
+	Turns           int                `json:"turns,omitempty"`
+	InputTokens     *int64             `json:"input_tokens"`
+	OutputTokens    *int64             `json:"output_tokens"`
+	Latency         *float64           `json:"latency_seconds"`
+	ExecTime        float64            `json:"exec_seconds,omitempty"`
+	Where           string             `json:"where,omitempty"`
 }
 
 func records(ctx context.Context, run *store.Run, results ...report.Result) iter.Seq2[record, error] {
@@ -58,11 +60,11 @@ func records(ctx context.Context, run *store.Run, results ...report.Result) iter
 func newRecord(task store.Task, row store.Row) record {
 	v := row.Verdict
 	r := record{
-		Benchmark: task.Benchmark, ID: row.ID, Epoch: row.Key.Epoch, Outcome: v.Outcome,
+		Benchmark: task.Benchmark, ID: row.ID, Epoch: row.Key.Epoch, Outcome: v.Outcome, Value: v.Credit(),
 		Question: row.Sample.Question, Answer: v.Answer, Target: row.Sample.Target, Explanation: v.Explanation,
 		Cause: report.CauseOf(v.Score), Groups: report.GroupsOf(row), Cluster: row.Cluster,
 		Digest: replay.QuestionOf(row.Sample, row.Prompt, row.Digest.Images).String(),
-		Labels: v.Labels, Alternates: v.Alternates, ExecTime: v.ExecTime.Seconds(), Where: v.Where,
+		Labels: v.Labels, Alternates: v.Alternates, AlternateValues: v.AlternateValues, ExecTime: v.ExecTime.Seconds(), Where: v.Where,
 	}
 	if response := row.Response; response != nil {
 		r.Response, r.Stop, r.Turns, r.Latency = &response.Text, string(response.Stop), response.Turns, new(response.Latency.Seconds())

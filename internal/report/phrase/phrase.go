@@ -142,3 +142,6 @@ func Labelled(label, value string) string {
 	}
 	return label + value
 }
+
+// Credit writes a row's partial credit, and never rounds it to all or nothing.
+func Credit(value float64) string { return fmt.Sprintf("%.2f", min(max(value, 0.01), 0.99)) }

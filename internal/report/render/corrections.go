@@ -33,7 +33,7 @@ func correctionBlocks(r report.Result) Document {
 	}
 	moves := map[string][]string{}
 	for _, moved := range c.Moved {
-		moves[moved.ID] = append(moves[moved.ID], fmt.Sprintf("%s to %s", moved.Before, moved.After))
+		moves[moved.ID] = append(moves[moved.ID], fmt.Sprintf("%s to %s", describeVerdict(moved.Before, moved.ValueBefore), describeVerdict(moved.After, moved.ValueAfter)))
 	}
 	show := func(accepted []string) string { return phrase.Abridge(strings.Join(accepted, " or "), 30) }
 	changed := newTable("llll", "corrected id", "target before", "target now", "verdict")

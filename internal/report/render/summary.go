@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/report/stats"
@@ -57,7 +58,7 @@ func resultBlocks(r report.Result) Document {
 }
 
 func headline(r report.Result) string {
-	score := fmt.Sprintf("%s (%s of %s)", phrase.Percent(r.Score), phrase.Count(r.Outcomes.Correct), phrase.Count(r.N))
+	score := fmt.Sprintf("%s (%s)", phrase.Percent(r.Score), earned(r))
 	switch {
 	case r.Status != report.Complete:
 		return r.Metric + " at least " + score
@@ -65,6 +66,23 @@ func headline(r report.Result) string {
 		return r.Metric + " " + score
 	}
 	return fmt.Sprintf("%s %s, 95%% interval %s, standard error %.2f", r.Metric, score, phrase.Interval(r.CI95), 100*r.StdErr)
+}
+
+// earned says how many rows the score is made of, as in "3 of 10".
+func earned(r report.Result) string {
+	text := phrase.Count(r.Outcomes.Correct) + " of " + phrase.Count(r.N)
+	if r.PartialCredit > 0 {
+		text += " in full, " + phrase.Count(r.PartialCredit) + " in part"
+	}
+	return text
+}
+
+// describeVerdict names an outcome, with its credit if that is partial.
+func describeVerdict(outcome steelyard.Outcome, value float64) string {
+	if report.IsPartial(value) {
+		return fmt.Sprintf("%s (credit %s)", outcome, phrase.Credit(value))
+	}
+	return string(outcome)
 }
 
 // Progress says how far an unfinished result has come, and where it could end.

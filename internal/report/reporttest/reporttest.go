@@ -41,14 +41,18 @@ type Sample struct {
 }
 
 // Marks makes a sample of each word, with a letter for each epoch: c correct,
-// w wrong, t truncated, e error, or a dot for not run.
+// w wrong, t truncated, e error, a digit for that many tenths of credit, or a dot for not run.
 func Marks(words string) []Sample {
 	outcomes := map[rune]steelyard.Outcome{'c': steelyard.Correct, 'w': steelyard.Wrong, 't': steelyard.Truncated, 'e': steelyard.Error}
 	var samples []Sample
 	for word := range strings.FieldsSeq(words) {
 		var sample Sample
 		for _, letter := range word {
-			sample.Scores = append(sample.Scores, steelyard.Score{Outcome: outcomes[letter]})
+			score := steelyard.Score{Outcome: outcomes[letter]}
+			if '0' <= letter && letter <= '9' {
+				score.Outcome, score.Value = steelyard.Wrong, new(float64(letter-'0')/10)
+			}
+			sample.Scores = append(sample.Scores, score)
 		}
 		samples = append(samples, sample)
 	}

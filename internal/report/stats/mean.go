@@ -13,6 +13,8 @@ type Mean struct {
 	cluster      int
 	total, count float64 // of the cluster being added
 	closed       moments
+	// partial sums v(1-v), by which values between 0 and 1 vary less than passes and misses do.
+	partial float64
 }
 
 // moments are sums over clusters, of total y and count n.
@@ -38,12 +40,15 @@ func (m moments) variance() float64 {
 }
 
 // Add counts one value.
-func (m *Mean) Add(cluster int, value float64) { m.AddTrials(cluster, value, 1) }
+func (m *Mean) Add(cluster int, value float64) {
+	m.AddTrials(cluster, value, 1)
+	m.partial += value * (1 - value)
+}
 
-// AddTrials counts a value that sums up several trials, once for each.
+// AddTrials counts a value that sums up several passes and misses, once for each.
 func (m *Mean) AddTrials(cluster int, value float64, trials int) {
 	if cluster != m.cluster {
-		*m = Mean{cluster: cluster, closed: m.moments()}
+		*m = Mean{cluster: cluster, closed: m.moments(), partial: m.partial}
 	}
 	m.total += value * float64(trials)
 	m.count += float64(trials)
@@ -67,7 +72,7 @@ func (m *Mean) Proportion() Estimate {
 		return Estimate{CI95: [2]float64{0, 1}}
 	}
 	p, variance := all.mean(), all.variance()
-	return Estimate{N: int(all.n), Score: p, StdErr: math.Sqrt(variance), CI95: wilson(p, all.effectiveSize())}
+	return Estimate{N: int(all.n), Score: p, StdErr: math.Sqrt(variance), CI95: wilson(p, all.effectiveSize(m.partial))}
 }
 
 // effectiveSize is the number of independent trials that would be as precise:
@@ -77,14 +82,15 @@ func (m *Mean) Proportion() Estimate {
 // Korn and Graubard's (1998) interval trusts the observed effect instead. In the
 // simulation of this package's tests, it covers a score of 5% only 80% of the
 // time where 25 clusters each agree within themselves.
-func (m moments) effectiveSize() float64 {
+func (m moments) effectiveSize(partial float64) float64 {
 	worst := m.nn / m.n
 	spread := m.mean() * (1 - m.mean())
 	evidence := 2 * (m.clusters - 1) * spread // the 2 was set by simulating coverage
 	if evidence <= 0 {
 		return m.n / worst
 	}
-	observed := min(max(m.variance()/(spread/(m.n-1)), 1), worst)
+	independent := max(0, 1-partial/m.n/spread) // the effect with no clusters, which is 1 without partial credit
+	observed := min(max(m.variance()/(spread/(m.n-1)), independent), worst)
 	return m.n / ((evidence*observed + worst) / (evidence + 1))
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -184,6 +185,38 @@ func TestPassAtKCountsEveryChoiceOfTries(t *testing.T) {
 			}
 			if math.Abs(stats.PassAtK(n, correct, k)-some/choices) > 1e-12 || math.Abs(stats.AllOfK(n, correct, k)-all/choices) > 1e-12 {
 				t.Errorf("%d of %d correct, k = %d", correct, n, k)
+			}
+		}
+	}
+}
+
+func TestIntervalsCoverTheMeanOfPartialCredit(t *testing.T) {
+	// Each is a bag of equally likely values.
+	bags := map[string][]float64{
+		"even":         {0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1},
+		"like F1":      {0, 0, 0.4, 0.5, 0.67, 0.8, 1, 1, 1, 1},
+		"rare zeros":   append(slices.Repeat([]float64{0.9}, 19), 0),
+		"rare ones":    append(slices.Repeat([]float64{0.5}, 9), 1),
+		"mostly right": append(slices.Repeat([]float64{1}, 17), 0.8, 0.6, 0),
+	}
+	for name, bag := range bags {
+		truth := 0.0
+		for _, value := range bag {
+			truth += value / float64(len(bag))
+		}
+		for _, p := range []population{{8, 0.5}, {25, 0}, {25, 1}, {250, 0.5}} {
+			draw := func(r *rand.Rand) float64 { return bag[r.IntN(len(bag))] }
+			score := simulate(func(r *rand.Rand) bool {
+				bounds := p.draw(r, func() float64 { return draw(r) }).Proportion().CI95
+				return bounds[0] <= truth && truth <= bounds[1]
+			})
+			difference := simulate(func(r *rand.Rand) bool {
+				bounds := p.draw(r, func() float64 { return draw(r) - 0.9*draw(r) }).Difference().CI95
+				return bounds[0] <= 0.1*truth && 0.1*truth <= bounds[1]
+			})
+			t.Logf("%s, %+v: score %.3f, difference %.3f", name, p, score, difference)
+			if min(score, difference) < 0.925 || p.clusters > 100 && max(score, difference) > 0.985 {
+				t.Errorf("%s, %+v: the score is covered %.3f of the time, and the difference %.3f", name, p, score, difference)
 			}
 		}
 	}

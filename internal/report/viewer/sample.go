@@ -29,8 +29,25 @@ type answer struct {
 	// Reasoning and Scored are the two parts of the response.
 	Reasoning, Scored string
 	// Rules holds the verdicts of the diagnostic rules that differ from the headline's.
-	Rules []render.Fact
+	Rules []ruleVerdict
 }
+
+type ruleVerdict struct {
+	Name    string
+	Outcome steelyard.Outcome
+	Credit  string
+}
+
+// partialCredit is empty for all or nothing, which the outcome tells.
+func partialCredit(value float64) string {
+	if !report.IsPartial(value) {
+		return ""
+	}
+	return phrase.Credit(value)
+}
+
+// Credit is the answer's partial credit, if it has any.
+func (a answer) Credit() string { return partialCredit(a.Verdict.Credit()) }
 
 // picture has no source if the run does not hold the image.
 type picture struct {
@@ -99,9 +116,11 @@ func readAnswer(ctx context.Context, run *store.Run, task store.Task, key store.
 			a.Pictures[i].Source = source(digests[i])
 		}
 	}
-	for _, rule := range phrase.SortedKeys(row.Verdict.Alternates) {
-		if passed := row.Verdict.Alternates[rule]; passed != (row.Verdict.Outcome == steelyard.Correct) {
-			a.Rules = append(a.Rules, render.Fact{Name: phrase.Words(rule), Value: map[bool]string{true: "correct", false: "wrong"}[passed]})
+	class := report.Class{Value: row.Verdict.Credit(), Alternates: row.Verdict.Alternates, AlternateValues: row.Verdict.AlternateValues}
+	for _, rule := range phrase.SortedKeys(class.Alternates) {
+		if value := class.ValueUnder(rule); value != class.Value {
+			outcome := map[bool]steelyard.Outcome{true: steelyard.Correct, false: steelyard.Wrong}[value == 1]
+			a.Rules = append(a.Rules, ruleVerdict{phrase.Words(rule), outcome, partialCredit(value)})
 		}
 	}
 	a.Calls, err = run.Calls(ctx, key)

@@ -28,6 +28,9 @@ func facets() []facet {
 			if c.Outcome == steelyard.Correct {
 				return []string{string(c.Outcome)}
 			}
+			if report.IsPartial(c.Value) {
+				return []string{string(c.Outcome), failed, "partial_credit"}
+			}
 			return []string{string(c.Outcome), failed}
 		}},
 		{"group", "Group", func(c *report.Class) []string { return traits(c.Groups) }},
@@ -35,7 +38,7 @@ func facets() []facet {
 		{"label", "Label", func(c *report.Class) []string { return traits(c.Labels) }},
 		{"rule", "Differs under", func(c *report.Class) (rules []string) {
 			for rule := range c.Alternates {
-				if c.PassedUnder(rule) != (c.Outcome == steelyard.Correct) {
+				if c.ValueUnder(rule) != c.Value {
 					rules = append(rules, rule)
 				}
 			}

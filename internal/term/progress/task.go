@@ -18,6 +18,7 @@ type State struct {
 	Answered  int
 	Detail    string
 	Finished  bool
+	Credit    float64
 }
 
 func (s State) detail() string {
@@ -59,7 +60,7 @@ func (t *task) describe(s State) string {
 		figures = append(figures, describeRate(rate), left.Round(time.Second).String()+" left")
 	}
 	if s.Judged > 0 && !s.Finished {
-		figures = append(figures, fmt.Sprintf("score %.1f%%", 100*float64(s.Correct)/float64(s.Judged)))
+		figures = append(figures, fmt.Sprintf("score %.1f%%", 100*s.Credit/float64(s.Judged)))
 	}
 	return strings.Join(append(figures, fmt.Sprintf("errors %d", s.Errors)), ", ")
 }
