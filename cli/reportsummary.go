@@ -91,7 +91,8 @@ func (f summaryFlags) check(summaries ...report.Summary) error {
 			return err
 		}
 		for _, result := range summary.Results {
-			if result.Score < f.FailUnder.least {
+			const rounding = 1e-12 // ten credits of 0.1 sum to just under 1
+			if result.Score < f.FailUnder.least-rounding {
 				low = append(low, fmt.Sprintf("%s scored %s in %s", result.Benchmark, phrase.Percent(result.Score), summary.Run))
 			}
 		}

@@ -19,10 +19,10 @@ func (r *Run) Search(ctx context.Context, task Task, text string) (map[Key]bool,
 	}
 	pattern := "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(text) + "%"
 	keys, err := collect(ctx, r, func(rows *sql.Rows, key *Key) error { return rows.Scan(&key.Sample, &key.Epoch) },
-		`SELECT s.key, e.n`+rowSource+` AND (s.id = ?4
-			OR t.body ->> '$.question' LIKE ?5 ESCAPE '\' OR t.body ->> '$.target' LIKE ?5 ESCAPE '\'
-			OR r.text LIKE ?5 ESCAPE '\' OR v.explanation LIKE ?5 ESCAPE '\')`,
-		task.Current, task.ID, task.Epochs, text, pattern)
+		`SELECT s.key, e.n`+rowSource+` AND (s.id = ?5
+			OR t.body ->> '$.question' LIKE ?6 ESCAPE '\' OR t.body ->> '$.target' LIKE ?6 ESCAPE '\'
+			OR r.text LIKE ?6 ESCAPE '\' OR v.explanation LIKE ?6 ESCAPE '\')`,
+		task.Current, task.ID, task.Epochs, task.leftOut(), text, pattern)
 	found := map[Key]bool{}
 	for _, key := range keys {
 		found[key] = true

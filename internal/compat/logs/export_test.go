@@ -52,6 +52,9 @@ func awkwardRun(t *testing.T) string {
 			if outcome != steelyard.Error {
 				score.Answer = "x\n"
 			}
+			if outcome == steelyard.Wrong {
+				score.Value, score.Alternates["f1"], score.AlternateValues = new(1.0/3), false, map[string]float64{"f1": 0.5}
+			}
 			w.PutVerdict(1, at, store.Verdict{Score: score})
 		}
 	}

@@ -118,15 +118,16 @@ func TestImportFindsIDsAndClustersInTheData(t *testing.T) {
 }
 
 func TestImportAnotherTask(t *testing.T) {
-	log, _ := inspectLogs(inspectSpec("gsm8k", "a", "b", "c", "d", "e", "f"), 0.625,
+	log, _ := inspectLogs(inspectSpec("gsm8k", "a", "b", "c", "d", "e", "f", "g", "h"), 0.625,
 		inspectSample("a", 1.0, "", nil), inspectSample("b", false, "", nil), inspectSample("c", "P", "", nil),
 		inspectSample("d", nil, "", object{"scores": nil, "output": object{}, "messages": nil, "error": object{"message": "quota"}}),
 		inspectSample("e", "C", "", object{"messages": 3}),
+		inspectSample("g", 0.25, "", nil), inspectSample("h", 7, "", nil),
 		inspectSample("b", "yes", "", nil), // retried
 	)
 	s := mustImport(t, write(t, filepath.Join(t.TempDir(), "a.json"), log))
-	s.expect(t, "a=correct b=correct c=error d=error e=error f=error", true,
-		"not scored again", "neither a pass nor a failure became errors: c", `left out: sample 5 ("messages" cannot be a JSON number)`, "4 of the 6", "reports 0.6250 on gsm8k, and its verdicts come to 0.3333")
+	s.expect(t, "a=correct b=correct c=wrong d=error e=error f=error g=wrong h=error", true,
+		"not scored again", "number from 0 to 1 became errors: h", `left out: sample 5 ("messages" cannot be a JSON number)`, "4 of the 8", "reports 0.6250 on gsm8k, and its verdicts come to 0.3438")
 	if v := s.rows[3].Verdict; v.Cause != store.CauseModel || v.Explanation != "quota" || s.rows[5].Verdict.Cause != store.CauseNotRun {
 		t.Errorf("errors %+v and %+v", v, s.rows[5].Verdict)
 	}

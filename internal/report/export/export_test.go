@@ -35,17 +35,17 @@ func written(t *testing.T, described reporttest.Run, format func(context.Context
 }
 
 func TestJSONLLosesNothing(t *testing.T) {
-	run := reporttest.Run{Samples: reporttest.Marks("w .")}
+	run := reporttest.Run{Samples: reporttest.Marks("4 .")}
 	run.Samples[0].Reply = reporttest.Hostile + strings.Repeat("long ", 20_000)
 	decoder := json.NewDecoder(strings.NewReader(written(t, run, export.JSONL)))
 	var first, second map[string]any
 	if err := errors.Join(decoder.Decode(&first), decoder.Decode(&second)); err != nil {
 		t.Fatal(err)
 	}
-	if first["response"] != run.Samples[0].Reply || first["id"] != "0" || first["epoch"] != 1.0 {
+	if first["response"] != run.Samples[0].Reply || first["id"] != "0" || first["epoch"] != 1.0 || first["value"] != 0.4 {
 		t.Errorf("%.200v", first)
 	}
-	if response, present := second["response"]; response != nil || !present || second["outcome"] != "error" {
+	if response, present := second["response"]; response != nil || !present || second["outcome"] != "error" || second["value"] != 0.0 {
 		t.Errorf("%v", second)
 	}
 }

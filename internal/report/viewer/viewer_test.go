@@ -313,3 +313,17 @@ func BenchmarkPages(b *testing.B) {
 		})
 	}
 }
+
+func TestPartialCreditIsShown(t *testing.T) {
+	dir := t.TempDir()
+	run := reporttest.Run{Samples: reporttest.Marks("c 7 w")}
+	run.Samples[1].Scores[0].Alternates = map[string]bool{"anls": false}
+	run.Samples[1].Scores[0].AlternateValues = map[string]float64{"anls": 0.25}
+	run.Write(t, filepath.Join(dir, "r"))
+	s := serve(t, dir, "")
+	s.get("/runs/r", http.StatusOK, "56.67%", "1 of 3 in full, 1 in part")
+	if list := s.get("/runs/r/samples?outcome=partial_credit", http.StatusOK, "credit 0.70"); strings.Contains(list, "question 2") {
+		t.Error("a row with no credit is listed")
+	}
+	s.get("/runs/r/sample?id=1", http.StatusOK, "credit 0.70", "credit 0.25")
+}

@@ -13,7 +13,7 @@ func TestTheLineGivesRateTimeLeftScoreAndErrors(t *testing.T) {
 	start := time.Unix(1000, 0)
 	running.observe(start, 20) // reused, so no part of the rate
 	running.observe(start.Add(10*time.Second), 40)
-	got := running.describe(State{Total: 100, Done: 40, Judged: 38, Correct: 19, Errors: 2})
+	got := running.describe(State{Total: 100, Done: 40, Judged: 38, Correct: 10, Credit: 19, Errors: 2})
 	if want := "40/100, 2.0/s, 30s left, score 50.0%, errors 2"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
