@@ -51,6 +51,9 @@ type Program struct {
 	// Collect names files, under the folder in which the program starts, that come back
 	// in [Execution.Files] however it ends. They may take 32 MiB together.
 	Collect []string `json:"collect,omitempty"`
+	// Streams asks for all that the program prints, in [Execution.Stdout] and
+	// [Execution.Stderr]. That counts towards the size of Collect.
+	Streams bool `json:"streams,omitempty"`
 	// Timeout is the protocol's limit, which a user may override.
 	Timeout time.Duration `json:"timeout"`
 	// FixedTimeout keeps Timeout from being overridden. It is for a program that
@@ -91,6 +94,13 @@ type Execution struct {
 	Duration time.Duration `json:"duration"`
 	// Files are those of [Program.Collect] that the program left, as regular files.
 	Files []File `json:"files,omitempty"`
+	// Stdout and Stderr are set by [Program.Streams]. Of a program that printed too
+	// much, they hold only the start.
+	Stdout []byte `json:"stdout,omitempty"`
+	Stderr []byte `json:"stderr,omitempty"`
+	// ExitCode is the status with which the process ended, or minus the number of
+	// the signal that ended it. It is 0 after an exception, even SystemExit.
+	ExitCode int `json:"exit_code,omitempty"`
 	// Where names the isolation level, and the worker if it was remote.
 	Where string `json:"where,omitempty"`
 }

@@ -28,6 +28,9 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 		Traceback: r.Traceback,
 		Output:    r.Output,
 		Files:     r.Files,
+		Stdout:    r.Stdout,
+		Stderr:    r.Stderr,
+		ExitCode:  r.ExitCode,
 		Duration:  time.Duration(r.Seconds * float64(time.Second)),
 	}
 	if r.Frames != "" {

@@ -46,6 +46,7 @@ type (
 		Seed      uint32            `json:"seed"`
 		Timeout   float64           `json:"timeout"`
 		Patient   bool              `json:"patient"`
+		Streams   bool              `json:"streams"`
 	}
 	// step carries its source as bytes, since JSON would repair invalid UTF-8.
 	step struct {
@@ -76,7 +77,9 @@ type (
 		Starved     float64 `json:"starved"`
 		Output      string  `json:"output"`
 
-		Files []steelyard.File `json:"files"`
+		Files  []steelyard.File `json:"files"`
+		Stdout []byte           `json:"stdout"`
+		Stderr []byte           `json:"stderr"`
 	}
 )
 

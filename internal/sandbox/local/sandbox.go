@@ -55,6 +55,8 @@ type Config struct {
 	// Workers is how many programs run at once, or 0 to size from the machine.
 	Workers int
 	Limits  Limits
+	// KeepWarm keeps warm interpreters that have nothing to run.
+	KeepWarm bool
 	// Seed is the run's seed, from which the hash seed derives.
 	Seed   int64
 	Notify steelyard.Notify

@@ -213,6 +213,7 @@ func (s *scheduler) start(j *job) {
 		Type: "run", ID: j.id, Warm: j.warm, Files: j.program.Files, Collect: j.program.Collect, Variables: j.program.Variables,
 		Seed: j.program.Seed, Timeout: j.program.Timeout.Seconds(), Patient: j.patient,
 	}
+	request.Streams = j.program.Streams
 	for _, part := range j.program.Steps {
 		request.Steps = append(request.Steps, step{part.Name, []byte(part.Source)})
 	}
@@ -296,7 +297,7 @@ func (s *scheduler) tidy(now time.Time) {
 		need(s.usable(j.program.Warmup))
 	}
 	for name, i := range s.interpreters {
-		if !i.ready || now.Sub(i.since) < idleFor {
+		if s.config.KeepWarm || !i.ready || now.Sub(i.since) < idleFor {
 			need(name)
 		}
 	}

@@ -34,6 +34,8 @@ type Config struct {
 	BuildImage string
 	// HeldImage is the image that a run resolved when it began, if it continues.
 	HeldImage string
+	// KeepWarm keeps warm interpreters that have nothing to run.
+	KeepWarm bool
 	// Exact refuses packages that differ from the pins, in place of a warning.
 	Exact    bool
 	Seed     int64
@@ -206,7 +208,7 @@ func without(list, others []string) string {
 }
 
 func (p plan) sandboxConfig() local.Config {
-	return local.Config{Environment: p.Environment, Workers: p.Workers, Limits: p.Limits(), Seed: p.Seed, Notify: p.Notify}
+	return local.Config{Environment: p.Environment, Workers: p.Workers, Limits: p.Limits(), KeepWarm: p.KeepWarm, Seed: p.Seed, Notify: p.Notify}
 }
 
 // differs warns of differences from the pinned environment, if there are any, or refuses them.

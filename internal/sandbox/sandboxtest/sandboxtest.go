@@ -31,6 +31,7 @@ func Run(t *testing.T, backend Backend) {
 		Limits:      local.Limits{MemoryBytes: 128 << 20, Processes: 8, DiskBytes: 4 << 20, OutputBytes: 1 << 20},
 		Environment: steelyard.Environment{Variables: map[string]string{"FOR_ALL": "yes"}, Warmups: warmups},
 	})
+	t.Run("streams", func(t *testing.T) { streamsAreKept(t, runner) })
 	t.Run("guards", func(t *testing.T) { guardsHold(t, runner, backend.Guarantees) })
 	t.Run("endings", func(t *testing.T) { endingsAreTold(t, runner) })
 	t.Run("collect", func(t *testing.T) { filesAreCollected(t, runner) })

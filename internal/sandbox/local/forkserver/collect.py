@@ -8,9 +8,9 @@ import stat
 MOST_BYTES = 32 << 20
 
 
-def read(folder: int, names: list[str]) -> list[dict[str, str]] | None:
-    """Return those of the files that exist, or None if they are too large together."""
-    files, room = [], MOST_BYTES
+def read(folder: int, names: list[str], room: int) -> list[dict[str, str]] | None:
+    """Return those of the files that exist, or None if together they take more than room."""
+    files = []
     for name in names:
         with contextlib.suppress(OSError), open(_open_within(folder, name), "rb") as file:
             data = file.read(min(os.fstat(file.fileno()).st_size, room + 1))

@@ -36,7 +36,7 @@ class Inheritance:
     open_files: list[tuple[int, str, int]]
 
 
-def run(jail: Jail, inherited: Inheritance, shared: int, output: int, start: int) -> NoReturn:
+def run(jail: Jail, inherited: Inheritance, shared: int, start: int, *outputs: int) -> NoReturn:
     """Confine this newly forked process, and run the program that shared holds after its report."""
     supervisor = socket.SocketType(socket.AF_UNIX, socket.SOCK_SEQPACKET, 0, start)
     try:
@@ -45,10 +45,10 @@ def run(jail: Jail, inherited: Inheritance, shared: int, output: int, start: int
         reopen(inherited.open_files)
         request = marshal.loads(os.pread(shared, os.fstat(shared).st_size - report.SIZE, report.SIZE))
         progress = report.Writer(shared, supervisor)
-        os.dup2(output, 1)
-        os.dup2(output, 2)
-        os.close(shared)
-        os.close(output)
+        os.dup2(outputs[0], 1)
+        os.dup2(outputs[-1], 2)
+        for fd in shared, *outputs:
+            os.close(fd)
         home = jail.furnish(request["folder"], request["file_bytes"])
         _place_files(home + "/files", request["files"], request["variables"])
         handed = [os.open(".", os.O_PATH), *jail.confine_program(home, inherited.data_bytes)]

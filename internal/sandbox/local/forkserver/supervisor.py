@@ -32,7 +32,8 @@ class Cell(NamedTuple):
 class Running:
     watch: Watch
     shared: int
-    output: int
+    # The pipes of standard output and standard error, or one pipe for both.
+    outputs: dict[str, int]
     start: socket.socket
     cell: Cell | None
     collect: list[str]
@@ -158,21 +159,28 @@ class Supervisor:
         }
         shared = linux.memory_file()
         os.pwrite(shared, marshal.dumps(program), report.SIZE)
-        output, their_output = os.pipe()
-        os.set_blocking(output, False)
+        outputs, their_outputs = {}, {}
+        for stream in ("stdout", "stderr") if request["streams"] else ("both",):
+            outputs[stream], their_outputs[stream] = os.pipe()
+            os.set_blocking(outputs[stream], False)
         start, their_start = socket.socketpair(type=socket.SOCK_SEQPACKET)
         cell = self._take_cell() if self.jail.namespaces else None
-        fds = [shared, their_output, their_start.fileno(), *([cell.namespace] if cell else [])]
+        fds = [shared, their_start.fileno(), *their_outputs.values(), *([cell.namespace] if cell else [])]
         socket.send_fds(self.channels[request["warm"]], [marshal.dumps(("run", request["id"]))], fds)
-        os.close(their_output)
+        for fd in their_outputs.values():
+            os.close(fd)
         their_start.close()
         watch = Watch(request, self.limits, folder, file_bytes)
-        self.running[watch.id] = Running(watch, shared, output, start, cell, request["collect"] or [])
+        self.running[watch.id] = Running(watch, shared, outputs, start, cell, request["collect"] or [])
 
     def _forked(self, running: Running, pid: int) -> None:
         running.watch.pid = pid
         self._listen(running.start.fileno(), lambda _: self._confined(running))
-        self._listen(running.output, lambda _: self._drain(running, once=True))
+        for stream in running.outputs:
+            self._follow(running, stream)
+
+    def _follow(self, running: Running, stream: str) -> None:
+        self._listen(running.outputs[stream], lambda _: self._drain(running, stream, once=True))
 
     def _confined(self, running: Running) -> None:
         self._ignore(running.start.fileno())
@@ -197,13 +205,13 @@ class Supervisor:
         else:
             self._ignore(running.listeners[0])
 
-    def _drain(self, running: Running, once: bool) -> None:
+    def _drain(self, running: Running, stream: str, once: bool) -> None:
         with contextlib.suppress(BlockingIOError):
-            while data := os.read(running.output, 1 << 16):
-                running.watch.printed(data)
+            while data := os.read(running.outputs[stream], 1 << 16):
+                running.watch.printed(stream, data)
                 if once or running.watch.limit:
                     return
-            self._ignore(running.output)
+            self._ignore(running.outputs[stream])
 
     def _finish(self, running: Running, exit_code: int) -> None:
         watch = running.watch
@@ -211,17 +219,19 @@ class Supervisor:
             self._confined(running)
         survivors = watch.kill_survivors()
         self._count_steps(running)
-        self._drain(running, once=False)
+        for stream in running.outputs:
+            self._drain(running, stream, once=False)
         if running.cell and survivors:
             os.kill(running.cell.init, signal.SIGKILL)
             os.close(running.cell.namespace)
         elif running.cell:
             self.free_cells.append(running.cell)
-        files = collect.read(running.folders[0], running.collect) if running.folders else []
+        files = collect.read(running.folders[0], running.collect, watch.room) if running.folders else []
         if files is None:
             watch.stop("collect")
         self._reply(watch.result(running.shared, exit_code) | {"files": files})
-        for fd in running.shared, running.output, running.start.detach(), *running.folders, *running.listeners:
+        handed = *running.folders, *running.listeners
+        for fd in running.shared, running.start.detach(), *running.outputs.values(), *handed:
             self._ignore(fd)
             os.close(fd)
         if watch.folder:

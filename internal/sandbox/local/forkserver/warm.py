@@ -79,7 +79,7 @@ def _fork_on_request(
             os.read(exits, 4096)
             _reap(programs, channel)
             continue
-        message, fds, _, _ = socket.recv_fds(channel, MOST_MESSAGE, 4)
+        message, fds, _, _ = socket.recv_fds(channel, MOST_MESSAGE, 5)
         if not message:
             os._exit(0)
         kind, argument = marshal.loads(message)

@@ -1,5 +1,6 @@
 """The supervisor's record of one running program, which holds it to its limits."""
 
+import base64
 import contextlib
 import errno
 import os
@@ -7,7 +8,7 @@ import signal
 import time
 from typing import Any
 
-from . import linux, report, usage
+from . import collect, linux, report, usage
 
 KEPT_OUTPUT = 8 << 10
 MOST_THREADS = 1024
@@ -33,6 +34,9 @@ class Watch:
         self.oom_kills = usage.oom_kills()
         self.output = b""
         self.output_bytes = 0
+        self.streams = {"stdout": bytearray(), "stderr": bytearray()} if request["streams"] else {}
+        # What is left for the streams and the collected files.
+        self.room = collect.MOST_BYTES
         self.began = self.checked = time.monotonic()
         self.wanted_cpu = self.starved = 0.0
         self.first_to_go = False
@@ -58,11 +62,16 @@ class Watch:
         self.pid = 0  # the number is free again
         return survivors
 
-    def printed(self, data: bytes) -> None:
+    def printed(self, stream: str, data: bytes) -> None:
         self.output = (self.output + data)[-KEPT_OUTPUT:]
         self.output_bytes += len(data)
         if self.output_bytes > self.limits["output_bytes"]:
             self.stop("output")
+        if self.streams:
+            self.streams[stream] += data
+            self.room -= len(data)
+            if self.room < 0:
+                self.stop("collect")
 
     def answer(self, listener: int) -> None:
         """Decide a system call that names a process."""
@@ -127,6 +136,8 @@ class Watch:
             self.error = (
                 f"its process ended first, with status {exit_code}: {self.output[-300:].decode(errors='replace')}"
             )
+        kept = KEPT_OUTPUT if self.limit in ("output", "collect") else None
+        result |= {name: base64.b64encode(data[:kept]).decode() for name, data in self.streams.items()}
         return result | {
             "type": "done",
             "id": self.id,
