@@ -19,7 +19,9 @@ type Executor struct {
 	Sandbox steelyard.Sandbox
 	// Cache may be nil.
 	Cache *cache.Cache
-	Seed  int64
+	// Recent, if set, remembers answers in place of Cache, which would grow with each.
+	Recent *cache.Recent
+	Seed   int64
 	// Timeout, unless 0, replaces each program's own, unless that is fixed.
 	Timeout time.Duration
 
@@ -86,7 +88,10 @@ func (s *session) lookUp(key cache.Key) (steelyard.Execution, bool) {
 	if s.policy == reuseNothing {
 		return steelyard.Execution{}, false
 	}
-	execution, found := s.Cache.Get(key)
+	execution, found := s.Recent.Get(key)
+	if !found {
+		execution, found = s.Cache.Get(key)
+	}
 	if s.policy == reusePasses {
 		return execution, found && execution.Status == steelyard.Finished
 	}
@@ -98,6 +103,10 @@ func (s *session) lookUp(key cache.Key) (steelyard.Execution, bool) {
 
 func (s *session) remember() {
 	for key, execution := range s.fresh {
-		s.Cache.Put(key, execution)
+		if s.Recent != nil && s.policy != reusePasses {
+			s.Recent.Put(key, execution)
+		} else {
+			s.Cache.Put(key, execution)
+		}
 	}
 }

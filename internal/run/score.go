@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/store"
@@ -25,9 +26,16 @@ type Scoring struct {
 	// Maintenance marks a check of the installation, whose responses are all empty.
 	Maintenance bool
 
-	// references holds, by sample key, a func() (steelyard.Score, error) that
-	// scores the reference once for all epochs.
+	// references holds a *referenceCheck by sample id.
 	references sync.Map
+}
+
+// referenceCheck is the score of one sample's reference, which its responses share.
+type referenceCheck struct {
+	// turn is held by the one caller who may use the other fields.
+	turn  chan struct{}
+	score steelyard.Score
+	at    time.Time
 }
 
 func (p *pipeline) scoreAll(ctx context.Context) {
@@ -51,6 +59,11 @@ func (p *pipeline) scoreRow(ctx context.Context, row *store.Row) {
 		return
 	}
 	p.settle(*row, verdict)
+}
+
+// Grade scores a reply that belongs to no run, just as a run would.
+func (s *Scoring) Grade(ctx context.Context, sample steelyard.Sample, reply string) (store.Verdict, error) {
+	return s.verdict(ctx, store.Row{ID: sample.ID, Sample: sample, Response: &store.Response{Text: reply, Stop: steelyard.StopFinished}})
 }
 
 // verdict scores a response without its reasoning.
@@ -137,16 +150,30 @@ func (s *Scoring) scoreReference(ctx context.Context, row store.Row) (steelyard.
 	if reply == "" {
 		return steelyard.Score{Outcome: steelyard.Correct}, nil
 	}
-	once, _ := s.references.LoadOrStore(row.Key.Sample, sync.OnceValues(func() (steelyard.Score, error) {
-		session := s.Sandbox.session(sample.ID, reusePasses)
-		score, err := s.score(ctx, steelyard.ScoreRequest{Sample: sample, Response: reply, Sandbox: session})
-		if err == nil && score.Outcome == steelyard.Correct {
-			session.remember()
-			return steelyard.Score{Outcome: steelyard.Correct}, nil
-		}
+	shared, _ := s.references.LoadOrStore(row.ID, &referenceCheck{turn: make(chan struct{}, 1)})
+	check := shared.(*referenceCheck)
+	select {
+	case check.turn <- struct{}{}:
+		defer func() { <-check.turn }()
+	case <-ctx.Done():
+		return steelyard.Score{}, ctx.Err()
+	}
+	// A failure may be a passing one, and a service runs for weeks.
+	const failureStands = time.Minute
+	if check.score.Outcome == steelyard.Correct || time.Since(check.at) < failureStands {
+		return check.score, nil
+	}
+	session := s.Sandbox.session(sample.ID, reusePasses)
+	score, err := s.score(ctx, steelyard.ScoreRequest{Sample: sample, Response: reply, Sandbox: session})
+	if err != nil {
 		return score, err
-	}))
-	return once.(func() (steelyard.Score, error))()
+	}
+	if score.Outcome == steelyard.Correct {
+		session.remember()
+		score = steelyard.Score{Outcome: steelyard.Correct}
+	}
+	check.score, check.at = score, time.Now()
+	return score, nil
 }
 
 // withStop lets the way in which a reply ended explain why it is not correct.
