@@ -38,6 +38,8 @@ type definition struct {
 	// key that is present, such as "source.path".
 	file, dir string
 	lines     map[string]int
+	// beside holds the scorers that are listed after the headline's.
+	beside []listedScorer
 }
 
 type source struct {
@@ -90,6 +92,8 @@ type scorerSpec struct {
 	Setup      string   `key:"setup"`
 	Tests      string   `key:"tests"`
 	Timeout    string   `key:"timeout"`
+
+	Name string `key:"name"`
 }
 
 // pairs is a mapping in its written order. As a list, each name is its own value.

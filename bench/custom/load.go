@@ -18,8 +18,10 @@ type needs struct {
 	choices string
 	// selectAll makes the options that a row lists one answer, not one each.
 	selectAll bool
-	// checkTarget, if set, refuses a target that the scorer could not use.
-	checkTarget                                      func(string) error
+	// patterns means that the targets are regular expressions.
+	patterns bool
+	// targetChecks refuse a target that a scorer could not use.
+	targetChecks                                     []func(string) error
 	optionalTarget, keepSpace, numeric, expectImages bool
 }
 

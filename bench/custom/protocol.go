@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -25,6 +26,8 @@ type protocol struct {
 	tolerate func(sample steelyard.Sample, answer string) (obstacle string, ok bool)
 	// tests, if set, gives the code that will use a sample's answer.
 	tests func(steelyard.Sample) string
+	// beside are the further scorers, which get the same answer.
+	beside []namedRule
 	// prompt and extractor are the defaults that suit the scorer.
 	prompt, extractor string
 }
@@ -35,7 +38,7 @@ func (d *definition) protocol() (*protocol, error) {
 		prompt:    "{question}\n\nEnd your reply with a line of the form \"ANSWER: value\", where value is the answer alone.",
 		extractor: answerLine,
 	}
-	if err := cmp.Or(d.addScorer(p), d.addGeneration(&p.task.Generation)); err != nil {
+	if err := cmp.Or(d.addScorer(p), d.addScorersBeside(p), d.addGeneration(&p.task.Generation)); err != nil {
 		return nil, err
 	}
 	if d.Prompt != "" && p.extractor == answerLine && !strings.Contains(d.System+d.Prompt, "ANSWER:") {
@@ -60,10 +63,10 @@ func (d *definition) protocol() (*protocol, error) {
 		return p.score(ctx, req, extractor)
 	})
 	if p.tolerate != nil {
-		p.task.Alternates = []steelyard.Alternate{{Name: tolerantRule, Description: "markup, units, commas, full stops and letter case ignored"}}
+		p.task.Alternates = append(p.task.Alternates, steelyard.Alternate{Name: tolerantRule, Description: "markup, units, commas, full stops and letter case ignored"})
 	}
 	p.task.Reference = func(sample steelyard.Sample) string {
-		if sample.Target == "" || p.needs.checkTarget != nil {
+		if sample.Target == "" || p.needs.patterns {
 			return "" // a pattern is no answer
 		}
 		return extractor.reply(sample.Target)
@@ -88,7 +91,8 @@ func (p *protocol) score(ctx context.Context, req steelyard.ScoreRequest, e extr
 	if p.tolerate != nil {
 		p.diagnose(&score, req, answer, e.marker)
 	}
-	return score, nil
+	err := p.scoreBeside(ctx, req, answer, &score)
+	return score, err
 }
 
 const tolerantRule = "tolerant"
@@ -96,7 +100,7 @@ const tolerantRule = "tolerant"
 // diagnose tells a right answer that was lost to its format from a wrong one.
 // It leaves the outcome as it is.
 func (p *protocol) diagnose(score *steelyard.Score, req steelyard.ScoreRequest, answer, marker string) {
-	score.Alternates = map[string]bool{tolerantRule: score.Outcome == steelyard.Correct}
+	setAlternate(score, tolerantRule, *score)
 	if score.Outcome == steelyard.Correct {
 		return
 	}
@@ -107,7 +111,8 @@ func (p *protocol) diagnose(score *steelyard.Score, req steelyard.ScoreRequest, 
 		obstacle = lenient.Overlooked(req.Response, answer, marker)
 	}
 	if ok {
-		score.Alternates[tolerantRule], score.Cause, score.Labels = true, "format", map[string]string{"format": obstacle}
+		setAlternate(score, tolerantRule, steelyard.Score{Outcome: steelyard.Correct})
+		score.Cause, score.Labels = "format", map[string]string{"format": obstacle}
 		score.Explanation = "the reply is right, but fails because of " + obstacle + ": " + score.Explanation
 	}
 }
@@ -116,8 +121,30 @@ func (p *protocol) diagnose(score *steelyard.Score, req steelyard.ScoreRequest, 
 // run is never continued, or compared unawares, across an edit.
 func (d *definition) protocolName() string {
 	// Stored runs hold this hash, so a further setting joins it only where it is set.
-	settings := fmt.Appendf(nil, "%q%s", []any{d.System, d.Prompt, d.Generation, d.Extractor, d.Scorer}, d.Source.TargetLists)
+	settings := fmt.Appendf(nil, "%q%s", []any{d.System, d.Prompt, d.Generation, d.Extractor, d.Scorer.original()}, d.Source.TargetLists)
+	settings = d.Scorer.appendFurther(settings)
+	for _, other := range d.beside {
+		settings = other.spec.appendFurther(fmt.Appendf(settings, "%q", other.spec.original()))
+	}
 	return fmt.Sprintf("yaml-%.3x", sha256.Sum256(settings))
+}
+
+// original gives the settings that are hashed even where they are not set.
+func (s scorerSpec) original() any {
+	return struct{ Type, IgnoreCase, Tolerance, Targets, Packages, Preload, Setup, Tests, Timeout any }{
+		s.Type, s.IgnoreCase, s.Tolerance, s.Targets, s.Packages, s.Preload, s.Setup, s.Tests, s.Timeout,
+	}
+}
+
+// appendFurther adds each of the other settings that is set.
+func (s scorerSpec) appendFurther(settings []byte) []byte {
+	original := reflect.TypeOf(s.original())
+	for field, value := range reflect.ValueOf(s).Fields() {
+		if _, hashed := original.FieldByName(field.Name); !hashed && !value.IsZero() {
+			settings = fmt.Appendf(settings, " %s=%q", field.Name, reflect.Indirect(value))
+		}
+	}
+	return settings
 }
 
 func (d *definition) addPrompt(p *protocol) error {

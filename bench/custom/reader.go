@@ -122,10 +122,8 @@ func (r *reader) targets(row *dataset.Row, metadata map[string]string) (targets 
 		if !r.keepSpace {
 			targets[i] = strings.TrimSpace(targets[i])
 		}
-		if r.checkTarget != nil {
-			if err := r.checkTarget(targets[i]); err != nil {
-				return nil, err
-			}
+		if err := r.checkTarget(targets[i]); err != nil {
+			return nil, err
 		}
 	}
 	if r.choices == "" {
@@ -136,6 +134,22 @@ func (r *reader) targets(row *dataset.Row, metadata map[string]string) (targets 
 		return nil, err
 	}
 	return r.targetLetters(targets, options)
+}
+
+// checkTarget checks each answer that a cell lists, or else the cell.
+func (r *reader) checkTarget(cell string) error {
+	for _, check := range r.targetChecks {
+		answers, _ := r.listedIn(cell, r.needs)
+		if answers == nil {
+			answers = []string{cell}
+		}
+		for _, answer := range answers {
+			if err := check(answer); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // items gathers a list from one column that holds it, or from a column an item.
@@ -149,7 +163,7 @@ func (r *reader) items(row *dataset.Row, columns []string) []string {
 			values = []string{""}
 		case len(columns) == 1 && len(values) == 1:
 			// Patterns and code have their own use for | and brackets.
-			if listed, quoted := dataset.SplitCell(values[0]); quoted || r.checkTarget == nil && !r.keepSpace {
+			if listed, quoted := dataset.SplitCell(values[0]); quoted || !r.patterns && !r.keepSpace {
 				values = listed
 			}
 		}

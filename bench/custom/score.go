@@ -56,6 +56,10 @@ func (p *protocol) acceptIf(verb string, passes func(answer, target string) bool
 	}
 }
 
+func (p *protocol) requireOfTargets(check func(target string) error) {
+	p.needs.targetChecks = append(p.needs.targetChecks, check)
+}
+
 // tolerateWithin has the diagnosis read answers as ChartQA's does.
 func (p *protocol) tolerateWithin(tolerance float64) {
 	p.tolerate = func(sample steelyard.Sample, answer string) (string, bool) {
@@ -136,12 +140,13 @@ func (d *definition) addRegex(p *protocol) error {
 	if ignoreCase {
 		flags = "i"
 	}
-	p.needs.checkTarget = func(target string) error {
+	p.needs.patterns = true
+	p.requireOfTargets(func(target string) error {
 		if _, err := regexp.Compile(target); err != nil {
 			return fmt.Errorf("the target: %w (the syntax is RE2's, with no look-around)", err)
 		}
 		return nil
-	}
+	})
 	matches := func(answer, target string) bool {
 		matched, _ := regexp.MatchString(`^(?`+flags+`:`+target+`)$`, answer)
 		return matched

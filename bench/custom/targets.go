@@ -22,7 +22,7 @@ func (d *definition) listedIn(target string, n needs) (answers []string, doubtfu
 	switch {
 	case d.Source.TargetLists == neverLists, n.choices != "", len(items) == 1 && items[0] == strings.TrimSpace(target):
 		return nil, false
-	case !quoted && (n.keepSpace || n.checkTarget != nil):
+	case !quoted && (n.keepSpace || n.patterns):
 		return nil, false // code and patterns have their own use for | and brackets
 	}
 	doubtful = !quoted && d.Source.TargetLists == ""
@@ -51,7 +51,7 @@ func (d *definition) readTargetLists(task *steelyard.Task, n needs) {
 		if len(answers) == 0 {
 			return sample
 		}
-		if n.checkTarget == nil { // as a pattern, the cell would match any one of its characters
+		if !n.patterns { // as a pattern, the cell would match any one of its characters
 			answers = append(answers, sample.Target)
 		}
 		sample.Target, sample.AlsoAccepted = answers[0], append(answers[1:], sample.AlsoAccepted...)
