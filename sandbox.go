@@ -41,6 +41,11 @@ type Warmup struct {
 type Program struct {
 	// Steps run in order in one __main__ namespace, until one fails.
 	Steps []Step `json:"steps"`
+	// OnFailure is Python that may run after a step has raised, to leave files for Collect.
+	// The ending is settled by then: nothing that it does changes the rest of the
+	// [Execution]. It starts in the program's first folder, with the exception in the
+	// variable error and each step's text in sources["<name>"], and gets ten seconds at most.
+	OnFailure string `json:"on_failure,omitempty"`
 	// Warmup names the entry of [Environment.Warmups] that suits the program.
 	Warmup string `json:"warmup,omitempty"`
 	// Files are readable under the folder that the variable STEELYARD_FILES names.

@@ -57,7 +57,8 @@ type Score struct {
 	// Each needs its verdict in Alternates too.
 	AlternateValues map[string]float64
 
-	// Evidence shows a person what went wrong.
+	// Evidence shows a person what went wrong. A run keeps the first 12 pieces, 8,000
+	// characters of each text, and images of up to 256 KiB and 2,000 pixels a side.
 	Evidence []Evidence
 	// Line is the line of Answer at which it failed, counted from 1, or 0.
 	Line int

@@ -41,7 +41,7 @@ def matches(result, expected):
 			Response: "<code>\nresult = a - a.mean(axis=0)\n</code>",
 		},
 		{
-			Name: "numpy_wrong", Sample: centre, Outcome: steelyard.Wrong, Cause: "wrong_result",
+			Name: "numpy_wrong", Sample: centre, Outcome: steelyard.Wrong, Cause: causeValues,
 			Response: "<code>\nresult = a - a.mean()\n</code>",
 		},
 		{
@@ -60,9 +60,9 @@ def matches(result, expected):
 func fixtureProblem(library, question, definitions string) steelyard.Sample {
 	const harness = `%s
 def test_execution(solution):
-    variables, expected = make_case()
-    exec(solution, variables)
-    assert matches(variables["result"], expected)
+    test_env, expected_result = make_case()
+    exec(solution, test_env)
+    assert matches(test_env["result"], expected_result)
 `
 	return steelyard.Sample{
 		Question: question,

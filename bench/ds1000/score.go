@@ -1,15 +1,16 @@
 package ds1000
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/internal/evidence"
 )
 
 const (
@@ -33,11 +34,11 @@ type scorer struct {
 // Score runs even an empty extraction, as both protocols do: a few tests pass with no code.
 func (s scorer) Score(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
 	code := s.chosen.extract(req.Response)
-	execution, err := s.run(ctx, req, code, steelyard.Program{Timeout: s.chosen.timeout})
+	execution, err := s.run(ctx, req, code, evidence.Gathering(steelyard.Program{Timeout: s.chosen.timeout}, examineFailure))
 	if err != nil {
 		return steelyard.Score{}, err
 	}
-	score := scoreExecution(code, execution)
+	score := scoreExecution(req.Sample, code, execution)
 	score.Alternates = map[string]bool{otherExtraction: score.Outcome == steelyard.Correct}
 
 	otherCode := s.other.extract(req.Response)
@@ -57,7 +58,7 @@ func (s scorer) Score(ctx context.Context, req steelyard.ScoreRequest) (steelyar
 	return score, nil
 }
 
-// run tests code, in a program of which only the time limit is given.
+// run tests code, in a program of which the steps are still to be given.
 func (s scorer) run(ctx context.Context, req steelyard.ScoreRequest, code string, program steelyard.Program) (steelyard.Execution, error) {
 	tests := req.Sample.Metadata[contextKey]
 	if tests == "" {
@@ -82,8 +83,10 @@ func (s scorer) run(ctx context.Context, req steelyard.ScoreRequest, code string
 }
 
 // scoreExecution turns the way in which the tests ended into a verdict and its reason.
-func scoreExecution(code string, execution steelyard.Execution) steelyard.Score {
+func scoreExecution(problem steelyard.Sample, code string, execution steelyard.Execution) steelyard.Score {
 	score := steelyard.Score{Outcome: steelyard.Wrong, Answer: code}
+	slot := findSlot(problem.Metadata[contextKey], code)
+	execution, place := slot.renumber(execution)
 	switch {
 	case execution.Status == steelyard.Finished:
 		score.Outcome, score.Explanation = steelyard.Correct, "The answer passed the tests."
@@ -96,8 +99,10 @@ func scoreExecution(code string, execution steelyard.Execution) steelyard.Score 
 		score.Explanation = "No code could be extracted from the reply."
 		return score
 	case execution.Status == steelyard.Raised:
-		score.Cause, score.Explanation = blame(execution)
-		if score.Cause == "syntax" || score.Cause == "raised" {
+		found := evidence.Read(execution)
+		score.Cause, score.Explanation = failure{execution, place, slot, problem.Question, found}.blame()
+		score.Evidence, score.Line = found.Evidence, cmp.Or(place.line, slot.answerLine(found.Line))
+		if score.Cause == causeSyntax || score.Cause == causeRaised {
 			score.Labels = map[string]string{"exception": execution.Exception}
 		}
 	default:
@@ -111,37 +116,6 @@ func scoreExecution(code string, execution steelyard.Execution) steelyard.Score 
 		score.Explanation += "\n\nOutput:\n" + strings.TrimRight(execution.Output, "\n")
 	}
 	return score
-}
-
-// blame tells the answer's exceptions from the tests' by the stack. Every
-// problem's test_execution hands the answer to exec, which names it <string>,
-// and then compares the variable "result" with the expected one.
-func blame(execution steelyard.Execution) (cause, explanation string) {
-	if execution.Step == constraintStep {
-		return "constraint", "The answer gave the right result, but broke the problem's constraint on how it is written."
-	}
-	calledByTest := execution.Frames[slices.Index(execution.Frames, "<"+contextStep+">")+1:]
-	switch {
-	case len(calledByTest) > 0 && calledByTest[0] == "<string>":
-		return "raised", "The answer raised " + execution.Reason
-	case len(calledByTest) == 0 && comesFromCompiler(execution.Exception):
-		return "syntax", "The answer failed to parse: " + execution.Reason
-	case len(calledByTest) == 0 && execution.Exception == "KeyError":
-		return "wrong_result", "The answer ran, but gave a wrong result: it did not set the variable that the test reads."
-	default:
-		return "wrong_result", "The answer ran, but gave a wrong result."
-	}
-}
-
-func comesFromCompiler(exception string) bool {
-	switch exception {
-	case "SyntaxError", "IndentationError", "TabError",
-		"ValueError",         // a NUL byte
-		"UnicodeEncodeError", // a byte that is not UTF-8
-		"RecursionError":     // nesting too deep
-		return true
-	}
-	return false
 }
 
 // pythonString writes text as an ASCII literal. A byte that is not UTF-8 becomes

@@ -139,7 +139,7 @@ func (s *Scoring) score(ctx context.Context, request steelyard.ScoreRequest) (st
 	if err != nil {
 		return score, err
 	}
-	return score, score.Validate()
+	return boundEvidence(score), score.Validate()
 }
 
 func (s *Scoring) scoreReference(ctx context.Context, row store.Row) (steelyard.Score, error) {

@@ -114,8 +114,8 @@ func newCase(r record, epochs int) junitCase {
 	}
 	problem := &junitProblem{
 		Type: string(r.Outcome), Message: term.Line(cmp.Or(gist, r.Cause), 200),
-		Text: term.Block(fmt.Sprintf("%s\n\nAnswer:\n%s\n\nTarget:\n%s",
-			phrase.Abridge(r.Explanation, longest), phrase.Abridge(r.Answer, longest), phrase.Abridge(r.Target, longest))),
+		Text: term.Block(fmt.Sprintf("%s\n\n%sAnswer:\n%s\n\nTarget:\n%s",
+			phrase.Abridge(r.Explanation, longest), r.evidenceText(), phrase.Abridge(r.Answer, longest), phrase.Abridge(r.Target, longest))),
 	}
 	if r.Outcome == steelyard.Error {
 		c.Error = problem

@@ -42,6 +42,14 @@ type record struct {
 	Latency         *float64           `json:"latency_seconds"`
 	ExecTime        float64            `json:"exec_seconds,omitempty"`
 	Where           string             `json:"where,omitempty"`
+
+	// The texts of the evidence. Its images are in the viewer and the HTML export.
+	Line       int    `json:"line,omitempty"`
+	Input      string `json:"input,omitempty"`
+	Produced   string `json:"produced,omitempty"`
+	Expected   string `json:"expected,omitempty"`
+	Difference string `json:"difference,omitempty"`
+	evidence   []steelyard.Evidence
 }
 
 func records(ctx context.Context, run *store.Run, results ...report.Result) iter.Seq2[record, error] {
@@ -66,6 +74,7 @@ func newRecord(task store.Task, row store.Row) record {
 		Digest: replay.QuestionOf(row.Sample, row.Prompt, row.Digest.Images).String(),
 		Labels: v.Labels, Alternates: v.Alternates, AlternateValues: v.AlternateValues, ExecTime: v.ExecTime.Seconds(), Where: v.Where,
 	}
+	r.addEvidence(v.Score)
 	if response := row.Response; response != nil {
 		r.Response, r.Stop, r.Turns, r.Latency = &response.Text, string(response.Stop), response.Turns, new(response.Latency.Seconds())
 		r.Reasoning, _ = response.Parts()

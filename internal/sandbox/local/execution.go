@@ -38,7 +38,10 @@ func (r reply) execution(program steelyard.Program, limits Limits) (steelyard.Ex
 	}
 	raised := term.Line(strings.TrimSuffix(r.Exception+": "+r.Message, ": "), 300)
 	limit := r.Limit
-	if limit == "" || limit == "time" && r.Ended { // it ended by itself as its time ran out
+	endedInTime := limit == "time" && r.Ended
+	// What OnFailure uses up is not the program's doing. It cannot print.
+	afterFailure := program.OnFailure != "" && r.Ended && r.Exception != "" && limit != "output"
+	if limit == "" || endedInTime || afterFailure {
 		limit = r.cause()
 	}
 	switch {

@@ -104,7 +104,7 @@ func (p *pool) check(program steelyard.Program) error {
 	if _, ok := p.warmups[program.Warmup]; !ok && program.Warmup != "" {
 		return steelyard.Unknown("warm-up", program.Warmup, slices.Sorted(maps.Keys(p.warmups)))
 	}
-	size := 0
+	size := len(program.OnFailure)
 	for _, step := range program.Steps {
 		size += len(step.Source)
 	}

@@ -40,6 +40,7 @@ type (
 		ID        uint64            `json:"id"`
 		Warm      string            `json:"warm"`
 		Steps     []step            `json:"steps"`
+		OnFailure string            `json:"on_failure"`
 		Files     []steelyard.File  `json:"files"`
 		Collect   []string          `json:"collect"`
 		Variables map[string]string `json:"variables"`

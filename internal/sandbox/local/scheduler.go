@@ -211,7 +211,7 @@ func (s *scheduler) start(j *job) {
 	s.running[j.id] = j
 	request := runRequest{
 		Type: "run", ID: j.id, Warm: j.warm, Files: j.program.Files, Collect: j.program.Collect, Variables: j.program.Variables,
-		Seed: j.program.Seed, Timeout: j.program.Timeout.Seconds(), Patient: j.patient,
+		Seed: j.program.Seed, Timeout: j.program.Timeout.Seconds(), Patient: j.patient, OnFailure: j.program.OnFailure,
 	}
 	request.Streams = j.program.Streams
 	for _, part := range j.program.Steps {

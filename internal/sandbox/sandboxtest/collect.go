@@ -2,7 +2,9 @@ package sandboxtest
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
@@ -31,5 +33,29 @@ func filesAreCollected(t *testing.T, runner local.Runner) {
 	}
 	if execution, err := runner.Run(t.Context(), program); err != nil || execution.Status != steelyard.OutputLimit || execution.Files != nil {
 		t.Errorf("33 MiB of files: got %s with %d of them (%v)", execution.Status, len(execution.Files), err)
+	}
+}
+
+func examiningAFailureChangesNoEnding(t *testing.T, runner local.Runner) {
+	const note = `print("noise", flush=True); open("note", "wb", 0).write(repr(error).encode() + b" in %d" % len(sources)); `
+	for _, ending := range []string{"pass", "1 / 0", "import os; os.abort()", "import time; time.sleep(60)", `open("note2", "wb").truncate(33 << 20)`} {
+		program := Program(`import os; print("own"); os.chdir("/"); raise KeyError(7)`)
+		program.OnFailure, program.Collect = note+ending, []string{"note", "note2"}
+		if strings.Contains(ending, "sleep") {
+			program.Timeout = 2 * time.Second
+		}
+		e, err := runner.Run(t.Context(), program)
+		if err != nil || e.Status != steelyard.Raised || e.Reason != "KeyError: 7" || e.Output != "own\n" {
+			t.Errorf("%s: got %+v, %v", ending, e, err)
+		}
+		if got := fmt.Sprintf("%q", e.Files); !strings.Contains(ending, "note2") && got != `[{"note" "KeyError(7) in 1"}]` {
+			t.Errorf("%s: it left %s", ending, got)
+		}
+	}
+
+	program := Program("pass")
+	program.OnFailure, program.Collect = `open("note", "w")`, []string{"note"}
+	if e, err := runner.Run(t.Context(), program); err != nil || e.Status != steelyard.Finished || len(e.Files) > 0 {
+		t.Errorf("with no failure: got %+v, %v", e, err)
 	}
 }

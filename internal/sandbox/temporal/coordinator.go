@@ -107,7 +107,7 @@ func (c *coordinator) Run(ctx context.Context, p steelyard.Program) (steelyard.E
 
 func newCall(ctx context.Context, p steelyard.Program) (*call, map[string][]byte, error) {
 	const framing = 100 // a generous guess at the JSON round each part
-	bytes, fileBytes := framing+len(p.Warmup), 0
+	bytes, fileBytes := framing+len(p.Warmup)+len(p.OnFailure), 0
 	for _, step := range p.Steps {
 		bytes += framing + len(step.Name) + len(step.Source)
 	}

@@ -2,8 +2,11 @@
 
 import errno
 import os
+import signal
 
 _SHOWN_FRAMES = 8
+_SHOWN_OWN_FRAMES = 4
+_SECONDS_TO_EXAMINE = 10
 _LISTED_FRAMES = 24
 _MOST_MESSAGE = 1500
 
@@ -18,9 +21,12 @@ def describe(error: BaseException, sources: dict[str, bytes]) -> dict[str, str]:
         entry = entry.tb_next
 
     lines = ["Traceback (most recent call last):"]
-    if len(frames) > _SHOWN_FRAMES:
-        lines.append(f"  ... {len(frames) - _SHOWN_FRAMES} more")
-    for file, number, function in frames[-_SHOWN_FRAMES:]:
+    unseen = 0
+    for place in _shown([file for file, _, _ in frames], sources):
+        if place > unseen:
+            lines.append(f"  ... {place - unseen} more")
+        unseen = place + 1
+        file, number, function = frames[place]
         lines.append(f'  File "{file}", line {number}, in {function}')
         if source := _source_line(file, number, sources):
             lines.append("    " + source[:200])
@@ -41,6 +47,26 @@ def describe(error: BaseException, sources: dict[str, bytes]) -> dict[str, str]:
         "frames": files,
         "cause": _cause(error),
     }
+
+
+def examine(source: str, error: Exception, sources: dict[str, bytes], folder: str) -> None:
+    """Run a program's on_failure. Its report is already written, so this may end in any way."""
+    nothing = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nothing, 1)
+    os.dup2(nothing, 2)
+    os.chdir(folder)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(_SECONDS_TO_EXAMINE)
+    texts = {name: text.decode(errors="replace") for name, text in sources.items()}
+    variables = {"__name__": "on_failure", "error": error, "sources": texts}
+    exec(compile(source, "<on_failure>", "exec", dont_inherit=True), variables)
+
+
+def _shown(files: list[str], sources: dict[str, bytes]) -> list[int]:
+    """Choose the last frames of the program's own code, however deep a library went, and then the last of all."""
+    own = [place for place, file in enumerate(files) if file in sources or file == "<string>"][-_SHOWN_OWN_FRAMES:]
+    rest = [place for place in range(len(files)) if place not in own]
+    return sorted(own + rest[len(own) - _SHOWN_FRAMES :])
 
 
 def _message(error: BaseException) -> str:

@@ -62,7 +62,7 @@ def run(jail: Jail, inherited: Inheritance, shared: int, start: int, *outputs: i
         finally:
             os._exit(1)
     try:
-        _execute(request["steps"], request["seed"], inherited.modules, progress)
+        _execute(request, inherited.modules, progress)
     finally:
         os._exit(0)
 
@@ -97,7 +97,8 @@ def _announce_fork() -> None:
         os.kill(0, 0)
 
 
-def _execute(steps: list[tuple[str, bytes]], seed: int, modules: HiddenModules, progress: report.Writer) -> None:
+def _execute(request: dict[str, Any], modules: HiddenModules, progress: report.Writer) -> None:
+    steps, seed, folder = request["steps"], request["seed"], os.getcwd()
     unseeded = dict(_SEEDERS)
 
     def seed_generators() -> None:
@@ -135,3 +136,5 @@ def _execute(steps: list[tuple[str, bytes]], seed: int, modules: HiddenModules, 
         os._exit(code if isinstance(code, int) else int(code is not None))
     sources = {f"<{name}>": source for name, source in steps}
     progress.end(step, seconds, None if raised is None else failure.describe(raised, sources))
+    if request["on_failure"] and isinstance(raised, Exception):
+        failure.examine(request["on_failure"], raised, sources, folder)

@@ -17,7 +17,7 @@ SIZE = 64 << 10
 _WHOLE = ctypes.c_ubyte * SIZE  # a new class, too dear to make in each program
 _HEADER = struct.Struct("IIdI")  # step, ended, seconds, length of the text
 # The fields of a failure, and how many characters are kept of the end of each.
-_FIELDS = {"exception": 100, "message": 2000, "traceback": 4000, "frames": 4000, "cause": 10}
+_FIELDS = {"exception": 100, "message": 2000, "traceback": 6000, "frames": 4000, "cause": 10}
 
 
 class Writer:

@@ -151,6 +151,7 @@ class Supervisor:
         folder = self.folder and os.path.join(self.folder, os.urandom(8).hex())
         program = {
             "steps": [(step["name"], base64.b64decode(step["source"] or "")) for step in request["steps"]],
+            "on_failure": request["on_failure"],
             "files": files,
             "file_bytes": file_bytes,
             "folder": folder,

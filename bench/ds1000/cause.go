@@ -1,0 +1,169 @@
+package ds1000
+
+import (
+	_ "embed"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/internal/evidence"
+)
+
+//go:embed examine.py
+var examineFailure string
+
+// The causes of a failure that raised an exception, in the answer or in its tests.
+const (
+	causeNoResult    = "result_not_set"
+	causeIndentation = "indentation"
+	causeRepeated    = "context_repeated"
+	causeImport      = "missing_import"
+	causeLibrary     = "not_in_library"
+	causeShape       = "wrong_type_or_shape"
+	causeValues      = "wrong_values"
+	causeFigure      = "wrong_figure"
+	causeConstraint  = "constraint"
+	causeSyntax      = "syntax"
+	causeRaised      = "raised"
+	// causeResult is a wrong result of which no more is known.
+	causeResult = "wrong_result"
+)
+
+var (
+	undefinedName = regexp.MustCompile(`^NameError: name '(\w+)' is not defined`)
+	// scikit-learn and Matplotlib load a submodule only when it is imported.
+	unloadedModule = regexp.MustCompile(`^AttributeError: module '(sklearn|matplotlib)' has no attribute '[a-z_]+'`)
+	notInLibrary   = regexp.MustCompile(`^ImportError: cannot import name|^AttributeError: module '|^ModuleNotFoundError: No module named '\w+\.|` +
+		`got an unexpected keyword argument|^ImportError: .*(removed|deprecated)`)
+	definition = regexp.MustCompile(`(?m)^(?:def|class) (\w+)`)
+	// A string in triple quotes, and a line at the margin that does more than define, import or comment.
+	longString = regexp.MustCompile(`(?s)""".*?"""|'''.*?'''`)
+	statement  = regexp.MustCompile(`(?m)^[^\s#@)].*`)
+	inert      = regexp.MustCompile(`^(def|class|import|from) |^if __name__ ==`)
+)
+
+// failure is all that is known of an answer whose program raised an exception.
+type failure struct {
+	steelyard.Execution
+	place
+	slot
+	question string
+	found    evidence.Findings
+}
+
+// blame tells the answer's exceptions from the tests' by the stack. Every
+// problem's test_execution hands the answer to exec, which names it <string>,
+// and then compares the variable "result" with the expected one.
+func (f failure) blame() (cause, explanation string) {
+	if f.Step == constraintStep {
+		return causeConstraint, "The answer gave the right result, but broke the problem's constraint on how it is written."
+	}
+	calledByTest := f.Frames[slices.Index(f.Frames, "<"+contextStep+">")+1:]
+	switch {
+	case len(calledByTest) > 0 && calledByTest[0] == "<string>":
+		return f.blameException()
+	case len(calledByTest) == 0 && comesFromCompiler(f.Exception):
+		return f.blameSyntax()
+	case len(calledByTest) == 0 && f.Exception == "KeyError":
+		return f.neverSet("result")
+	default:
+		return f.blameResult()
+	}
+}
+
+func (f failure) blameSyntax() (cause, explanation string) {
+	misplaced := f.Exception == "IndentationError" || f.Exception == "TabError" || strings.Contains(f.Reason, "'return' outside function")
+	switch {
+	case !misplaced:
+		return causeSyntax, "The answer failed to parse: " + f.Reason
+	case f.inFunction():
+		return causeIndentation, "The answer must be indented as the body of the problem's function, and failed to parse: " + f.Reason
+	default:
+		return causeIndentation, "The answer must start at the margin, outside any function, and failed to parse: " + f.Reason
+	}
+}
+
+func (f failure) blameException() (cause, explanation string) {
+	raised := "The answer raised " + f.Reason
+	name := ""
+	if match := undefinedName.FindStringSubmatch(f.Reason); match != nil {
+		name = match[1]
+	}
+	switch {
+	case name != "" && f.line == 0 && f.afterAnswer != "":
+		return f.neverSet(name)
+	case name != "" && strings.HasPrefix(name, "load_") && strings.Contains(f.question, name+"("):
+		return causeRepeated, fmt.Sprintf("The answer repeats the prompt's call of %s, which only stands for the test's input.", name)
+	case name != "" && f.looksImported(name), unloadedModule.MatchString(f.Reason):
+		return causeImport, raised
+	case notInLibrary.MatchString(f.Reason):
+		return causeLibrary, raised
+	case f.Exception == "ModuleNotFoundError":
+		return causeImport, raised
+	case f.line == 0 && f.afterAnswer != "":
+		return causeRaised, "The problem's code after the answer raised " + f.Reason
+	default:
+		return causeRaised, raised
+	}
+}
+
+// looksImported reports whether an undefined name is used as a module, a class or a function would be.
+func (f failure) looksImported(name string) bool {
+	const modules = "np numpy pd pandas plt matplotlib mpl sns seaborn tf tensorflow torch nn F scipy sp sparse stats optimize integrate " +
+		"interpolate ndimage signal spatial sklearn preprocessing metrics svm math re itertools collections datetime random os io copy"
+	return slices.Contains(strings.Fields(modules), name) ||
+		strings.Contains(f.answer, name+"(") && !strings.Contains(f.question+f.answer, "def "+name+"(")
+}
+
+func (f failure) blameResult() (cause, explanation string) {
+	const wrong = "The answer ran, but gave a wrong result."
+	difference := f.found.Text(steelyard.EvidenceDifference)
+	switch {
+	case f.onlyDefines():
+		return f.neverSet("the result")
+	case f.inFunction() && f.found.Text(steelyard.EvidenceProduced) == "None":
+		return causeNoResult, "The answer is the body of the problem's function, and returns nothing."
+	}
+	switch f.found.Kind {
+	case "replaced_input":
+		return causeRepeated, "The answer puts data of its own, such as the prompt's example, in place of the test's input."
+	case "figure":
+		return causeFigure, "The figure fails the check: " + f.found.Text("assertion")
+	case "value":
+		return causeValues, wrong + " " + difference
+	case "type", "shape", "columns", "index", "dtype":
+		return causeShape, wrong + " " + difference
+	default:
+		return causeResult, wrong
+	}
+}
+
+func (f failure) neverSet(variable string) (cause, explanation string) {
+	if f.onlyDefines() {
+		return causeNoResult, fmt.Sprintf("The answer defines %s but does not call it, so it never sets %s.",
+			definition.FindStringSubmatch(f.answer)[1], variable)
+	}
+	return causeNoResult, fmt.Sprintf("The answer never sets the variable %s, which the test reads.", variable)
+}
+
+// onlyDefines reports whether the answer defines something that neither it nor the template uses.
+func (f failure) onlyDefines() bool {
+	code := longString.ReplaceAllString(f.answer, "")
+	defined := definition.FindAllStringSubmatch(code, -1)
+	return len(defined) > 0 &&
+		!slices.ContainsFunc(defined, func(match []string) bool { return strings.Contains(f.after, match[1]+"(") }) &&
+		!slices.ContainsFunc(statement.FindAllString(code, -1), func(line string) bool { return !inert.MatchString(line) })
+}
+
+func comesFromCompiler(exception string) bool {
+	switch exception {
+	case "SyntaxError", "IndentationError", "TabError",
+		"ValueError",         // a NUL byte
+		"UnicodeEncodeError", // a byte that is not UTF-8
+		"RecursionError":     // nesting too deep
+		return true
+	}
+	return false
+}

@@ -1,0 +1,78 @@
+"""Gathers evidence once a problem's tests have failed, from what test_execution still holds. It follows evidence.py."""
+
+import ast
+import re
+from types import CodeType, FunctionType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evidence import Findings, first_difference, frames_of, preview
+
+    error, sources = Exception(), dict[str, str]()  # which the sandbox sets
+
+
+def examine() -> None:
+    frames = frames_of(error, "<context>")
+    problem, test = frames[0][0].f_globals, frames[0][0].f_locals
+    if "test_env" not in test:
+        return
+    found, template = Findings(), problem.get("exec_context", "")
+    answer_ran = not frames_of(error, "<string>") and "result" in test["test_env"]
+    if "output.png" in template:
+        if answer_ran:
+            found.kind = "figure"
+            found.add_picture("produced", "output.png")
+            frame, line = frames[-1]
+            sides = found.add_assertion(sources["<context>"], line, frame)
+            if values := [f"{text} is {preview(value)}" for text, value in sides if text != preview(value)]:
+                found.add("difference", "\n".join(values))
+        found.add_picture("expected", "ans.png")
+    elif answer_ran:
+        found.compare(test["test_env"]["result"], test["expected_result"])
+    else:
+        found.add("expected", preview(test["expected_result"]))
+    found.save()  # making the input again may be slow
+
+    if unpacking := re.search(r"^\s*(.+) = test_input$", template, re.MULTILINE):
+        names = re.findall(r"\w+", unpacking[1])
+        given, repeatable = original_input(problem, test)
+        inputs = dict(zip(names, given if "," in unpacking[1] else [given], strict=True))
+        title = f"Test {test['i'] + 1}" + ("" if repeatable else ", drawn at random and shown as the answer left it")
+        found.add("input", "\n\n".join([title, *(f"{name} = {preview(value)}" for name, value in inputs.items())]))
+        found.save()
+        if line := replaced_input(test["code"], template, inputs):
+            found.kind, found.line = "replaced_input", line
+            found.save()
+
+
+def original_input(problem: dict[str, Any], test: dict[str, Any]) -> tuple[Any, bool]:
+    """Make the failing test's input again, since the answer may have changed it, and say whether that can be done."""
+    for code in problem["generate_test_case"].__code__.co_consts:
+        if isinstance(code, CodeType) and code.co_name == "define_test_input" and not code.co_freevars:
+            define = FunctionType(code, problem)
+            again = define(test["i"] + 1)
+            if not first_difference(again, test["test_input"]) or not first_difference(again, define(test["i"] + 1)):
+                return again, True
+    return test["test_input"], False
+
+
+def replaced_input(program: str, template: str, inputs: dict[str, Any]) -> int:
+    """Return the line on which the answer puts other data in place of an input that it has not read, or 0."""
+    preamble = template.partition("[insert]")[0].count("\n")
+    statements, unread = ast.parse(program).body, set(inputs)
+    for place, statement in enumerate(statements):
+        if statement.lineno <= preamble or isinstance(statement, ast.FunctionDef):
+            continue
+        names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        read = {name.id for name in names if isinstance(name.ctx, ast.Load)} & inputs.keys()
+        unread -= read
+        if isinstance(statement, ast.Assign) and not read and (replaced := {name.id for name in names} & unread):
+            values = tuple(inputs.values())
+            variables = {"test_input": values if len(values) > 1 else values[0]}
+            exec(compile(ast.Module(statements[: place + 1], []), "<string>", "exec"), variables)
+            if any(first_difference(variables[name], inputs[name]) for name in replaced):
+                return statement.lineno
+    return 0
+
+
+examine()
