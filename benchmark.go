@@ -98,6 +98,9 @@ type Task struct {
 	// task with an Environment, a failed answer counts as an error if this
 	// reply fails too. An empty string means that the sample has none.
 	Reference func(Sample) string
+	// Sealed is set under sealed judging. It says, without running anything, whether
+	// a sample's answers run apart from its tests. Departures then has [SealedDeparture].
+	Sealed func(Sample) bool
 	// Alternates describes the keys of [Score.Alternates].
 	Alternates []Alternate
 	// Perturbations says which samples are rewrites of others, if any are.
@@ -105,6 +108,9 @@ type Task struct {
 	// Environment is where the scorer's programs run; nil if it runs none.
 	Environment *Environment
 }
+
+// SealedDeparture names sealed judging in [Task.Departures]. It changes no prompt.
+const SealedDeparture = "sealed"
 
 // Alternate is a diagnostic rule whose score stands beside the headline.
 type Alternate struct {

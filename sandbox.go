@@ -64,6 +64,13 @@ type Program struct {
 	// FixedTimeout keeps Timeout from being overridden. It is for a program that
 	// does not decide an answer's verdict, such as a diagnosis.
 	FixedTimeout bool `json:"fixed_timeout,omitempty"`
+	// Prepares marks a trusted program that holds no answer, and leaves what every
+	// answer to a sample needs. Once it has finished, the harness reuses its
+	// [Execution], even in a run that reuses no verdict.
+	Prepares bool `json:"prepares,omitempty"`
+	// Sealed marks an answer that must not reach the program that holds its tests. A
+	// sandbox that cannot keep programs from each other refuses it.
+	Sealed bool `json:"sealed,omitempty"`
 	// Seed starts the global random generators. The harness sets it from the
 	// run's seed and the sample.
 	Seed uint32 `json:"seed"`

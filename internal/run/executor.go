@@ -26,6 +26,8 @@ type Executor struct {
 	Timeout time.Duration
 
 	reused atomic.Int64
+	// preparing holds, by cache key, a channel that closes when that preparation ends.
+	preparing sync.Map
 }
 
 // Reused returns how many programs' verdicts came from the cache, references aside.
@@ -63,6 +65,9 @@ func (s *session) Run(ctx context.Context, program steelyard.Program) (steelyard
 	if s.Timeout > 0 && !program.FixedTimeout {
 		program.Timeout = s.Timeout
 	}
+	if program.Prepares {
+		return s.prepare(ctx, program)
+	}
 	key := s.Cache.Key(program)
 	execution, cached := s.lookUp(key)
 	if !cached {
@@ -82,6 +87,37 @@ func (s *session) Run(ctx context.Context, program steelyard.Program) (steelyard
 		s.elapsed += execution.Duration
 	}
 	return execution, nil
+}
+
+// prepare runs a preparation unless the cache has it. Those who want one that is
+// already running wait for it.
+func (e *Executor) prepare(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
+	if e.Cache == nil {
+		return e.Sandbox.Run(ctx, program)
+	}
+	key, ended := e.Cache.Key(program), make(chan struct{})
+	for {
+		other, running := e.preparing.LoadOrStore(key, ended)
+		if !running {
+			break
+		}
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return steelyard.Execution{}, ctx.Err()
+		}
+	}
+	defer close(ended)
+	defer e.preparing.Delete(key)
+
+	if execution, found := e.Cache.Get(key); found {
+		return execution, nil
+	}
+	execution, err := e.Sandbox.Run(ctx, program)
+	if err == nil && execution.Status == steelyard.Finished {
+		e.Cache.Put(key, execution)
+	}
+	return execution, err
 }
 
 func (s *session) lookUp(key cache.Key) (steelyard.Execution, bool) {

@@ -116,6 +116,28 @@ func TestTheUsersTimeLimitLeavesAFixedOneAlone(t *testing.T) {
 	}
 }
 
+func TestAPreparationRunsOnceForAllAnswersAndRuns(t *testing.T) {
+	b := &bench{cacheDir: t.TempDir()}
+	preparing := func(source string, answers int) func(*run.Scoring) {
+		return func(j *run.Scoring) {
+			j.NoCache = true
+			j.Scorer = steelyard.ScorerFunc(func(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
+				var all sync.WaitGroup
+				for range answers {
+					all.Go(func() {
+						_, _ = req.Sandbox.Run(ctx, steelyard.Program{Steps: []steelyard.Step{{Source: source}}, Prepares: true})
+					})
+				}
+				all.Wait()
+				return steelyard.Score{Outcome: steelyard.Correct}, nil
+			})
+		}
+	}
+	b.expect(t, "", preparing("finished", 8), steelyard.Correct, "finished")
+	b.expect(t, "", preparing("finished", 8), steelyard.Correct)
+	b.expect(t, "", preparing("raised", 2), steelyard.Correct, "raised", "raised")
+}
+
 func TestTimeoutsAreNeverReused(t *testing.T) {
 	b := &bench{cacheDir: t.TempDir(), reference: steelyard.Finished}
 	b.expect(t, "time_limit", nil, steelyard.Timeout, "time_limit", "reference")

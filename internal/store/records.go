@@ -86,7 +86,13 @@ type Task struct {
 
 // PromptingOf returns the [Task.Prompting] of a configured benchmark.
 func PromptingOf(task steelyard.Task, params steelyard.Params) string {
-	described := []any{task.PromptTemplate, task.Shots, task.Generation, task.Departures}
+	var departures []string
+	for _, departure := range task.Departures {
+		if departure != steelyard.SealedDeparture {
+			departures = append(departures, departure)
+		}
+	}
+	described := []any{task.PromptTemplate, task.Shots, task.Generation, departures}
 	if task.PromptTemplate == "" { // then any parameter may change the prompt
 		described = append(described, params)
 	}

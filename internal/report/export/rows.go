@@ -30,6 +30,7 @@ type record struct {
 	Target          string             `json:"target"`
 	Explanation     string             `json:"explanation"`
 	Cause           string             `json:"cause,omitempty"`
+	Sealed          bool               `json:"sealed"`
 	Groups          map[string]string  `json:"groups,omitempty"`
 	Cluster         string             `json:"cluster"`
 	Labels          map[string]string  `json:"labels,omitempty"`
@@ -70,7 +71,7 @@ func newRecord(task store.Task, row store.Row) record {
 	r := record{
 		Benchmark: task.Benchmark, ID: row.ID, Epoch: row.Key.Epoch, Outcome: v.Outcome, Value: v.Credit(),
 		Question: row.Sample.Question, Answer: v.Answer, Target: row.Sample.Target, Explanation: v.Explanation,
-		Cause: report.CauseOf(v.Score), Groups: report.GroupsOf(row), Cluster: row.Cluster,
+		Cause: report.CauseOf(v.Score), Groups: report.GroupsOf(row), Cluster: row.Cluster, Sealed: v.Sealed,
 		Digest: replay.QuestionOf(row.Sample, row.Prompt, row.Digest.Images).String(),
 		Labels: v.Labels, Alternates: v.Alternates, AlternateValues: v.AlternateValues, ExecTime: v.ExecTime.Seconds(), Where: v.Where,
 	}

@@ -18,6 +18,7 @@ import (
 // its scheduler, which owns the fork server.
 type pool struct {
 	info    Info
+	level   string
 	warmups map[string]steelyard.Warmup
 	submit  chan *job
 	cancel  chan *job
@@ -55,6 +56,7 @@ const defaultTimeout = 3 * time.Minute
 func newPool(config Config, s setup, info Info) *pool {
 	p := &pool{
 		info:    info,
+		level:   config.Level,
 		warmups: config.Environment.Warmups,
 		submit:  make(chan *job),
 		cancel:  make(chan *job),
@@ -100,6 +102,10 @@ func (p *pool) check(program steelyard.Program) error {
 	const mostBytes = 256 << 20
 	if len(program.Steps) == 0 {
 		return steelyard.Invalidf("a program needs at least one step")
+	}
+	if program.Sealed && p.level == containerOnly {
+		return steelyard.Fatalf("sealed judging needs programs kept from each other's files, which %s cannot do; "+
+			"use a kernel with Landlock (5.13 or newer), or eval.Sandbox.Kind namespaces", p.info.Isolation)
 	}
 	if _, ok := p.warmups[program.Warmup]; !ok && program.Warmup != "" {
 		return steelyard.Unknown("warm-up", program.Warmup, slices.Sorted(maps.Keys(p.warmups)))
