@@ -76,6 +76,18 @@ func (r jsonRecord) values(column string) ([]textfile.Value, error) {
 	return collect(nil, r.object.Value, column)
 }
 
+// nested returns the array or object in a column as it was written, or else "".
+func (r jsonRecord) nested(column string) string {
+	v := r.object.Value
+	for name := range strings.SplitSeq(column, ".") {
+		v, _, _ = v.Member(name) // a doubtful name is reported when it is read as text
+	}
+	if v.Kind < textfile.Array {
+		return ""
+	}
+	return string(v.Raw)
+}
+
 func (r jsonRecord) texts(column string, keepNulls bool) ([]string, error) {
 	values, err := r.values(column)
 	if err != nil {

@@ -1,10 +1,12 @@
 package dataset
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 )
@@ -44,6 +46,22 @@ func (r *Row) Text(column string) string {
 		return ""
 	}
 	return items[0]
+}
+
+// Whole is [Row.Text] for a column that may hold a list or, in a JSON file, an
+// object. It returns those as JSON.
+func (r *Row) Whole(column string) string {
+	if object, ok := r.record.(jsonRecord); ok {
+		if text := object.nested(column); text != "" {
+			return text
+		}
+	}
+	items := r.List(column)
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	list, _ := json.Marshal(items) // strings always encode
+	return string(list)
 }
 
 // List returns a column's items, without the null ones. A single value is a list of one.

@@ -93,7 +93,11 @@ type scorerSpec struct {
 	Tests      string   `key:"tests"`
 	Timeout    string   `key:"timeout"`
 
-	Name string `key:"name"`
+	Name          string `key:"name"`
+	WholeWords    string `key:"whole_words"`
+	Absolute      string `key:"absolute"`
+	Relative      string `key:"relative"`
+	PartialCredit string `key:"partial_credit"`
 }
 
 // pairs is a mapping in its written order. As a list, each name is its own value.
@@ -148,6 +152,11 @@ func (d *definition) oneOf(key, value string, valid ...string) (string, error) {
 		}
 	}
 	return "", d.errorf(key, "%w", steelyard.Unknown("value", value, valid))
+}
+
+func (d *definition) yesOrNo(key, value string) (bool, error) {
+	word, err := d.oneOf(key, value, "true", "false", "yes", "no")
+	return word == "true" || word == "yes", err
 }
 
 // number reads a setting from 0 to most, which may be a percentage; nil if it is unset.

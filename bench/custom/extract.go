@@ -53,13 +53,32 @@ func (d *definition) extractor(fallback string) (extractor, error) {
 
 var answerMarker = regexp.MustCompile(`(?i)\banswer\** *:[*\s]*`)
 
-func afterLastMarker(reply string) string {
+// cutAtLastMarker returns the answer on the marker's line, and the lines below it.
+func cutAtLastMarker(reply string) (answer, below string) {
 	found := answerMarker.FindAllStringIndex(reply, -1)
 	if found == nil {
-		return ""
+		return "", ""
 	}
-	line, _, _ := strings.Cut(reply[found[len(found)-1][1]:], "\n")
-	return strings.Trim(line, "* \t\r")
+	line, below, _ := strings.Cut(reply[found[len(found)-1][1]:], "\n")
+	return strings.Trim(line, "* \t\r"), below
+}
+
+func afterLastMarker(reply string) string {
+	answer, _ := cutAtLastMarker(reply)
+	return answer
+}
+
+// listAfterLastMarker also takes the bulleted or numbered lines that follow.
+func listAfterLastMarker(reply string) string {
+	answer, below := cutAtLastMarker(reply)
+	lines := []string{answer}
+	for line := range strings.Lines(below) {
+		if !bullet.MatchString(line) {
+			break
+		}
+		lines = append(lines, strings.TrimSpace(line))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (d *definition) regexExtractor() (extractor, error) {

@@ -18,6 +18,8 @@ type needs struct {
 	choices string
 	// selectAll makes the options that a row lists one answer, not one each.
 	selectAll bool
+	// wholeTarget makes a list or an object one answer.
+	wholeTarget bool
 	// patterns means that the targets are regular expressions.
 	patterns bool
 	// targetChecks refuse a target that a scorer could not use.

@@ -26,6 +26,10 @@ type protocol struct {
 	tolerate func(sample steelyard.Sample, answer string) (obstacle string, ok bool)
 	// tests, if set, gives the code that will use a sample's answer.
 	tests func(steelyard.Sample) string
+	// takesBullets lets an answer's line run on into a bulleted list.
+	takesBullets bool
+	// asAnswer, if set, writes a target as a reply would.
+	asAnswer func(target string) string
 	// beside are the further scorers, which get the same answer.
 	beside []namedRule
 	// prompt and extractor are the defaults that suit the scorer.
@@ -48,6 +52,14 @@ func (d *definition) protocol() (*protocol, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.takesBullets && extractor.name == answerLine {
+		extractor.extract = listAfterLastMarker
+	}
+	if p.needs.wholeTarget {
+		if err := d.refuse("with this scorer, to which a list is one answer", "source.target_lists"); err != nil {
+			return nil, err
+		}
+	}
 	if d.Prompt == "" && extractor.name != p.extractor {
 		// The default prompt would ask for a form that this extractor does not read.
 		p.prompt = "{question}"
@@ -68,6 +80,9 @@ func (d *definition) protocol() (*protocol, error) {
 	p.task.Reference = func(sample steelyard.Sample) string {
 		if sample.Target == "" || p.needs.patterns {
 			return "" // a pattern is no answer
+		}
+		if p.asAnswer != nil {
+			sample.Target = p.asAnswer(sample.Target)
 		}
 		return extractor.reply(sample.Target)
 	}

@@ -111,10 +111,7 @@ func (r *reader) sample(row *dataset.Row) (steelyard.Sample, error) {
 
 // targets returns the accepted answers, the main one first.
 func (r *reader) targets(row *dataset.Row, metadata map[string]string) (targets []string, err error) {
-	if r.columns.Target != "" {
-		targets = row.List(r.columns.Target)
-	}
-	targets = slices.DeleteFunc(append(targets, r.items(row, r.columns.AlsoAccepted)...), isBlank)
+	targets = slices.DeleteFunc(r.targetCells(row), isBlank)
 	if !r.optionalTarget && len(targets) == 0 {
 		return nil, errors.New("the target is empty; fill it in, or remove the row")
 	}
@@ -134,6 +131,19 @@ func (r *reader) targets(row *dataset.Row, metadata map[string]string) (targets 
 		return nil, err
 	}
 	return r.targetLetters(targets, options)
+}
+
+func (r *reader) targetCells(row *dataset.Row) (cells []string) {
+	if r.wholeTarget {
+		for _, column := range append([]string{r.columns.Target}, r.columns.AlsoAccepted...) {
+			cells = append(cells, row.Whole(column))
+		}
+		return cells
+	}
+	if r.columns.Target != "" {
+		cells = row.List(r.columns.Target)
+	}
+	return append(cells, r.items(row, r.columns.AlsoAccepted)...)
 }
 
 // checkTarget checks each answer that a cell lists, or else the cell.

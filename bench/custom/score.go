@@ -28,6 +28,12 @@ func (d *definition) addScorer(p *protocol) error {
 	kinds := []scorerKind{
 		{"exact", []string{"scorer.ignore_case"}, d.addExact},
 		{"relaxed", []string{"scorer.tolerance"}, d.addRelaxed},
+		{"number", []string{"scorer.absolute", "scorer.relative"}, d.addNumber},
+		{"contains", []string{"scorer.ignore_case", "scorer.whole_words"}, d.addContains},
+		{"f1", nil, d.addF1},
+		{"anls", nil, d.addANLS},
+		{"list", []string{"scorer.ignore_case", "scorer.partial_credit"}, d.addList},
+		{"json", []string{"scorer.ignore_case", "scorer.partial_credit", "scorer.absolute", "scorer.relative"}, d.addJSON},
 		{"regex", []string{"scorer.ignore_case"}, d.addRegex},
 		{"multiple_choice", []string{"scorer.targets", "columns.choices"}, d.addMultipleChoice},
 		{"multi_select", []string{"scorer.targets", "columns.choices"}, d.addMultiSelect},
@@ -46,7 +52,11 @@ func (d *definition) addScorer(p *protocol) error {
 	}
 	kind := kinds[slices.Index(names, name)]
 	keys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(kind.keys, key) })
-	return cmp.Or(d.refuse("with the "+name+" scorer", keys...), kind.add(p))
+	why := "with the " + name + " scorer"
+	if len(kind.keys) > 0 {
+		why += ", which takes " + strings.ReplaceAll(strings.Join(kind.keys, ", "), "scorer.", "")
+	}
+	return cmp.Or(d.refuse(why, keys...), kind.add(p))
 }
 
 // acceptIf makes p accept an answer that passes against any of a sample's targets.
@@ -91,8 +101,7 @@ func asItLooks(text string) string {
 }
 
 func (d *definition) ignoreCase() (bool, error) {
-	word, err := d.oneOf("scorer.ignore_case", cmp.Or(d.Scorer.IgnoreCase, "false"), "true", "false", "yes", "no")
-	return word == "true" || word == "yes", err
+	return d.yesOrNo("scorer.ignore_case", cmp.Or(d.Scorer.IgnoreCase, "false"))
 }
 
 func (d *definition) addExact(p *protocol) error {

@@ -20,7 +20,7 @@ const (
 func (d *definition) listedIn(target string, n needs) (answers []string, doubtful bool) {
 	items, quoted := dataset.SplitCell(target)
 	switch {
-	case d.Source.TargetLists == neverLists, n.choices != "", len(items) == 1 && items[0] == strings.TrimSpace(target):
+	case d.Source.TargetLists == neverLists, n.wholeTarget, n.choices != "", len(items) == 1 && items[0] == strings.TrimSpace(target):
 		return nil, false
 	case !quoted && (n.keepSpace || n.patterns):
 		return nil, false // code and patterns have their own use for | and brackets
