@@ -15,18 +15,20 @@ import (
 
 // againstFlags compare a run with a base as part of making it.
 type againstFlags struct {
-	Against          string         `placeholder:"BASE" help:"A run or baseline to compare the new run with."`
-	StopWhenSettled  bool           `help:"Stop as soon as the run is shown to be worse than BASE, better, or within the margin."`
-	Margin           *float64       `placeholder:"POINTS" help:"The difference that does not matter, in points out of 100 (default: 2)."`
-	FailOnRegression regressionGate `placeholder:"[POINTS]" help:"Exit 3 if the run is significantly worse than BASE, as compare does."`
+	Against         string   `placeholder:"BASE" help:"A run or baseline to compare the new run with."`
+	StopWhenSettled bool     `help:"Stop as soon as the run is shown to be worse than BASE, better, or within the margin."`
+	Margin          *float64 `placeholder:"POINTS" help:"The difference that does not matter, in points out of 100 (default: 2)."`
+	gateFlags
 }
 
 func (f againstFlags) apply(ctx context.Context, config *eval.Config, summary *summaryFlags) error {
 	switch {
-	case f.Against == "" && f != againstFlags{}:
-		return steelyard.Invalidf("--stop-when-settled, --margin and --fail-on-regression need --against BASE")
+	case f.Against == "" && (f.StopWhenSettled || f.Margin != nil || f.gated() || len(f.GateGroup) > 0):
+		return steelyard.Invalidf("--stop-when-settled, --margin, --fail-on-regression, --gate-group and --min-coverage need --against BASE")
 	case f.Against == "":
 		return nil
+	case f.misuse() != nil:
+		return f.misuse()
 	case config.NoScore:
 		return steelyard.Invalidf("--against needs a score, and --no-score makes none; keep one")
 	case !f.StopWhenSettled && f.Margin != nil:
@@ -34,6 +36,8 @@ func (f againstFlags) apply(ctx context.Context, config *eval.Config, summary *s
 	case !f.StopWhenSettled:
 		_, err := report.ReadSide(ctx, f.Against, report.Options{}) // a typo should not cost a run
 		return err
+	case len(f.GateGroup) > 0 || f.MinCoverage.set:
+		return steelyard.Invalidf("a run that stops early covers only some samples, so --stop-when-settled cannot go with --gate-group or --min-coverage")
 	case summary.FailUnder.set || f.FailOnRegression.points > 0:
 		return steelyard.Invalidf("a run that stops early knows the direction of a difference and not its size, " +
 			"so --stop-when-settled cannot go with --fail-under, or with points for --fail-on-regression")
@@ -47,7 +51,9 @@ func (f againstFlags) apply(ctx context.Context, config *eval.Config, summary *s
 
 // check compares the benchmarks that ran to their end, and applies the gate to all.
 func (f againstFlags) check(ctx context.Context, a *app, summary report.Summary, judging judgingFlags, quiet bool) error {
-	comparison, err := (&compareCmd{A: f.Against, B: summary.Run, Judging: judging}).compare(ctx, a)
+	sides := newSideReader(a, report.Options{}, judging)
+	defer sides.close()
+	comparison, err := sides.compare(ctx, f.Against, summary.Run)
 	if err != nil {
 		return err
 	}
@@ -62,17 +68,15 @@ func (f againstFlags) check(ctx context.Context, a *app, summary report.Summary,
 				errGate, result.Benchmark, f.Against, phrase.Points(s.Delta), phrase.Plural(s.Pairs, "sample", "samples"))
 		}
 	}
+	comparison.Checks = f.checks(comparison, a.notify)
 	if len(comparison.Results) > 0 && !quiet {
 		fmt.Fprintln(a.stdout)
 		if err := a.show("table", comparison, render.Comparison(comparison)); err != nil {
 			return err
 		}
 	}
-	switch {
-	case !f.FailOnRegression.set:
-		return nil
-	case worse != nil:
+	if f.FailOnRegression.set && worse != nil {
 		return worse
 	}
-	return f.FailOnRegression.check(comparison, a.notify)
+	return gateError(comparison.Checks)
 }

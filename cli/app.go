@@ -48,8 +48,10 @@ func (a *app) notify(notice steelyard.Notice) {
 	a.display.Notify(notice)
 }
 
-func (a *app) printJSON(value any) error {
-	encoder := json.NewEncoder(term.JSONWriter(a.stdout))
+func (a *app) printJSON(value any) error { return writeJSON(a.stdout, value) }
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(term.JSONWriter(w))
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {

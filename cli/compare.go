@@ -3,136 +3,160 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"strconv"
-	"strings"
-
-	"github.com/alecthomas/kong"
+	"io"
+	"slices"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/eval"
 	"github.com/steelyard-eval/steelyard/internal/report"
-	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/report/export"
 	"github.com/steelyard-eval/steelyard/internal/report/render"
+	"github.com/steelyard-eval/steelyard/internal/report/viewer"
+	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 type compareCmd struct {
-	A                string         `arg:"" name:"a" help:"The run to compare with, or a baseline that export wrote."`
-	B                string         `arg:"" name:"b" help:"The new run."`
-	JSON             bool           `name:"json" help:"Print the comparison as JSON."`
-	Format           string         `placeholder:"FORMAT" help:"table (the default), json or markdown."`
-	FailOnRegression regressionGate `placeholder:"[POINTS]" help:"Exit 3 if B is significantly worse, by more than this many points out of 100 (default 0). Exit 2 if that could not have been shown."`
+	Paths  []string `arg:"" name:"run" help:"The base, which is a run or a baseline that export wrote, and then the new runs. A folder stands for the runs in it."`
+	NoBase bool     `help:"Compare with each benchmark's best run, and not with the first. This is the default if the first is a folder of runs."`
+	Grid   bool     `help:"Give the grid even for two runs."`
+	JSON   bool     `name:"json" help:"Print the comparison as JSON."`
+	Format string   `placeholder:"FORMAT" help:"table (the default), json, markdown, html, csv or junit."`
+	outFlag
+	gateFlags
 	scoringFlags
 
 	Judging judgingFlags `embed:"" group:"Sandbox"`
 }
 
 func (*compareCmd) Help() string {
-	return `If one side's protocol is a later rule for the other's requests, a copy of one run is judged
+	return `Two runs, A and B, are compared in detail. More give a grid of runs by benchmarks.
+
+If one side's protocol is a later rule for the other's requests, a copy of one run is judged
 again so that they compare. The sandbox flags apply to that.
 
 Examples:
 
   steelyard compare runs/step-3000 runs/step-4000
-  steelyard compare baseline.json runs/new --fail-on-regression 1.5`
-}
-
-// regressionGate is a flag whose value may be left out.
-type regressionGate struct {
-	set    bool
-	points float64
-}
-
-func (g *regressionGate) Decode(ctx *kong.DecodeContext) error {
-	g.set = true
-	next := ctx.Scan.Peek()
-	text := next.String()
-	points, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
-	isNumber := err == nil
-	if next.Type != kong.FlagValueToken && !isNumber {
-		return nil
-	}
-	if !isNumber || !(0 <= points && points <= 100) {
-		return fmt.Errorf("%q is not a number of points from 0 to 100", text)
-	}
-	ctx.Scan.Pop()
-	g.points = points
-	return nil
+  steelyard compare runs/week-12 --out report.html
+  steelyard compare baseline.json runs/new --fail-on-regression 1.5
+  steelyard compare baseline.json runs/new --fail-on-regression --gate-group library=Pandas --min-coverage 95% --out junit.xml`
 }
 
 func (c *compareCmd) Run(ctx context.Context, a *app) error {
-	format, err := textFormat(c.Format, c.JSON)
-	if err != nil {
+	format, err := c.formatOf(c.Format, c.JSON, "html", "csv", "junit")
+	if err = cmp.Or(err, c.misuse()); err != nil {
 		return err
 	}
-	comparison, err := c.compare(ctx, a)
-	if err != nil {
-		return err
+	hasBase := !c.NoBase && !isFolderOfRuns(c.Paths[0])
+	switch {
+	case hasBase && len(c.Paths) == 1:
+		if _, err := report.ReadSide(ctx, c.Paths[0], c.options(a)); err != nil {
+			return err
+		}
+		return steelyard.Invalidf("%s is one run; name another to compare with it, or a folder of runs", c.Paths[0])
+	case !hasBase && (c.gated() || format == "junit"):
+		return steelyard.Invalidf("a gate needs a base; name a run or a baseline first, as in: steelyard compare baseline.json RUNS")
 	}
-	if err := a.show(format, comparison, render.Comparison(comparison)); err != nil {
-		return err
+	reader := newSideReader(a, c.options(a), c.Judging)
+	defer reader.close()
+	if hasBase && len(c.Paths) == 2 && !isFolderOfRuns(c.Paths[1]) && !c.Grid {
+		return c.compareTwo(ctx, a, reader, format)
 	}
-	if err := comparison.Shortfall(); err != nil || !c.FailOnRegression.set {
-		return err
-	}
-	return c.FailOnRegression.check(comparison, a.notify)
+	return c.compareMany(ctx, a, reader, format, hasBase)
 }
 
-func (g regressionGate) check(comparison report.Comparison, notify steelyard.Notify) error {
-	var drops []string
-	for _, contrast := range comparison.Results {
-		if contrast.Coverage < 1 {
-			notify.Warnf("%s: the gate judged only %s", contrast.Benchmark, contrast.Share())
+func isFolderOfRuns(path string) bool { return !store.Holds(path) && len(store.Find(path)) > 0 }
+
+func (c *compareCmd) compareTwo(ctx context.Context, a *app, reader *sideReader, format string) error {
+	comparison, err := reader.compare(ctx, c.Paths[0], c.Paths[1])
+	if err != nil {
+		return err
+	}
+	comparison.Checks = c.check(comparison, format, a.notify)
+	if format == "markdown" {
+		if err := comparison.Illustrate(ctx); err != nil {
+			return err
 		}
-		if contrast.Regressed(g.points) {
-			drops = append(drops, fmt.Sprintf("%s fell by %.2f points (p %s)", contrast.Benchmark, -100*contrast.Delta, phrase.PValue(contrast.PValue)))
+	}
+	err = c.write(a, format, func(w io.Writer) error {
+		if slices.Contains([]string{"html", "csv", "junit"}, format) {
+			grid := report.NewGrid([]report.Side{comparison.A, comparison.B}, true, nil)
+			grid.Checks = comparison.Checks
+			return a.showGrid(ctx, w, format, grid)
 		}
-	}
-	if len(drops) > 0 {
-		return fmt.Errorf("%w: %s", errGate, strings.Join(drops, "; "))
-	}
-	a, errA := os.Stat(comparison.A.Run)
-	b, errB := os.Stat(comparison.B.Run)
-	if errA == nil && errB == nil && os.SameFile(a, b) {
-		return steelyard.Invalidf("the gate could not have failed, so it does not pass: A and B are both %s; name the new run as B", comparison.B.Run)
-	}
-	return comparison.CheckGate(g.points)
+		return a.showOn(w, format, comparison, render.Comparison(comparison))
+	})
+	return cmp.Or(err, comparison.Shortfall(), c.status(comparison.Checks))
 }
 
-func (c *compareCmd) compare(ctx context.Context, a *app) (report.Comparison, error) {
-	sides, err := c.readSides(ctx, c.options(a))
-	if err != nil {
-		return report.Comparison{}, err
+func (c *compareCmd) compareMany(ctx context.Context, a *app, reader *sideReader, format string, hasBase bool) error {
+	var paths []string
+	for _, path := range findRuns(c.Paths) {
+		if !slices.ContainsFunc(paths, func(earlier string) bool { return report.SameRun(earlier, path) }) {
+			paths = append(paths, path)
+		}
 	}
-	copies := rejudger{app: a, adjust: func(_ context.Context, config *eval.Config) error {
-		c.Judging.apply(config)
-		return nil
-	}}
-	defer copies.close()
-	for i, rules := range report.RulesToMatch(sides[0], sides[1]) {
-		if len(rules) == 0 {
+	if hasBase && len(paths) == 1 {
+		return steelyard.Invalidf("%s is the only run that was named; name another to compare with it", paths[0])
+	}
+	sides, unreadable, unread := report.ReadSides(ctx, paths, reader.options)
+	if ctx.Err() != nil || len(sides) == 0 || hasBase && len(unreadable) > 0 && unreadable[0].Run == paths[0] {
+		return cmp.Or(ctx.Err(), unread)
+	}
+	var checks []report.Check
+	for i := 1; hasBase && i < len(sides); i++ {
+		matched, err := reader.match(ctx, [2]report.Side{sides[0], sides[i]})
+		if err != nil {
+			return err
+		}
+		sides[i] = matched[1]
+		if !c.gated() && format != "junit" {
 			continue
 		}
-		dir, err := copies.judgeCopy(ctx, sides[i], rules)
-		if err != nil {
-			return report.Comparison{}, err
+		// Each run meets the gate as it would alone, so that adding runs makes it no easier.
+		if comparison, err := report.Compare(matched[0], matched[1]); err != nil {
+			checks = append(checks, report.Check{Run: sides[i].Run, Name: "comparable", Result: report.Void, Message: err.Error()})
+		} else {
+			checks = append(checks, c.check(comparison, format, a.notify)...)
 		}
-		judged, err := report.SummarizeFolder(ctx, dir, report.Options{Exclude: c.ExcludeID})
-		if err != nil {
-			return report.Comparison{}, err
-		}
-		sides[i] = sides[i].Rejudged(judged, rules)
 	}
-	return report.Compare(sides[0], sides[1])
+	grid := report.NewGrid(sides, hasBase, unreadable)
+	grid.Checks = checks
+	err := c.write(a, format, func(w io.Writer) error { return a.showGrid(ctx, w, format, grid) })
+	return cmp.Or(err, unread, grid.Shortfall(), c.status(checks))
 }
 
-func (c *compareCmd) readSides(ctx context.Context, options report.Options) ([2]report.Side, error) {
-	a, errA := report.ReadSide(ctx, c.A, options)
-	b, errB := report.ReadSide(ctx, c.B, options)
-	if shared := report.SharedProtocol(a, b); options.Scoring == "" && shared != "" {
-		options.Notify.Infof("Using the stored scoring under the protocol %s, which both sides have.", shared)
-		return c.readSides(ctx, report.Options{Scoring: shared, Exclude: options.Exclude})
+// check applies the gate. A JUnit report with no gate has the checks of --fail-on-regression.
+func (c *compareCmd) check(comparison report.Comparison, format string, notify steelyard.Notify) []report.Check {
+	gate := c.gateFlags
+	if !gate.gated() && format == "junit" {
+		gate.FailOnRegression.set = true
 	}
-	return [2]report.Side{a, b}, cmp.Or(errA, errB)
+	if err := comparison.Shortfall(); err != nil && gate.gated() {
+		return []report.Check{{Run: comparison.B.Run, Name: "complete", Result: report.Unfinished, Message: err.Error()}}
+	}
+	return gate.checks(comparison, notify)
+}
+
+func (c *compareCmd) status(checks []report.Check) error {
+	if !c.gated() {
+		return nil
+	}
+	return gateError(checks)
+}
+
+func (a *app) showGrid(ctx context.Context, w io.Writer, format string, grid report.Grid) error {
+	if format == "markdown" || format == "html" {
+		if err := grid.Illustrate(ctx); err != nil {
+			return err
+		}
+	}
+	switch format {
+	case "html":
+		return viewer.WriteGrid(w, grid)
+	case "csv":
+		return export.GridCSV(w, grid)
+	case "junit":
+		return export.GateJUnit(w, grid)
+	}
+	return a.showOn(w, format, grid, render.Grid(grid, format == "markdown"))
 }

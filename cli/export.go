@@ -103,16 +103,8 @@ func (c *exportCmd) write(ctx context.Context, stdout io.Writer, format exportFo
 	switch {
 	case format.write == nil:
 		return format.writeFolder(ctx, run, c.Out)
-	case c.Out == "" || c.Out == "-" || c.Out == "/dev/stdout":
+	case isStdout(c.Out):
 		return nil, export.Buffered(stdout, func(w io.Writer) error { return format.write(ctx, w, run, summary) })
 	}
-	return []string{c.Out}, export.ToFile(c.Out, func(w io.Writer) error {
-		if format.name == "csv" {
-			// Without this mark, Excel reads UTF-8 as a legacy code page.
-			if _, err := io.WriteString(w, "\ufeff"); err != nil {
-				return err
-			}
-		}
-		return format.write(ctx, w, run, summary)
-	})
+	return []string{c.Out}, saveAs(c.Out, format.name, func(w io.Writer) error { return format.write(ctx, w, run, summary) })
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -12,12 +13,14 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/report/export"
 	"github.com/steelyard-eval/steelyard/internal/report/render"
+	"github.com/steelyard-eval/steelyard/internal/report/viewer"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 type reportCmd struct {
 	Paths  []string `arg:"" name:"run" help:"A run's folder. Several, or a folder that holds runs, give a leaderboard."`
-	Format string   `placeholder:"FORMAT" help:"table (the default), json, markdown or csv."`
+	Format string   `placeholder:"FORMAT" help:"table (the default), json, markdown, html or csv. For several runs, markdown and html compare them too."`
+	outFlag
 	summaryFlags
 	scoringFlags
 }
@@ -36,11 +39,12 @@ func (*reportCmd) Help() string {
 
   steelyard report runs/a
   steelyard report runs/a --json --fail-under 0.85
-  steelyard report runs --format csv`
+  steelyard report runs --format csv
+  steelyard report runs --out report.html`
 }
 
 func (c *reportCmd) Run(ctx context.Context, a *app) error {
-	format, err := textFormat(c.Format, c.JSON, "csv")
+	format, err := c.formatOf(c.Format, c.JSON, "html", "csv")
 	if err != nil {
 		return err
 	}
@@ -48,14 +52,22 @@ func (c *reportCmd) Run(ctx context.Context, a *app) error {
 	if len(c.Paths) > 1 || dirs[0] != store.Folder(c.Paths[0]) || format == "csv" {
 		return c.rank(ctx, a, dirs, format)
 	}
-	summary, err := report.SummarizeFolder(ctx, dirs[0], c.options(a))
+	run, err := store.Open(ctx, dirs[0])
 	if err != nil {
 		return err
 	}
-	if err := a.show(format, summary, render.Summary(summary)); err != nil {
+	defer run.Close()
+	summary, err := report.SummarizeWith(ctx, run, c.options(a))
+	if err != nil {
 		return err
 	}
-	return c.check(summary)
+	err = c.write(a, format, func(w io.Writer) error {
+		if format == "html" {
+			return viewer.WriteReport(ctx, w, run, summary)
+		}
+		return a.showOn(w, format, summary, render.Summary(summary))
+	})
+	return cmp.Or(err, c.check(summary))
 }
 
 // textFormat settles --format and --json, its short form.
@@ -91,6 +103,8 @@ func findRuns(paths []string) (dirs []string) {
 
 func (c *reportCmd) rank(ctx context.Context, a *app, dirs []string, format string) error {
 	var (
+		compared   = format == "markdown" || format == "html"
+		sides      []report.Side
 		summaries  []report.Summary
 		unreadable []report.Unreadable
 		problems   []error
@@ -103,18 +117,24 @@ func (c *reportCmd) rank(ctx context.Context, a *app, dirs []string, format stri
 			unreadable, problems = append(unreadable, report.Unreadable{Run: dir, Problem: err.Error()}), append(problems, err)
 			continue
 		}
+		if compared {
+			sides = append(sides, summary.Side())
+		}
 		for i := range summary.Results {
 			summary.Results[i].Verdicts = nil // or memory would grow with every run's rows
 		}
 		summaries = append(summaries, summary)
 	}
-	leaderboard := report.Rank(summaries, unreadable)
-	var err error
-	if format == "csv" {
-		err = export.LeaderboardCSV(a.stdout, leaderboard)
-	} else {
-		err = a.show(format, leaderboard, render.Leaderboard(leaderboard))
-	}
+	err := c.write(a, format, func(w io.Writer) error {
+		if compared {
+			return a.showGrid(ctx, w, format, report.NewGrid(sides, false, unreadable))
+		}
+		leaderboard := report.Rank(summaries, unreadable)
+		if format == "csv" {
+			return export.LeaderboardCSV(w, leaderboard)
+		}
+		return a.showOn(w, format, leaderboard, render.Leaderboard(leaderboard))
+	})
 	if err == nil && len(problems) > 0 {
 		err = fmt.Errorf("%d of %d runs could not be read: %w", len(problems), len(dirs), errors.Join(problems...))
 	}

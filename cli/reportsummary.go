@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -37,7 +38,7 @@ func (g *scoreGate) UnmarshalText(text []byte) error {
 	}
 	least, err := strconv.ParseFloat(number, 64)
 	if err != nil || !(0 <= least && least <= 1) {
-		return fmt.Errorf("%q is not a score: write it from 0 to 1, as 0.85, or as 85%%", text)
+		return fmt.Errorf("%q is not a score or a share: write it from 0 to 1, as 0.85, or as 85%%", text)
 	}
 	*g = scoreGate{true, least}
 	return nil
@@ -58,19 +59,23 @@ func (a *app) showRun(ctx context.Context, dir string, flags summaryFlags) (repo
 
 // show prints a report: its value as json, or its document as markdown or a table.
 func (a *app) show(format string, value any, document render.Document) error {
+	return a.showOn(a.stdout, format, value, document)
+}
+
+func (a *app) showOn(w io.Writer, format string, value any, document render.Document) error {
 	switch format {
 	case "json":
-		return a.printJSON(value)
+		return writeJSON(w, value)
 	case "markdown":
-		return document.WriteMarkdown(a.stdout)
+		return document.WriteMarkdown(w)
 	}
 	var style render.Style
-	if file, ok := a.stdout.(*os.File); ok {
+	if file, ok := w.(*os.File); ok {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
 			style = render.Style{Width: width, Bold: a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb"}
 		}
 	}
-	return document.WriteText(a.stdout, style)
+	return document.WriteText(w, style)
 }
 
 func (f summaryFlags) format() string {

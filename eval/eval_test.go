@@ -151,7 +151,7 @@ func TestADryRunSendsAndStoresNothing(t *testing.T) {
 	var out strings.Builder
 	config.DryRun, config.Epochs, config.SystemMessage, config.Model.APIKey = &out, 3, "Be brief.", "sk-secret-key"
 	mustRun(t, config)
-	for _, want := range []string{"60 prompts", "strict+system-message", "word0", "Be brief."} {
+	for _, want := range []string{"60 prompts", "strict+system prompt", "word0", "Be brief."} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &out)
 		}

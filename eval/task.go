@@ -105,12 +105,12 @@ func (p *plan) configure(ctx context.Context, target Task, params steelyard.Para
 func (p *plan) protocolName(task steelyard.Task) string {
 	parts := appendNew([]string{task.Protocol}, task.Departures...)
 	if p.config.SystemMessage != "" {
-		parts = appendNew(parts, "system-message")
+		parts = append(parts, store.SystemPrompt)
 	}
 	if p.solver.Solver != nil {
 		parts = append(parts, p.solver.name)
 	}
-	return strings.Join(parts, "+")
+	return store.ParseProtocol(strings.Join(parts, "+")).String()
 }
 
 // override applies the user's settings, and lists those that change the protocol's.

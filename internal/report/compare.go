@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -19,6 +18,9 @@ type Side struct {
 	Status Status `json:"status"`
 
 	benchmarks         []*Verdicts
+	tags, alarms       map[string]string
+	usage              Usage
+	request            *request
 	shortfall          error
 	imported, baseline bool
 	// rejudged holds the run's own scoring of each benchmark that a copy was judged for.
@@ -27,9 +29,13 @@ type Side struct {
 
 // Side returns the run as one side of a comparison.
 func (s Summary) Side() Side {
-	side := Side{Run: s.Run, Model: s.Model, Status: s.Status, shortfall: s.Shortfall(), imported: s.ImportedFrom != ""}
+	side := Side{
+		Run: s.Run, Model: s.Model, Status: s.Status,
+		tags: s.Tags, alarms: map[string]string{}, usage: s.Usage, request: s.request, shortfall: s.Shortfall(), imported: s.ImportedFrom != "",
+	}
 	for _, result := range s.Results {
 		side.benchmarks = append(side.benchmarks, result.Verdicts)
+		side.alarms[result.Benchmark] = result.Alarm
 	}
 	return side
 }
@@ -49,6 +55,7 @@ type Comparison struct {
 	B       Side       `json:"b"`
 	Results []Contrast `json:"results"`
 	Notes   []string   `json:"notes,omitempty"`
+	Checks  []Check    `json:"checks,omitempty"`
 }
 
 // Contrast is the comparison on one benchmark.
@@ -67,13 +74,18 @@ type Contrast struct {
 	Groups        map[string]map[string]Paired `json:"groups"`
 	GainedIDs     []string                     `json:"gained_ids"`
 	LostIDs       []string                     `json:"lost_ids"`
-	Notes         []string                     `json:"notes,omitempty"`
+	// Causes says where the difference comes from, the greatest loss first.
+	Causes []Shift `json:"causes"`
+	// Differences says how the runs were asked differently. Notes begins with the same.
+	Differences []string `json:"differences,omitempty"`
+	Notes       []string `json:"notes,omitempty"`
+	// Examples is set by Illustrate.
+	Examples []FlipExample `json:"-"`
 	// Flips holds the samples gained and lost, in B's order.
 	Flips []Flip `json:"-"`
 
+	sides      [2]*Verdicts
 	samplesOfA int
-	// worst is the comparison as it would be with every answer of B wrong.
-	worst Paired
 }
 
 // Paired is B minus A, over the samples that both runs judged.
@@ -83,6 +95,9 @@ type Paired struct {
 	ScoreB float64 `json:"score_b"`
 	Gained int     `json:"gained"`
 	Lost   int     `json:"lost"`
+
+	// worst is the difference as it would be with every answer of B wrong.
+	worst stats.Difference
 }
 
 // Unpaired counts the samples that were left out, by the reason.
@@ -119,13 +134,11 @@ func Compare(a, b Side) (Comparison, error) {
 		if err := checkComparable(verdictsA.Task, verdictsB.Task); err != nil {
 			return Comparison{}, err
 		}
-		contrast := pair(verdictsA, verdictsB)
+		contrast := contrastOn(verdictsB.Task.Benchmark, a, b)
 		if contrast.N == 0 && contrast.Unpaired.Unjudged == 0 && c.Shortfall() == nil {
 			return Comparison{}, steelyard.Invalidf("%s: the runs have no sample in common (%s); run both on the same data and selection",
 				contrast.Benchmark, contrast.Unpaired)
 		}
-		contrast.noteRejudging("A", a)
-		contrast.noteRejudging("B", b)
 		c.Results = append(c.Results, contrast)
 	}
 	if len(c.Results) == 0 && (len(a.benchmarks) > 0 && len(b.benchmarks) > 0 || c.Shortfall() == nil) {
@@ -143,10 +156,13 @@ func scale(version string) string {
 	return number
 }
 
+// measure is the part of a protocol's name that must be the same for scores to compare.
+func measure(protocol string) string { return store.ParseProtocol(protocol).Measure() }
+
 func checkComparable(a, b store.Task) error {
 	scoringA, scoringB := a.Scoring(), b.Scoring()
 	switch {
-	case scoringA.Protocol != scoringB.Protocol:
+	case measure(scoringA.Protocol) != measure(scoringB.Protocol):
 		remedy := "judge one under the other's with steelyard score RUN -T protocol=NAME, or run it again"
 		for _, s := range a.Scorings {
 			if hasProtocol(b, s.Protocol) {
@@ -164,15 +180,16 @@ func checkComparable(a, b store.Task) error {
 
 // pairedMeans accumulates a [Paired], a cluster at a time.
 type pairedMeans struct {
-	sumA, sumB   float64
-	gained, lost int
-	difference   stats.Mean
+	sumA, sumB        float64
+	gained, lost      int
+	difference, worst stats.Mean
 }
 
 func (p *pairedMeans) add(cluster int, a, b float64) {
 	p.sumA += a
 	p.sumB += b
 	p.difference.Add(cluster, b-a)
+	p.worst.Add(cluster, -a)
 	if b > a {
 		p.gained++
 	} else if b < a {
@@ -183,18 +200,25 @@ func (p *pairedMeans) add(cluster int, a, b float64) {
 func (p *pairedMeans) paired() Paired {
 	difference := p.difference.Difference()
 	n := float64(max(1, difference.N))
-	return Paired{difference, p.sumA / n, p.sumB / n, p.gained, p.lost}
+	return Paired{difference, p.sumA / n, p.sumB / n, p.gained, p.lost, p.worst.Difference()}
+}
+
+// contrastOn compares two sides on a benchmark that both have.
+func contrastOn(benchmark string, a, b Side) Contrast {
+	c := pair(a.verdictsOn(benchmark), b.verdictsOn(benchmark))
+	c.Differences = differingSettings(a, b, benchmark)
+	c.Notes = slices.Concat(c.Differences, c.Notes)
+	c.noteRejudging("A", a)
+	c.noteRejudging("B", b)
+	return c
 }
 
 func pair(a, b *Verdicts) Contrast {
 	c := Contrast{
 		Benchmark: b.Task.Benchmark, Protocol: b.Task.Scoring().Protocol, Metric: b.Task.Scoring().Metric,
-		Notes: differingSettings(a.Task, b.Task), Unpaired: Unpaired{OnlyInA: len(a.identities)},
+		Unpaired: Unpaired{OnlyInA: len(a.identities)}, sides: [2]*Verdicts{a, b},
 	}
-	inA := make(map[string]int, len(a.identities))
-	for i, sample := range a.identities {
-		inA[sample.id] = i
-	}
+	inA := a.positions()
 	// An imported run may not know which samples belong together.
 	clusteredByA := len(a.identities)*b.clusters > len(b.identities)*a.clusters
 	pairs := make([]samplePair, 0, min(len(a.identities), len(b.identities)))
@@ -223,6 +247,7 @@ func pair(a, b *Verdicts) Contrast {
 	}
 	c.listFlips(a, b, pairs)
 	c.test(a, b, pairs)
+	c.explain(a, b, pairs)
 	return c
 }
 
@@ -230,6 +255,13 @@ func pair(a, b *Verdicts) Contrast {
 type samplePair struct {
 	a, b, cluster  int
 	scoreA, scoreB float64
+}
+
+func (p samplePair) groups(a, b *Verdicts) map[string]string {
+	if groups := b.epochsOf(p.b)[0].Class.Groups; len(groups) > 0 {
+		return groups
+	}
+	return a.epochsOf(p.a)[0].Class.Groups // a baseline has none
 }
 
 func (c *Contrast) listFlips(a, b *Verdicts, pairs []samplePair) {
@@ -250,39 +282,18 @@ func (c *Contrast) listFlips(a, b *Verdicts, pairs []samplePair) {
 
 func (c *Contrast) test(a, b *Verdicts, pairs []samplePair) {
 	slices.SortFunc(pairs, func(p, q samplePair) int { return cmp.Or(p.cluster-q.cluster, p.b-q.b) })
-	var overall, worst pairedMeans
+	var overall pairedMeans
 	byGroup := grouped[pairedMeans]{}
 	for _, p := range pairs {
 		overall.add(p.cluster, p.scoreA, p.scoreB)
-		worst.add(p.cluster, p.scoreA, 0)
-		class := b.epochsOf(p.b)[0].Class
-		if len(class.Groups) == 0 { // a baseline has none
-			class = a.epochsOf(p.a)[0].Class
-		}
-		for _, means := range byGroup.of(class.Groups) {
+		for _, means := range byGroup.of(p.groups(a, b)) {
 			means.add(p.cluster, p.scoreA, p.scoreB)
 		}
 	}
-	c.Paired, c.worst, c.samplesOfA = overall.paired(), worst.paired(), len(a.identities)
+	c.Paired, c.samplesOfA = overall.paired(), len(a.identities)
 	c.Coverage = float64(c.N) / float64(max(1, c.samplesOfA))
 	c.SamplesNeeded = c.Difference.SamplesNeeded()
 	c.Groups = regroup(byGroup, (*pairedMeans).paired)
-}
-
-func differingSettings(a, b store.Task) []string {
-	var notes []string
-	differ := func(setting, inA, inB string) {
-		if inA != inB {
-			notes = append(notes, fmt.Sprintf("The runs differ in %s: A has %s, and B has %s.",
-				setting, cmp.Or(inA, "the defaults"), cmp.Or(inB, "the defaults")))
-		}
-	}
-	differ("sampling", DescribeGeneration(a.Generation), DescribeGeneration(b.Generation))
-	differ("epochs", phrase.Count(a.Epochs), phrase.Count(b.Epochs))
-	if inA, inB := a.Scoring().Sandbox, b.Scoring().Sandbox; inA != nil && inB != nil {
-		differ("environment", phrase.Abridge(inA.Environment, 50), phrase.Abridge(inB.Environment, 50))
-	}
-	return notes
 }
 
 func (u Unpaired) String() string {

@@ -106,7 +106,18 @@ func readBaseline(t *testing.T, text string) (report.Side, error) {
 
 func TestABaselineComparesAsItsRunDoes(t *testing.T) {
 	a, b := summarize(t, reporttest.Charts(60, 1)), summarize(t, reporttest.Charts(60, 2))
-	want, _ := json.Marshal(compare(t, a.Side(), b.Side()).Results)
+	// A baseline does not say why it missed what B gained.
+	butForGains := func(c report.Comparison) []byte {
+		r := &c.Results[0]
+		r.Causes = slices.DeleteFunc(r.Causes, func(s report.Shift) bool { return s.Lost == 0 })
+		slices.SortFunc(r.Causes, func(x, y report.Shift) int { return strings.Compare(x.Cause, y.Cause) })
+		for i := range r.Causes {
+			r.Causes[i].Gained = 0
+		}
+		data, _ := json.Marshal(c.Results)
+		return data
+	}
+	want := butForGains(compare(t, a.Side(), b.Side()))
 	text := baselineOf(t, a)
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), utf16} {
@@ -114,7 +125,7 @@ func TestABaselineComparesAsItsRunDoes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, _ := json.Marshal(compare(t, side, b.Side()).Results); string(got) != string(want) {
+		if got := butForGains(compare(t, side, b.Side())); string(got) != string(want) {
 			t.Errorf("got %s\nwant %s", got, want)
 		}
 	}

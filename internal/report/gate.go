@@ -1,47 +1,214 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/report/stats"
 )
 
-// Regressed reports whether B is significantly worse, by more than these points.
-func (p Paired) Regressed(points float64) bool {
-	const rounding = 1e-9
-	return p.Significant() && p.Delta < 0 && -100*p.Delta > points+rounding
+// Gate is what B must meet against A. A nil field demands nothing.
+type Gate struct {
+	// Points is how far B may be significantly worse.
+	Points *float64
+	// Groups narrows that demand. Each is GROUPING=GROUP, a GROUPING for all of
+	// its groups, or "all" for the benchmarks as wholes, which is the default.
+	Groups []string
+	// Coverage is the least share of A's samples that must be paired, on each benchmark.
+	Coverage *float64
 }
 
-// CheckGate returns an error if some benchmark of A could not have regressed by
-// more than these points, whatever B had answered.
-func (c Comparison) CheckGate(points float64) error {
-	var reasons []string
-	for _, verdicts := range c.A.benchmarks {
-		if name := verdicts.Task.Benchmark; c.B.verdictsOn(name) == nil {
-			reasons = append(reasons, fmt.Sprintf("B lacks %s; run it too, or compare with a baseline that leaves it out", name))
+// CheckResult is how a [Check] ended.
+type CheckResult string
+
+// The results of a check.
+const (
+	Passed CheckResult = "passed"
+	Failed CheckResult = "failed"
+	// Void means that the check could not have failed, whatever B had answered.
+	Void CheckResult = "void"
+	// Unfinished means that a run is not complete, so that nothing was checked.
+	Unfinished CheckResult = "incomplete"
+)
+
+// Check is one demand of a gate, on one run.
+type Check struct {
+	Run       string      `json:"run"`
+	Benchmark string      `json:"benchmark,omitempty"`
+	Name      string      `json:"name"`
+	Result    CheckResult `json:"result"`
+	Message   string      `json:"message"`
+}
+
+const (
+	wholeBenchmarks = "all"
+	regressionCheck = "no regression"
+)
+
+// Apply makes the gate's checks on the samples that both sides judged.
+func (g Gate) Apply(c Comparison) (checks []Check) {
+	if g.Coverage != nil {
+		checks = g.checkCoverage(c)
+	}
+	if g.Points != nil {
+		checks = append(checks, g.checkRegression(c)...)
+	}
+	for i := range checks {
+		checks[i].Run = c.B.Run
+	}
+	return checks
+}
+
+func (g Gate) checkCoverage(c Comparison) (checks []Check) {
+	add := func(benchmark, share string, coverage float64) {
+		check := Check{Benchmark: benchmark, Name: "coverage", Result: Passed, Message: fmt.Sprintf("%s covers %s", benchmark, share)}
+		if coverage < *g.Coverage {
+			check.Result, check.Message = Failed, fmt.Sprintf("%s, under the %.6g%% that the gate demands", check.Message, 100**g.Coverage)
 		}
+		checks = append(checks, check)
 	}
 	for _, contrast := range c.Results {
-		// A weak baseline has little to lose, but a gain over all of it rules a loss out.
-		improved := contrast.Coverage == 1 && contrast.Significant() && contrast.Delta > 0
-		if contrast.worst.Regressed(points) || improved {
-			continue
+		add(contrast.Benchmark, contrast.Share(), contrast.Coverage)
+	}
+	for _, benchmark := range c.lacking() {
+		add(benchmark, "none of A's samples", 0)
+	}
+	return checks
+}
+
+// lacking names the benchmarks that only A has.
+func (c Comparison) lacking() (names []string) {
+	for _, verdicts := range c.A.benchmarks {
+		if c.B.verdictsOn(verdicts.Task.Benchmark) == nil {
+			names = append(names, verdicts.Task.Benchmark)
 		}
+	}
+	return names
+}
+
+func (g Gate) checkRegression(c Comparison) (checks []Check) {
+	if SameRun(c.A.Run, c.B.Run) {
+		return []Check{{Name: regressionCheck, Result: Void, Message: fmt.Sprintf("A and B are both %s; name the new run as B", c.B.Run)}}
+	}
+	selectors := slices.DeleteFunc(slices.Clone(g.Groups), func(s string) bool { return strings.EqualFold(s, wholeBenchmarks) })
+	if len(g.Groups) == 0 || len(selectors) < len(g.Groups) {
+		for _, benchmark := range c.lacking() {
+			checks = append(checks, Check{
+				Benchmark: benchmark, Name: regressionCheck, Result: Void,
+				Message: fmt.Sprintf("B lacks %s; run it too, or compare with a baseline that leaves it out", benchmark),
+			})
+		}
+		for i := range c.Results {
+			whole := gated{contrast: &c.Results[i]}
+			checks = append(checks, whole.check(*g.Points, whole.paired().PValue, 1))
+		}
+	}
+	var groups []gated
+	for _, selector := range selectors {
+		found, err := c.groupsNamed(selector)
+		if err != nil {
+			checks = append(checks, Check{Name: regressionCheck + " in " + selector, Result: Void, Message: err.Error()})
+		}
+		groups = append(groups, slices.DeleteFunc(found, func(group gated) bool { return slices.Contains(groups, group) })...)
+	}
+	// Without the correction, a gate on seven libraries would stop one good model in six.
+	pValues := make([]float64, len(groups))
+	for i, group := range groups {
+		pValues[i] = group.paired().PValue
+	}
+	for i, adjusted := range stats.Holm(pValues) {
+		checks = append(checks, groups[i].check(*g.Points, adjusted, len(groups)))
+	}
+	return checks
+}
+
+// SameRun reports whether two paths lead to one run or baseline.
+func SameRun(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func (c Comparison) groupsNamed(selector string) (found []gated, err error) {
+	wantedGrouping, wantedGroup, one := strings.Cut(selector, "=")
+	is := func(name, wanted string) bool { return strings.EqualFold(name, strings.TrimSpace(wanted)) }
+	var valid []string
+	for i, contrast := range c.Results {
+		for _, grouping := range phrase.SortedKeys(contrast.Groups) {
+			valid = append(valid, grouping)
+			for _, group := range phrase.SortedKeys(contrast.Groups[grouping]) {
+				valid = append(valid, grouping+"="+group)
+				if is(grouping, wantedGrouping) && (!one || is(group, wantedGroup)) {
+					found = append(found, gated{&c.Results[i], grouping, group})
+				}
+			}
+		}
+	}
+	switch {
+	case len(valid) == 0:
+		return nil, fmt.Errorf("the samples that the runs share have no groups, so none is %s (a baseline has none of its own)", selector)
+	case len(found) == 0:
+		return nil, fmt.Errorf("among the samples that the runs share: %w", steelyard.Unknown("group", selector, valid))
+	}
+	return found, nil
+}
+
+// gated is a benchmark, or one of its groups.
+type gated struct {
+	contrast        *Contrast
+	grouping, group string
+}
+
+func (t gated) paired() Paired {
+	if t.grouping == "" {
+		return t.contrast.Paired
+	}
+	return t.contrast.Groups[t.grouping][t.group]
+}
+
+// check takes the p-value as corrected for this many tests.
+func (t gated) check(points, pValue float64, tests int) Check {
+	c, p := t.contrast, t.paired()
+	check := Check{Benchmark: c.Benchmark, Name: regressionCheck, Result: Passed}
+	subject, shared := c.Benchmark, c.Share()
+	if t.grouping != "" {
+		check.Name += " in " + t.grouping + "=" + t.group
+		subject, shared = fmt.Sprintf("%s on %s %s", subject, t.grouping, cmp.Or(t.group, "(none)")), phrase.Plural(p.N, "sample", "samples")+" there"
+	}
+	evidence := "p " + phrase.PValue(pValue)
+	if tests > 1 {
+		evidence += fmt.Sprintf(", corrected for %d groups", tests)
+	}
+	regressed := func(delta, pValue, points float64) bool {
+		const rounding = 1e-9
+		return pValue < stats.Level && -100*delta > points+rounding
+	}
+	worstP := float64(tests) * p.worst.PValue
+	// A weak baseline has little to lose, but a gain over all of it rules a loss out.
+	improved := c.Coverage == 1 && p.Significant() && p.Delta > 0
+	switch {
+	case regressed(p.Delta, pValue, points):
+		check.Result, check.Message = Failed, fmt.Sprintf("%s fell by %.2f points (%s)", subject, -100*p.Delta, evidence)
+	case regressed(p.worst.Delta, worstP, points) || improved:
+		check.Message = fmt.Sprintf("%s moved by %s points (%s)", subject, phrase.Points(p.Delta), evidence)
+	default:
 		remedy := "use more samples, or a better baseline"
-		if contrast.Coverage < 1 {
+		if c.Coverage < 1 {
 			remedy = "run B on A's data and selection"
-		} else if contrast.worst.Regressed(0) {
+		} else if regressed(p.worst.Delta, worstP, 0) {
 			remedy = fmt.Sprintf("allow fewer than %g points", points)
+		} else if t.grouping != "" {
+			remedy = "gate only on larger groups"
 		}
-		reasons = append(reasons, fmt.Sprintf("%s would pass even with every answer of B wrong, since the runs share %s and A scores %s on them; %s",
-			contrast.Benchmark, contrast.Share(), phrase.Percent(contrast.ScoreA), remedy))
+		check.Result, check.Message = Void, fmt.Sprintf("%s would pass even with every answer of B wrong, since the runs share %s and A scores %s on them; %s",
+			subject, shared, phrase.Percent(p.ScoreA), remedy)
 	}
-	if len(reasons) > 0 {
-		return steelyard.Invalidf("the gate could not have failed, so it does not pass: %s", strings.Join(reasons, ". "))
-	}
-	return nil
+	return check
 }
 
 // Share says how much of A is paired, as in "50 of A's 200 samples (25.00%)".

@@ -7,6 +7,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/report/stats"
+	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 // Leaderboard ranks runs, apart for each benchmark, version and protocol.
@@ -43,9 +44,13 @@ type Unreadable struct {
 	Problem string `json:"problem"`
 }
 
-// Board names what a score measures: only scores with the same one compare.
+// Board names what a score measures: only scores with the same one are ranked together.
 func (r Result) Board() string {
-	return r.Benchmark + phrase.Labelled(" version ", scale(r.Version)) + ", protocol " + r.Protocol
+	return board(r.Benchmark, r.Version, store.ParseProtocol(r.Protocol).String())
+}
+
+func board(benchmark, version, protocol string) string {
+	return benchmark + phrase.Labelled(" version ", scale(version)) + ", protocol " + protocol
 }
 
 // Rank makes a leaderboard. Checks of the installation have no place on it.

@@ -215,8 +215,10 @@ func spread(durations []time.Duration) *Spread {
 }
 
 // DescribeGeneration lists the sampling settings that are set.
-func DescribeGeneration(g steelyard.Generation) string {
-	settings := map[string]string{"reasoning_effort": g.ReasoningEffort}
+func DescribeGeneration(g steelyard.Generation) string { return phrase.Pairs(generationSettings(g)) }
+
+func generationSettings(g steelyard.Generation) map[string]string {
+	settings := map[string]string{"temperature": "", "top_p": "", "max_tokens": "", "stop": "", "reasoning_effort": g.ReasoningEffort}
 	if g.Temperature != nil {
 		settings["temperature"] = fmt.Sprint(*g.Temperature)
 	}
@@ -229,5 +231,5 @@ func DescribeGeneration(g steelyard.Generation) string {
 	if len(g.Stop) > 0 {
 		settings["stop"] = fmt.Sprintf("%q", g.Stop)
 	}
-	return phrase.Pairs(settings)
+	return settings
 }

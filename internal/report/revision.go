@@ -11,10 +11,10 @@ import (
 
 // revises reports whether one protocol is a later rule for the other's requests.
 // Such a protocol adds a version to the name, as evalscope-1.14 does to
-// evalscope, and the departures after the "+" are the same.
+// evalscope, and the departures after the "+" are the same but for the prompt.
 func revises(newer, older string) bool {
-	newRule, newDepartures, _ := strings.Cut(newer, "+")
-	oldRule, oldDepartures, _ := strings.Cut(older, "+")
+	newRule, newDepartures, _ := strings.Cut(measure(newer), "+")
+	oldRule, oldDepartures, _ := strings.Cut(measure(older), "+")
 	version, extends := strings.CutPrefix(newRule, oldRule+"-")
 	return extends && strings.IndexAny(version, "0123456789") == 0 && newDepartures == oldDepartures
 }
@@ -30,7 +30,7 @@ func SharedProtocol(a, b Side) string {
 				continue
 			}
 			own, wanted := verdicts.Task.Scoring().Protocol, other.Task.Scoring().Protocol
-			if own != wanted && (sides[0].imported || revises(own, wanted) || revises(wanted, own)) && hasProtocol(verdicts.Task, wanted) {
+			if measure(own) != measure(wanted) && (sides[0].imported || revises(own, wanted) || revises(wanted, own)) && hasProtocol(verdicts.Task, wanted) {
 				return wanted
 			}
 		}
@@ -39,7 +39,7 @@ func SharedProtocol(a, b Side) string {
 }
 
 func hasProtocol(task store.Task, protocol string) bool {
-	return slices.ContainsFunc(task.Scorings, func(s store.Scoring) bool { return s.Protocol == protocol })
+	return slices.ContainsFunc(task.Scorings, func(s store.Scoring) bool { return measure(s.Protocol) == measure(protocol) })
 }
 
 // Rules holds a value of the parameter "protocol" for each of some benchmarks.

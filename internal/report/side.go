@@ -2,22 +2,57 @@ package report
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
+	"runtime"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
-// ReadSide reads a run or a baseline file.
-func ReadSide(ctx context.Context, path string, options Options) (Side, error) {
+// IsBaseline reports whether a path is meant as a baseline file, and not as a run or a folder of runs.
+func IsBaseline(path string) bool {
 	info, err := os.Stat(path)
 	isFile := err == nil && !info.IsDir() || err != nil && strings.HasSuffix(path, ".json")
-	if isFile && !store.Holds(path) {
+	return isFile && !store.Holds(path)
+}
+
+// ReadSide reads a run or a baseline file.
+func ReadSide(ctx context.Context, path string, options Options) (Side, error) {
+	if IsBaseline(path) {
 		return ReadBaseline(path, options)
 	}
 	summary, err := SummarizeFolder(ctx, path, options)
 	return summary.Side(), err
+}
+
+// ReadSides reads many at once. The error joins the problems of those that it could not read.
+func ReadSides(ctx context.Context, paths []string, options Options) (sides []Side, unreadable []Unreadable, err error) {
+	read, problems := make([]Side, len(paths)), make([]error, len(paths))
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range paths {
+		readers.Go(func() error {
+			read[i], problems[i] = ReadSide(ctx, path, options)
+			return nil
+		})
+	}
+	_ = readers.Wait() // one run's problem does not stop the others
+	for i, problem := range problems {
+		if problem != nil {
+			unreadable = append(unreadable, Unreadable{paths[i], problem.Error()})
+		} else {
+			sides = append(sides, read[i])
+		}
+	}
+	if len(unreadable) > 0 {
+		err = fmt.Errorf("%d of %d runs could not be read: %w", len(unreadable), len(paths), errors.Join(problems...))
+	}
+	return sides, unreadable, err
 }
 
 // SampleScore is a sample's mean over its epochs, with what pairs it.

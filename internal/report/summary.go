@@ -46,6 +46,8 @@ type Summary struct {
 	Stopped      string    `json:"stopped,omitempty"`
 	Adjustments  []string  `json:"adjustments,omitempty"`
 	Warnings     []string  `json:"warnings,omitempty"`
+
+	request *request
 }
 
 // Usage sums every model call that the run has made.
@@ -96,6 +98,7 @@ func SummarizeWith(ctx context.Context, run *store.Run, options Options) (Summar
 		Run: run.Dir(), Model: meta.Model, Tags: meta.Tags, Results: []Result{},
 		Created: meta.Created, Tool: meta.Tool, ImportedFrom: meta.ImportedFrom, Endpoints: meta.Endpoints,
 		Seconds: meta.Elapsed.Seconds(), Stopped: meta.Stopped, Adjustments: meta.Adjustments, Warnings: meta.Warnings,
+		request: requestOf(meta),
 	}
 	tasks, err := tasksUnder(ctx, run, options.Scoring)
 	if err != nil {
@@ -174,9 +177,12 @@ func tasksUnder(ctx context.Context, run *store.Run, scoring string) ([]store.Ta
 	var valid []string
 	found := false
 	for i, task := range tasks {
+		named := false
 		for _, s := range task.Scorings {
 			valid = append(valid, fmt.Sprintf("%d (%s, %s)", s.ID, task.Benchmark, s.Protocol))
 			if scoring == strconv.Itoa(s.ID) || strings.EqualFold(scoring, s.Protocol) {
+				tasks[i].Current, found, named = s.ID, true, true
+			} else if !named && strings.EqualFold(measure(scoring), measure(s.Protocol)) {
 				tasks[i].Current, found = s.ID, true
 			}
 		}

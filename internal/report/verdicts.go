@@ -20,6 +20,7 @@ type Verdicts struct {
 	// Classes are in the order in which they first appear.
 	Classes []*Class
 
+	dir                 string     // the run's folder, or empty for a baseline
 	identities          []identity // one for each sample
 	clusters            int
 	latencies, execTime []time.Duration
@@ -59,7 +60,7 @@ type Class struct {
 
 // readVerdicts reads a task's verdicts under its current scoring.
 func readVerdicts(ctx context.Context, run *store.Run, task store.Task) (*Verdicts, error) {
-	verdicts := &Verdicts{Task: task}
+	verdicts := &Verdicts{Task: task, dir: run.Dir()}
 	clusters, classes := map[string]int{}, map[string]*Class{}
 	for row, err := range run.Rows(ctx, store.Query{Task: task}) {
 		if err != nil {
@@ -156,6 +157,15 @@ func (v *Verdicts) ID(entry int) string { return v.identities[entry/v.Task.Epoch
 func (v *Verdicts) Find(id string) int {
 	sample := slices.IndexFunc(v.identities, func(i identity) bool { return i.id == id })
 	return max(-1, sample*v.Task.Epochs)
+}
+
+// positions returns each sample's number by its id.
+func (v *Verdicts) positions() map[string]int {
+	positions := make(map[string]int, len(v.identities))
+	for i, sample := range v.identities {
+		positions[sample.id] = i
+	}
+	return positions
 }
 
 func (v *Verdicts) epochsOf(sample int) []Entry {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
 // This file holds what is known of the other tools' versions of our benchmarks.
@@ -40,7 +41,7 @@ func recogniseDS1000(t *sourceTask, header inspectHeader) bool {
 		t.task.Notes = append(t.task.Notes, fmt.Sprintf("The log is of task version %s; the %s protocol follows version %d.", spec.TaskVersion, t.params["protocol"], followed))
 	}
 	if spec.Generation.SystemMessage != "" || header.Plan.Config.SystemMessage != "" {
-		t.departures = append(t.departures, "system-message")
+		t.departures = append(t.departures, store.SystemPrompt)
 	}
 	for _, step := range header.Plan.Steps {
 		switch solver := step.Solver[strings.LastIndex(step.Solver, "/")+1:]; solver {

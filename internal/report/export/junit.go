@@ -66,12 +66,11 @@ func JUnit(ctx context.Context, w io.Writer, run *store.Run, summary report.Summ
 	all := junitSuites{junitCounts: junitCounts{Name: term.Line(summary.Model, 0)}}
 	for _, result := range summary.Results {
 		counts := junitCounts{term.Line(result.Benchmark, 0), result.N, result.Judged() - result.Outcomes.Correct, result.Outcomes.Error}
-		all.Tests, all.Failures, all.Errors = all.Tests+counts.Tests, all.Failures+counts.Failures, all.Errors+counts.Errors
 		properties := []junitProperty{
 			{"model", all.Name}, {"version", result.Version}, {"protocol", result.Method()},
 			{"status", string(result.Status)}, {result.Metric, cellOf(result.Score)},
 		}
-		all.Suites = append(all.Suites, junitSuite{counts, properties, func(encoder *xml.Encoder, start xml.StartElement) error {
+		all.add(junitSuite{counts, properties, func(encoder *xml.Encoder, start xml.StartElement) error {
 			for r, err := range records(ctx, run, result) {
 				if err != nil {
 					return err
@@ -83,6 +82,15 @@ func JUnit(ctx context.Context, w io.Writer, run *store.Run, summary report.Summ
 			return nil
 		}})
 	}
+	return all.write(w)
+}
+
+func (all *junitSuites) add(suite junitSuite) {
+	all.Suites = append(all.Suites, suite)
+	all.Tests, all.Failures, all.Errors = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Errors+suite.Errors
+}
+
+func (all *junitSuites) write(w io.Writer) error {
 	if _, err := io.WriteString(w, xml.Header); err != nil {
 		return err
 	}

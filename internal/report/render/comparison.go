@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard/internal/report"
@@ -15,11 +16,12 @@ func Comparison(c report.Comparison) Document {
 	for _, contrast := range c.Results {
 		d = append(d,
 			title(contrast.Benchmark+", protocol "+contrast.Protocol),
-			strong(Conclusion(contrast)), contrastTable(contrast),
+			bullets(contrast.Differences), strong(Conclusion(contrast)), paragraph(Reason(contrast, "B")), contrastTable(contrast), shiftTable(contrast),
 			facts(present(Fact{"gained", someIDs(contrast.GainedIDs)}, Fact{"lost", someIDs(contrast.LostIDs)})),
-			bullets(ContrastCaveats(contrast)))
+			bullets(LesserCaveats(contrast)))
+		d = append(d, exampleBlocks(contrast.Examples, "A", "B")...)
 	}
-	return append(d, bullets(c.Notes))
+	return append(append(d, bullets(c.Notes)), gateBlocks(c.Checks)...)
 }
 
 func describeSide(s report.Side) string {
@@ -51,6 +53,36 @@ func ContrastCaveats(c report.Contrast) []string {
 		return c.Notes
 	}
 	return append([]string{"Samples left out: " + c.Unpaired.String() + ". The comparison covers " + c.Share() + "."}, c.Notes...)
+}
+
+// LesserCaveats leaves out the differences in settings, for a layout that has them on top.
+func LesserCaveats(c report.Contrast) []string {
+	c.Notes = c.Notes[len(c.Differences):]
+	return ContrastCaveats(c)
+}
+
+func gateBlocks(checks []report.Check) Document {
+	if len(checks) == 0 {
+		return nil
+	}
+	var lines bullets
+	severalRuns := slices.ContainsFunc(checks, func(c report.Check) bool { return c.Run != checks[0].Run })
+	for _, check := range checks {
+		line := CheckResult(check) + ": " + check.Message
+		if severalRuns {
+			line = check.Run + " " + line
+		}
+		lines = append(lines, line)
+	}
+	return Document{title("Gate"), lines}
+}
+
+// CheckResult words how a check ended.
+func CheckResult(check report.Check) string {
+	if check.Result == report.Void {
+		return "could not have failed"
+	}
+	return string(check.Result)
 }
 
 func contrastTable(c report.Contrast) *table {

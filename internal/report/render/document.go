@@ -1,4 +1,4 @@
-// Package render lays out summaries, comparisons and leaderboards, for a terminal
+// Package render lays out summaries, comparisons, grids and leaderboards, for a terminal
 // or in Markdown. The viewer shares its sentences and its choice of rows.
 package render
 
@@ -16,7 +16,7 @@ import (
 // Document is a report as plain strings, which each format escapes in its own way.
 type Document []block
 
-// block is one of title, strong, paragraph, bullets, facts and table.
+// block is one of title, subtitle, strong, paragraph, bullets, facts and table.
 type block interface {
 	text(w *strings.Builder, style Style)
 	markdown(w *strings.Builder)
@@ -24,6 +24,7 @@ type block interface {
 
 type (
 	title     string
+	subtitle  string
 	strong    string
 	paragraph string
 	bullets   []string
@@ -103,13 +104,19 @@ func (t title) text(w *strings.Builder, style Style) {
 	fmt.Fprintln(w, style.bold(term.Line(string(t), 0)))
 }
 
+func (s subtitle) text(w *strings.Builder, style Style) { strong(s).text(w, style) }
+
 func (s strong) text(w *strings.Builder, style Style) {
 	var wrapped strings.Builder
 	style.wrap(&wrapped, "  ", string(s))
 	fmt.Fprintln(w, style.bold(strings.TrimSuffix(wrapped.String(), "\n")))
 }
 
-func (p paragraph) text(w *strings.Builder, style Style) { style.wrap(w, "  ", string(p)) }
+func (p paragraph) text(w *strings.Builder, style Style) {
+	if p != "" {
+		style.wrap(w, "  ", string(p))
+	}
+}
 
 func (b bullets) text(w *strings.Builder, style Style) {
 	for _, item := range b {
@@ -123,7 +130,7 @@ func (f facts) text(w *strings.Builder, style Style) {
 		width = max(width, len(fact.Name))
 	}
 	for _, fact := range f {
-		style.wrap(w, fmt.Sprintf("  %-*s  ", width, fact.Name), fact.Value)
+		style.wrap(w, fmt.Sprintf("  %-*s  ", width, term.Line(fact.Name, 0)), fact.Value)
 	}
 }
 
@@ -165,9 +172,15 @@ const nested = "  "
 
 func (t title) markdown(w *strings.Builder) { fmt.Fprintf(w, "## %s\n", escapeMarkdown(string(t))) }
 
+func (s subtitle) markdown(w *strings.Builder) { fmt.Fprintf(w, "### %s\n", escapeMarkdown(string(s))) }
+
 func (s strong) markdown(w *strings.Builder) { fmt.Fprintf(w, "**%s**\n", escapeMarkdown(string(s))) }
 
-func (p paragraph) markdown(w *strings.Builder) { fmt.Fprintln(w, escapeMarkdown(string(p))) }
+func (p paragraph) markdown(w *strings.Builder) {
+	if p != "" {
+		fmt.Fprintln(w, escapeMarkdown(string(p)))
+	}
+}
 
 func (b bullets) markdown(w *strings.Builder) {
 	for _, item := range b {
@@ -177,7 +190,7 @@ func (b bullets) markdown(w *strings.Builder) {
 
 func (f facts) markdown(w *strings.Builder) {
 	for _, fact := range f {
-		fmt.Fprintf(w, "- **%s:** %s\n", fact.Name, escapeMarkdown(fact.Value))
+		fmt.Fprintf(w, "- **%s:** %s\n", escapeMarkdown(fact.Name), escapeMarkdown(fact.Value))
 	}
 }
 

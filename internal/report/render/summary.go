@@ -15,7 +15,7 @@ import (
 
 // The most rows that a table shows; the JSON has them all.
 const (
-	mostGroups  = 40
+	mostGroups  = report.MostGroups
 	mostCauses  = 12
 	mostDetails = 5
 )

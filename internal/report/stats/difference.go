@@ -37,8 +37,11 @@ func (m *Mean) Difference() Difference {
 	}
 }
 
-// Significant reports whether the difference is one at the 5% level.
-func (d Difference) Significant() bool { return d.PValue < 0.05 }
+// Level is the p-value under which a difference counts as shown.
+const Level = 0.05
+
+// Significant reports whether the difference is one at that level.
+func (d Difference) Significant() bool { return d.PValue < Level }
 
 // SamplesNeeded returns about how many pairs would show a true difference of
 // this size four times in five. It is 0 if there is nothing left to show.

@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"io"
 	"math"
 	"strconv"
 
@@ -81,4 +82,31 @@ func shortNumber(value float64) string {
 		return shortNumber(value/1e3) + "k"
 	}
 	return strconv.FormatFloat(value, 'g', 6, 64)
+}
+
+// rowPlot has a row for each run or cause, on one axis.
+type rowPlot struct {
+	Subject, Title, Unit string
+	Ticks                []tick
+	Rows                 []plotRow
+	Downloads            []download
+}
+
+// plotRow has either a mark or bars.
+type plotRow struct {
+	Label, Note, Value, Detail string
+	Best                       bool
+	Mark                       *mark
+	Bars                       *bars
+}
+
+// bars are a loss, of width Left, that runs from Start to Zero, and a gain that runs on from there.
+type bars struct{ Start, Zero, Left, Right float64 }
+
+// of names the plot's subject, for the files that it can be saved as.
+func (p rowPlot) of(subject string, table func(io.Writer) error) rowPlot {
+	p.Subject = subject
+	name := subject + " " + p.Title
+	p.Downloads = []download{asSVG(name, "rows file", p), asCSV(name, table)}
+	return p
 }

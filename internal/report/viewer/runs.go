@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard/internal/report"
@@ -97,7 +96,7 @@ func (r runRow) matches(words string) bool {
 
 func runColumns(tags []string) []column {
 	byText := func(of func(runRow) string) func(a, b runRow) int {
-		return func(a, b runRow) int { return compareValues(of(a), of(b)) }
+		return func(a, b runRow) int { return report.CompareValues(of(a), of(b)) }
 	}
 	byNumber := func(of func(runRow) float64) func(a, b runRow) int {
 		return func(a, b runRow) int { return cmp.Compare(of(a), of(b)) }
@@ -117,21 +116,6 @@ func runColumns(tags []string) []column {
 		column{Text: "Status", Class: "wide", key: "status", compare: byText(func(r runRow) string { return string(r.Result.Status) })},
 		column{Text: "Started", Class: "wide", key: "started", descending: true, compare: func(a, b runRow) int { return a.Summary.Created.Compare(b.Summary.Created) }},
 	)
-}
-
-// compareValues puts numbers, such as 1e-4 and 0.5, first and in order of size.
-func compareValues(a, b string) int {
-	x, errA := strconv.ParseFloat(a, 64)
-	y, errB := strconv.ParseFloat(b, 64)
-	switch {
-	case errA == nil && errB == nil:
-		return cmp.Compare(x, y)
-	case errA == nil:
-		return -1
-	case errB == nil:
-		return 1
-	}
-	return phrase.NaturalOrder(a, b)
 }
 
 func (b *runsBody) sort(columns []column) {

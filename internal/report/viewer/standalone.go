@@ -20,11 +20,30 @@ const (
 	mostImageBytes    = 8 << 20
 )
 
-type standaloneBody struct {
+// fileHead begins a page that is a file of its own.
+type fileHead struct {
 	Title  string
 	Policy string
 	Style  template.CSS
-	Parts  []standalonePart
+}
+
+func newFileHead(title string, sheets ...string) (fileHead, error) {
+	var style []byte
+	for _, name := range sheets {
+		sheet, err := assets.ReadFile("assets/" + name)
+		if err != nil {
+			return fileHead{}, err
+		}
+		style = append(style, sheet...)
+	}
+	hash := sha256.Sum256(style)
+	policy := "default-src 'none'; img-src data:; style-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'"
+	return fileHead{title, policy, template.CSS(style)}, nil
+}
+
+type standaloneBody struct {
+	fileHead
+	Parts []standalonePart
 }
 
 type standalonePart struct {
@@ -37,15 +56,11 @@ type standalonePart struct {
 // WriteReport writes a run's overview and first failures as one page, which
 // has no script and needs no other file.
 func WriteReport(ctx context.Context, w io.Writer, run *store.Run, summary report.Summary) error {
-	style, err := assets.ReadFile("assets/style.css")
+	head, err := newFileHead(folderName(run.Dir()), "style.css")
 	if err != nil {
 		return err
 	}
-	hash := sha256.Sum256(style)
-	body := standaloneBody{
-		Title: folderName(run.Dir()), Style: template.CSS(style),
-		Policy: "default-src 'none'; img-src data:; style-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'",
-	}
+	body := standaloneBody{fileHead: head}
 	room := mostImageBytes
 	inline := func(digest string) template.URL {
 		data, err := run.Image(ctx, digest)

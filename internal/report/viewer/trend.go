@@ -2,11 +2,9 @@ package viewer
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/steelyard-eval/steelyard/internal/report"
 	"github.com/steelyard-eval/steelyard/internal/report/phrase"
@@ -37,52 +35,46 @@ type trendPoint struct {
 }
 
 func trendsOver(tag string, rows []runRow) []trend {
-	boards := map[string][]runRow{}
+	boards, links := map[string][]report.TrendPoint{}, map[[2]string]address{}
 	for _, row := range rows {
 		// An unfinished score would look like a dip.
-		if row.Summary.Tags[tag] != "" && row.Result.Status == report.Complete && !row.Result.Maintenance {
-			boards[row.Result.Board()] = append(boards[row.Result.Board()], row)
+		if r := row.Result; r.Status == report.Complete && !r.Maintenance {
+			traits := append([]string{row.Summary.Model}, r.Overrides...)
+			boards[r.Board()] = append(boards[r.Board()], report.TrendPoint{Name: row.Name, Tags: row.Summary.Tags, Traits: traits, Estimate: r.Estimate})
+			links[[2]string{r.Board(), row.Name}] = row.To
 		}
 	}
 	var trends []trend
 	for _, board := range phrase.SortedKeys(boards) {
-		if t := newTrend(board, tag, boards[board]); t.values > 1 {
-			trends = append(trends, t)
+		if t, varies := report.NewTrend(board, tag, boards[board]); varies {
+			trends = append(trends, plotTrend(t, func(run string) address { return links[[2]string{board, run}] }))
 		}
 	}
 	return trends
 }
 
-func newTrend(title, tag string, rows []runRow) trend {
-	slices.SortStableFunc(rows, func(a, b runRow) int { return compareValues(a.Summary.Tags[tag], b.Summary.Tags[tag]) })
-	var values []string
+func plotTrend(data report.Trend, linkTo func(run string) address) trend {
+	t := trend{Title: data.Title, Tag: data.Tag, values: len(data.Values)}
 	low, high := 1.0, 0.0
-	for _, row := range rows {
-		values = append(values, row.Summary.Tags[tag])
-		low, high = min(low, row.Result.CI95[0]), max(high, row.Result.CI95[1])
-	}
-	values = slices.Compact(values)
-	t := trend{Title: title, Tag: tag, values: len(values)}
-	if len(values) < 2 {
-		return t
+	for _, point := range data.Points {
+		low, high = min(low, point.CI95[0]), max(high, point.CI95[1])
 	}
 	y := newAxis(low, high, 5)
 	for _, tick := range y.ticks(100, "%") {
 		tick.At = 1 - tick.At
 		t.YTicks = append(t.YTicks, tick)
 	}
-	x, numeric := t.placeValues(values)
-	for i, name := range seriesNames(tag, rows) {
-		at := slices.IndexFunc(t.Series, func(s series) bool { return s.Name == name })
+	x, numeric := t.placeValues(data.Values)
+	for _, point := range data.Points {
+		at := slices.IndexFunc(t.Series, func(s series) bool { return s.Name == point.Series })
 		if at < 0 {
 			const colors = 6
-			at, t.Series = len(t.Series), append(t.Series, series{Name: name, Color: len(t.Series) % colors})
+			at, t.Series = len(t.Series), append(t.Series, series{Name: point.Series, Color: len(t.Series) % colors})
 		}
-		row, s := rows[i], &t.Series[at]
-		value, result := row.Summary.Tags[tag], row.Result
+		s, value := &t.Series[at], point.Tags[t.Tag]
 		p := trendPoint{
-			X: x[value], Y: 1 - y.place(result.Score), Low: 1 - y.place(result.CI95[0]), High: 1 - y.place(result.CI95[1]), To: row.To,
-			Label: fmt.Sprintf("%s, %s %s: %s (%s)", row.Name, tag, value, phrase.Percent(result.Score), phrase.Interval(result.CI95)),
+			X: x[value], Y: 1 - y.place(point.Score), Low: 1 - y.place(point.CI95[0]), High: 1 - y.place(point.CI95[1]), To: linkTo(point.Name),
+			Label: fmt.Sprintf("%s, %s %s: %s (%s)", point.Name, t.Tag, value, phrase.Percent(point.Score), phrase.Interval(point.CI95)),
 		}
 		if p.FromX, p.FromY = p.X, p.Y; numeric && len(s.Points) > 0 {
 			p.FromX, p.FromY = s.Points[len(s.Points)-1].X, s.Points[len(s.Points)-1].Y
@@ -117,28 +109,4 @@ func (t *trend) placeValues(values []string) (places map[string]float64, numeric
 		}
 	}
 	return places, false
-}
-
-// seriesNames names each row by its model and other tags, leaving out what all
-// rows share and what none does: checkpoints may each have a name of their own.
-func seriesNames(tag string, rows []runRow) []string {
-	traits, counts := make([][]string, len(rows)), map[string]int{}
-	for i, row := range rows {
-		traits[i] = append([]string{row.Summary.Model}, row.Result.Overrides...)
-		for _, other := range slices.Sorted(maps.Keys(row.Summary.Tags)) {
-			if other != tag {
-				traits[i] = append(traits[i], other+"="+row.Summary.Tags[other])
-			}
-		}
-		for _, trait := range traits[i] {
-			counts[trait]++
-		}
-	}
-	names := make([]string, len(rows))
-	for i := range rows {
-		names[i] = strings.Join(slices.DeleteFunc(traits[i], func(trait string) bool {
-			return counts[trait] == 1 || counts[trait] == len(rows)
-		}), ", ")
-	}
-	return names
 }

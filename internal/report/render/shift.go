@@ -1,0 +1,118 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report"
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// CauseInWords names a cause so that it can follow "lost to".
+func CauseInWords(cause string) string {
+	return cmp.Or(map[string]string{
+		string(steelyard.Truncated): "the token cap", string(steelyard.Refused): "refusals", string(steelyard.Timeout): "the time limit",
+		string(steelyard.Wrong): "wrong answers", string(steelyard.Unparsed): "replies with no answer",
+		store.CauseOnlyReasoning: "replies that hold only reasoning", store.CauseEmpty: "empty replies",
+		report.CauseNotRecorded: "causes that a baseline does not record",
+	}[cause], `"`+phrase.Words(cause)+`"`)
+}
+
+// Reason says in a sentence where a run's losses went, or is empty if it lost nothing.
+func Reason(c report.Contrast, name string) string {
+	lost, gained := Flipped(c)
+	if lost == 0 {
+		return ""
+	}
+	chief := slices.Clone(c.Causes)
+	slices.SortStableFunc(chief, func(a, b report.Shift) int { return cmp.Compare(b.Lost, a.Lost) })
+	var parts []string
+	for i, shift := range chief[:min(3, len(chief))] {
+		if i == 0 || shift.Lost >= lost/5 {
+			parts = append(parts, fmt.Sprintf("%.2f to %s", shift.Lost, CauseInWords(shift.Cause))+parenthesis(Where(shift)))
+		}
+	}
+	sentence := fmt.Sprintf("%s lost %.2f points: %s.", name, lost, and(parts))
+	if gained > 0 {
+		sentence += fmt.Sprintf(" It gained %.2f on other samples.", gained)
+	}
+	return sentence
+}
+
+// Flipped sums the points that B lost, and that it gained.
+func Flipped(c report.Contrast) (lost, gained float64) {
+	for _, shift := range c.Causes {
+		lost, gained = lost+shift.Lost, gained+shift.Gained
+	}
+	return lost, gained
+}
+
+// Where tells the detail and the group that most of a loss is in.
+func Where(s report.Shift) string {
+	var focus string
+	if f := s.Focus; f != nil {
+		focus = fmt.Sprintf("%.0f%% in %s %s", 100*f.Share, phrase.Words(f.Grouping), cmp.Or(f.Group, "(none)"))
+	}
+	return phrase.List(phrase.Labelled("mostly ", s.Detail), focus)
+}
+
+// ChiefShifts returns the causes that a report has room for, the rest summed into one.
+func ChiefShifts(shifts []report.Shift) []report.Shift {
+	if len(shifts) <= mostCauses {
+		return shifts
+	}
+	shifts = slices.Clone(shifts)
+	slices.SortStableFunc(shifts, func(a, b report.Shift) int { return cmp.Compare(b.Lost+b.Gained, a.Lost+a.Gained) })
+	rest := report.Shift{Cause: phrase.Count(len(shifts)-mostCauses+1) + " other causes"}
+	rest.Lost, rest.Gained = Flipped(report.Contrast{Causes: shifts[mostCauses-1:]})
+	return append(shifts[:mostCauses-1], rest)
+}
+
+func shiftTable(c report.Contrast) *table {
+	t := newTable("lrrrp", "cause", "points lost", "gained", "net", "")
+	for _, s := range ChiefShifts(c.Causes) {
+		t.add(phrase.Words(s.Cause), fmt.Sprintf("%.2f", s.Lost), fmt.Sprintf("%.2f", s.Gained), phrase.Points(s.Net()/100), Where(s))
+	}
+	return t
+}
+
+func exampleBlocks(examples []report.FlipExample, nameA, nameB string) (d Document) {
+	attempt := func(name string, a *report.Attempt) Fact {
+		if a == nil {
+			return Fact{}
+		}
+		return Fact{name, fmt.Sprintf("(%s) %s", phrase.Words(cmp.Or(a.Cause, string(a.Outcome))), phrase.Abridge(a.Response, 240))}
+	}
+	for _, e := range examples {
+		verb := "lost"
+		if e.Gained {
+			verb = "gained"
+		}
+		d = append(d, paragraph(fmt.Sprintf("%s %s sample %s: %s", nameB, verb, e.ID, phrase.Abridge(e.Question, 240))),
+			facts(present(Fact{"target", phrase.Abridge(e.Target, 240)}, attempt(nameA, e.A), attempt(nameB, e.B))))
+	}
+	return d
+}
+
+func parenthesis(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " (" + text + ")"
+}
+
+// and joins parts as in "a, b and c", and counts those past the sixth.
+func and(parts []string) string {
+	const most = 6
+	if len(parts) > most+1 {
+		parts = append(slices.Clone(parts[:most]), phrase.Count(len(parts)-most)+" others")
+	}
+	if len(parts) < 2 {
+		return strings.Join(parts, "")
+	}
+	return strings.Join(parts[:len(parts)-1], ", ") + " and " + parts[len(parts)-1]
+}

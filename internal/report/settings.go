@@ -1,0 +1,106 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/steelyard-eval/steelyard/internal/report/phrase"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// request is the part of a run's stored configuration that shapes what the model is sent.
+type request struct {
+	SystemMessage string `json:"system_message"`
+	Model         struct {
+		ExtraBody json.RawMessage `json:"extra_body"`
+	} `json:"model"`
+}
+
+// requestOf returns nil for a run that has no configuration, such as an imported one.
+func requestOf(meta store.Meta) *request {
+	var stored struct{ Config *request }
+	if err := json.Unmarshal(meta.Settings, &stored); err != nil {
+		return nil
+	}
+	return stored.Config
+}
+
+// untold stands for a text that is known only to have been set, as in a baseline.
+const untold = "(not recorded)"
+
+// runSettings holds, by name, what may differ between scores that compare. A default
+// is empty, and a setting that is unknown is absent.
+type runSettings map[string]string
+
+// promptSettings names those that shape the prompt.
+var promptSettings = []string{"system_prompt", "prompt_template", "shots", "few_shot_random", "few_shot_data"}
+
+func (s Side) settingsOn(v *Verdicts) runSettings {
+	scoring := v.Task.Scoring()
+	protocol := store.ParseProtocol(scoring.Protocol)
+	all := runSettings(generationSettings(v.Task.Generation))
+	all["epochs"], all["shots"] = strconv.Itoa(v.Task.Epochs), protocol.Shots()
+	var systemMessage string
+	if s.request != nil {
+		systemMessage, all["extra_body"] = s.request.SystemMessage, string(s.request.Model.ExtraBody)
+	}
+	all["system_prompt"], all["prompt_template"] = "", ""
+	if slices.Contains(protocol.Prompt, store.SystemPrompt) {
+		all["system_prompt"] = cmp.Or(systemMessage, v.Task.Params["system_prompt"], untold)
+	}
+	if slices.Contains(protocol.Prompt, store.CustomPrompt) {
+		all["prompt_template"] = cmp.Or(v.Task.Params["prompt_template"], untold)
+	}
+	if v.Task.Params.Count("few_shot_num") > 0 {
+		all["few_shot_random"], all["few_shot_data"] = v.Task.Params["few_shot_random"], v.Task.Params["few_shot_data"]
+	}
+	if scoring.Sandbox != nil {
+		all["environment"] = scoring.Sandbox.Environment
+	}
+	return all
+}
+
+// varies reports whether a setting is known to differ among some runs.
+func varies(name string, all ...runSettings) bool {
+	values := map[string]bool{}
+	for _, settings := range all {
+		if value, known := settings[name]; known {
+			values[value] = true
+		}
+	}
+	if !values[""] { // then an untold text may be any of the others
+		delete(values, untold)
+	}
+	return len(values) > 1
+}
+
+// differingSettings says, in a sentence each, how two sides asked differently.
+func differingSettings(a, b Side, benchmark string) []string {
+	verdictsA, verdictsB := a.verdictsOn(benchmark), b.verdictsOn(benchmark)
+	inA, inB := a.settingsOn(verdictsA), b.settingsOn(verdictsB)
+	inA["sampling"], inB["sampling"] = DescribeGeneration(verdictsA.Task.Generation), DescribeGeneration(verdictsB.Task.Generation)
+	var sentences []string
+	for _, name := range slices.Concat(promptSettings, []string{"sampling", "extra_body", "epochs", "environment"}) {
+		if !varies(name, inA, inB) {
+			continue
+		}
+		show := func(value string) string {
+			switch isText := name == "system_prompt" || name == "prompt_template"; {
+			case name == "environment":
+				return phrase.Abridge(value, 50)
+			case !isText:
+				return cmp.Or(value, "the defaults")
+			case value == "":
+				return "the protocol's own"
+			case value == untold:
+				return "one whose text is not recorded"
+			}
+			return strconv.Quote(phrase.Abridge(value, 300))
+		}
+		sentences = append(sentences, fmt.Sprintf("The runs differ in %s: A has %s, and B has %s.", phrase.Words(name), show(inA[name]), show(inB[name])))
+	}
+	return sentences
+}
