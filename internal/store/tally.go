@@ -24,7 +24,7 @@ func (t Tally) Score() float64 { return t.Credit / float64(max(1, t.Total)) }
 // Count tallies a task's selected rows.
 func (r *Run) Count(ctx context.Context, task Task) (Tally, error) {
 	var c Tally
-	err := r.db.QueryRowContext(ctx, `SELECT count(*), count(r.sample),
+	err := r.db.QueryRowContext(ctx, r.with+`SELECT count(*), count(r.sample),
 			count(*) FILTER (WHERE v.outcome != 'error'), count(*) FILTER (WHERE v.outcome = 'correct'),
 			total(ifnull(v.value, v.outcome = 'correct')) FILTER (WHERE v.outcome != 'error'),
 			count(*) FILTER (WHERE v.outcome = 'refused' OR v.cause = ?)
