@@ -85,7 +85,7 @@ type (
 )
 
 // loadOrder has each module of the fork server after those that it imports.
-const loadOrder = "__init__ imports linux hidden landlock view jail report failure program warm usage scratch watch collect supervisor main"
+const loadOrder = "__init__ imports linux hidden landlock view jail report failure program warm usage scratch collect watch supervisor main"
 
 func source(name string) string {
 	text, err := forkServer.ReadFile("forkserver/" + name + ".py")
