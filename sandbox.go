@@ -19,6 +19,13 @@ type Environment struct {
 	// Packages are conda-forge match specifications with exact versions, such
 	// as "numpy=1.26.4". Python itself is one of them.
 	Packages []string `json:"packages"`
+	// Requirements are PyPI packages to install after those, as the lines of a
+	// requirements.txt, such as "numpy==1.26.4". With no Packages, Python is 3.12.
+	Requirements []string `json:"requirements,omitempty"`
+	// Lock fixes every file of both lists and of their dependencies by its hash.
+	// It is the text that "steelyard fetch --write-lock" writes. On a platform that
+	// it does not cover, the environment is locked when it is first built.
+	Lock string `json:"lock,omitempty"`
 	// Variables are set for every program.
 	Variables map[string]string `json:"variables,omitempty"`
 	// Warmups are the warm interpreters that programs may start from, by name.

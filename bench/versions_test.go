@@ -211,6 +211,9 @@ func addSettings(d *digest, task steelyard.Task) {
 	d.add(task.Protocol, task.Metric, task.Shots, g.Temperature, g.TopP, g.MaxTokens, g.Stop)
 	if task.Environment != nil {
 		d.add(task.Environment.Packages, task.Environment.Variables)
+		for _, line := range task.Environment.Requirements {
+			d.add(line)
+		}
 	}
 	if task.Prompt == nil {
 		return

@@ -18,7 +18,7 @@ type doctorCmd struct {
 	Benchmarks  []string `arg:"" optional:"" name:"benchmark" help:"Whose environments to look at (default: the built-in ones)."`
 	Python      string   `placeholder:"PATH" xor:"python" help:"Check your own interpreter against the pins."`
 	JSON        bool     `name:"json" xor:"json" help:"Print the findings as JSON."`
-	WriteRecipe string   `placeholder:"DIR" xor:"python,json" help:"Only write the environment's Dockerfile and package list, to edit for --sandbox-recipe."`
+	WriteRecipe string   `placeholder:"DIR" xor:"python,json" help:"Only write the environment's Dockerfile and package lists, to edit for --sandbox-recipe."`
 }
 
 func (*doctorCmd) Help() string {
@@ -81,7 +81,7 @@ func (c *doctorCmd) writeRecipe(app *app, environments []steelyard.Environment) 
 	if len(environments) != 1 {
 		return steelyard.Invalidf("--write-recipe needs one benchmark that runs code, such as ds1000")
 	}
-	if err := container.NewRecipe(environments[0].Packages).Write(c.WriteRecipe); err != nil {
+	if err := container.NewRecipe(environments[0]).Write(c.WriteRecipe); err != nil {
 		return err
 	}
 	_, err := fmt.Fprintf(app.stdout, "Wrote the %s recipe. Edit it, then pass --sandbox-recipe %s\n",

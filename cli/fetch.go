@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
@@ -13,7 +14,9 @@ import (
 type fetchCmd struct {
 	Benchmarks []string `arg:"" name:"benchmark" help:"Built-in names, or YAML files."`
 	dataFlags
-	DataOnly bool `help:"Leave out the Python environment, for a machine that only collects replies."`
+	DataOnly  bool   `xor:"lock" help:"Leave out the Python environment, for a machine that only collects replies."`
+	WriteLock string `xor:"lock" placeholder:"FILE" help:"Only write the lock of the benchmark's environment, for other machines to build from."`
+	Platform  string `placeholder:"OS/ARCH" help:"The platform to add to that lock: linux/amd64 or linux/arm64 (default: this processor's)."`
 	machineFlags
 }
 
@@ -24,7 +27,8 @@ Examples:
 
 	steelyard fetch chartqa ds1000
 	STEELYARD_CACHE=/shared/steelyard steelyard fetch ds1000
-	steelyard fetch chartqa --dataset-hub modelscope`
+	steelyard fetch chartqa --dataset-hub modelscope
+	steelyard fetch mine.yaml --write-lock mine.lock`
 }
 
 func (c *fetchCmd) Run(ctx context.Context, a *app) error {
@@ -42,11 +46,17 @@ func (c *fetchCmd) Run(ctx context.Context, a *app) error {
 		if tasks[i], err = a.configureAddressed(ctx, target, c.Hub); err != nil {
 			return err
 		}
-		if environment := tasks[i].Environment; environment != nil {
+		if environment := tasks[i].Environment; environment != nil && c.WriteLock == "" {
 			if err := c.sandboxConfig(a, *environment).Check(); err != nil {
 				return err
 			}
 		}
+	}
+	if c.WriteLock != "" {
+		return c.writeLock(ctx, a, tasks)
+	}
+	if c.Platform != "" {
+		return steelyard.Invalidf("--platform needs --write-lock FILE")
 	}
 	// A host that is down costs only what it serves.
 	var failures []error
@@ -91,6 +101,23 @@ func (c *fetchCmd) fetchEnvironment(ctx context.Context, a *app, name string, ta
 	where, err := open.Prepare(ctx, c.sandboxConfig(a, *task.Environment))
 	if err == nil {
 		fmt.Fprintf(a.stdout, "%s: environment %s\n", name, where)
+	}
+	return err
+}
+
+func (c *fetchCmd) writeLock(ctx context.Context, a *app, tasks []steelyard.Task) error {
+	if len(tasks) != 1 || tasks[0].Environment == nil {
+		return steelyard.Invalidf("--write-lock needs one benchmark that runs code")
+	}
+	if c.machineFlags != (machineFlags{Sandbox: c.Sandbox}) {
+		return steelyard.Invalidf("--write-lock locks the benchmark's own packages, so leave out the sandbox's flags")
+	}
+	lock, err := open.Lock(ctx, c.sandboxConfig(a, *tasks[0].Environment), c.Platform)
+	if err == nil {
+		err = os.WriteFile(c.WriteLock, []byte(lock), 0o644)
+	}
+	if err == nil {
+		fmt.Fprintf(a.stdout, "Wrote %s\n", term.Line(c.WriteLock, 0))
 	}
 	return err
 }

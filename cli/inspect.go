@@ -64,7 +64,7 @@ func imagesOf(config open.Config) (images []string, err error) {
 	if named := strings.Fields(config.Image + " " + config.BaseImage); len(named) > 0 {
 		return named, nil
 	}
-	recipe := container.NewRecipe(config.Environment.Packages)
+	recipe := container.NewRecipe(config.Environment)
 	if config.RecipeDir != "" {
 		if recipe, err = recipe.Edit(config.RecipeDir); err != nil {
 			return nil, err

@@ -24,7 +24,7 @@ func (p *plan) sandboxConfig(t *task) open.Config {
 		config.Environment = *t.scoring.Environment
 	}
 	if earlier := t.stored.Scoring().Sandbox; earlier != nil {
-		config.HeldImage = earlier.Image
+		config.HeldImage, config.HeldLock = earlier.Image, earlier.Lock
 	}
 	return config
 }
@@ -100,6 +100,9 @@ func (p *plan) openSandbox(ctx context.Context, t *task) error {
 	scoring.Sandbox = &store.Sandbox{
 		Isolation: info.Isolation, Environment: info.Environment, Image: info.Image, Workers: info.Workers, Fingerprint: info.Fingerprint,
 		Timeout: timeout,
+	}
+	if t.benchmark.Path != "" || info.Lock != config.Environment.Lock {
+		scoring.Sandbox.Lock = info.Lock
 	}
 	return nil
 }

@@ -97,7 +97,7 @@ func useOurEnvironment(b *bench) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	env, err := pyenv.Ensure(b.Context(), pyenv.Config{Name: pinned.Name, Packages: pinned.Packages, CacheDir: cache, Getenv: os.Getenv})
+	env, err := pyenv.Ensure(b.Context(), pyenv.Config{Name: pinned.Name, Packages: pinned.Packages, Lock: pinned.Lock, CacheDir: cache, Getenv: os.Getenv})
 	if err != nil {
 		b.Fatal(err)
 	}

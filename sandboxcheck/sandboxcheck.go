@@ -121,7 +121,7 @@ func (c *checker) Score(ctx context.Context, req steelyard.ScoreRequest) (steely
 	fixture := c.fixtures[i]
 
 	// Packages come first: a missing one explains whatever the scorer would do.
-	inventory, err := pyenv.InspectSandbox(ctx, req.Sandbox, c.task.Environment.Packages)
+	inventory, err := pyenv.InspectSandbox(ctx, req.Sandbox, pyenv.ConfigOf(*c.task.Environment).Pins())
 	if err != nil {
 		return steelyard.Score{}, err
 	}

@@ -93,6 +93,10 @@ type scorerSpec struct {
 	Tests      string   `key:"tests"`
 	Timeout    string   `key:"timeout"`
 
+	PyPI         []string `key:"pypi"`
+	Requirements string   `key:"requirements"`
+	Lock         string   `key:"lock"`
+
 	Name          string `key:"name"`
 	WholeWords    string `key:"whole_words"`
 	Absolute      string `key:"absolute"`

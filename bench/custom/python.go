@@ -57,7 +57,9 @@ func (d *definition) addPython(p *protocol) error {
 	p.needs.keepSpace, p.needs.optionalTarget = true, true
 	p.prompt, p.extractor = "{question}\n\nGive the complete Python code in one fenced block.", codeBlock
 
-	p.task.Environment = &steelyard.Environment{Name: d.Name, Packages: withPython(spec.Packages)}
+	if p.task.Environment, err = d.environment(); err != nil {
+		return err
+	}
 	warmup := ""
 	if len(spec.Preload) > 0 {
 		warmup = "preload"
@@ -89,16 +91,6 @@ func (d *definition) addPython(p *protocol) error {
 		return scoreExecution(execution)
 	}
 	return nil
-}
-
-func withPython(packages []string) []string {
-	if slices.ContainsFunc(packages, func(spec string) bool {
-		rest, ok := strings.CutPrefix(strings.ToLower(spec), "python")
-		return ok && (rest == "" || strings.ContainsAny(rest[:1], "=<>!~"))
-	}) {
-		return packages
-	}
-	return append([]string{"python=3.12"}, packages...)
 }
 
 func scoreExecution(e steelyard.Execution) (steelyard.Score, error) {

@@ -17,6 +17,11 @@ import (
 //go:embed packages.txt
 var packageList string
 
+// On Arm the lock takes the same versions from PyPI, as arm64.yaml lists them.
+//
+//go:embed packages.lock
+var packageLock string
+
 const torchNote = "PyTorch is pinned at 2.3.1, because conda-forge lacks the authors' 2.2.0. The other pins are the authors'."
 
 const description = `Each of the 1,000 problems asks for a few lines of Python that use Pandas, NumPy, Matplotlib, TensorFlow, SciPy, ` +
@@ -122,6 +127,7 @@ func environment() *steelyard.Environment {
 	return &steelyard.Environment{
 		Name:     "ds1000",
 		Packages: packages,
+		Lock:     packageLock,
 		Variables: map[string]string{
 			"MPLBACKEND":           "Agg",
 			"CUDA_VISIBLE_DEVICES": "-1",

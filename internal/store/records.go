@@ -138,6 +138,8 @@ type Sandbox struct {
 	Fingerprint string `json:"fingerprint"`
 	// Timeout is 0 for the protocol's own limit.
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
+	// Lock is the environment's, unless it is part of a built-in benchmark.
+	Lock string `json:"lock,omitempty"`
 }
 
 // Key addresses one sample in one epoch.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/authoring/lint"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/pyenv"
 )
 
 // Summary is a benchmark's line in a list.
@@ -75,7 +76,7 @@ func New(ctx context.Context, req lint.Request) (Card, error) {
 		Alternates: task.Alternates, Notes: task.Notes, Parameters: parameters(req.Benchmark.Params), PromptTemplate: task.PromptTemplate,
 	}
 	if task.Environment != nil {
-		c.Packages = task.Environment.Packages
+		c.Packages = pyenv.ConfigOf(*task.Environment).Listed()
 	}
 	var err error
 	if req.Data == nil {

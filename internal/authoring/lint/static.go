@@ -82,11 +82,12 @@ func (l *linter) checkDataPin(context.Context) (verdict, error) {
 }
 
 func (l *linter) checkPackagePins(context.Context) (verdict, error) {
-	specs := l.Task.Environment.Packages
-	pins, err := pyenv.ParsePins(specs)
-	if err != nil {
+	env := pyenv.ConfigOf(*l.Task.Environment)
+	if err := env.Check(); err != nil {
 		return fail("%v", err)
 	}
+	specs := env.Pins()
+	pins, _ := pyenv.ParsePins(specs)
 	var loose []string
 	for i, pin := range pins {
 		if !strings.Contains(pin.Version, ".") && len(pin.Version) < len("2024") || strings.Contains(pin.Version, "*") {
@@ -94,8 +95,8 @@ func (l *linter) checkPackagePins(context.Context) (verdict, error) {
 		}
 	}
 	switch {
-	case loose != nil:
-		return fail("no exact version: %s; write each like numpy=1.26.4", strings.Join(loose, ", "))
+	case loose != nil && env.Lock == "":
+		return fail("no exact version: %s; write each like numpy=1.26.4, or numpy==1.26.4 for PyPI, or add a lock", strings.Join(loose, ", "))
 	case !slices.ContainsFunc(pins, func(pin pyenv.Pin) bool { return pin.Name == "python" }):
 		return fail("Python itself has no version; add one, such as python=3.12")
 	}

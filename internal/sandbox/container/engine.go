@@ -74,6 +74,11 @@ func connect(ctx context.Context, name string) (Engine, error) {
 	return engine, nil
 }
 
+// Platform is that of the containers, in Go's words, such as linux/arm64.
+func (e Engine) Platform() string {
+	return "linux/" + strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(e.Arch)
+}
+
 func (e Engine) query(ctx context.Context, args ...string) (output, complaint string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()

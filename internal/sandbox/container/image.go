@@ -12,8 +12,11 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/installer"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/pyenv"
 )
 
 // Image is an image that the engine holds.
@@ -37,7 +40,9 @@ type Request struct {
 	// Rebuild builds the recipe even if its image is present.
 	Rebuild bool
 	// Held is the Reference with which the run began, if it continues.
-	Held     string
+	Held string
+	// Index holds the user's settings for uv, as NAME=value.
+	Index    []string
 	CacheDir string
 	Notify   steelyard.Notify
 }
@@ -138,6 +143,9 @@ func (e Engine) fromRecipe(ctx context.Context, req Request) (Image, error) {
 // tag changes with every input of the build.
 func (r Recipe) tag(pinnedBase string) string {
 	inputs := append(slices.Sorted(slices.Values(r.Packages)), strings.TrimSpace(r.Dockerfile), pinnedBase)
+	if len(r.Requirements) > 0 {
+		inputs = append(append(inputs, pypiSteps), r.Requirements...)
+	}
 	sum := sha256.Sum256([]byte(strings.Join(inputs, "\x00")))
 	return fmt.Sprintf("localhost/steelyard-env:%x", sum[:8])
 }
@@ -148,10 +156,23 @@ func (e Engine) build(ctx context.Context, req Request, base, tag string) error 
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := req.Recipe.Write(dir); err != nil {
+	command := []string{e.path, "build", "--pull=false", "--force-rm", "--tag", tag}
+	if len(req.Recipe.Requirements) > 0 {
+		// An index's address may hold a password, and a secret stays out of the image.
+		secret, script := filepath.Join(dir, "index"), ""
+		for _, variable := range req.Index {
+			script += "export " + shellescape.Quote(variable) + "\n"
+		}
+		if err := os.WriteFile(secret, []byte(script), 0o600); err != nil {
+			return err
+		}
+		req.Recipe.Dockerfile += "\n" + unixLines(pypiSteps)
+		command = append(command, "--secret", "id=index,src="+secret, "--build-arg", "UV="+pyenv.UV(e.Platform()))
+	}
+	contextDir := filepath.Join(dir, "context")
+	if err := req.Recipe.Write(contextDir); err != nil {
 		return err
 	}
-	command := []string{e.path, "build", "--pull=false", "--force-rm", "--tag", tag}
 	if base != "" {
 		if _, err := e.get(ctx, base, req.Notify); err != nil {
 			return fmt.Errorf("%w\nTo build on another base, use eval.Sandbox.BaseImage", err)
@@ -160,7 +181,7 @@ func (e Engine) build(ctx context.Context, req Request, base, tag string) error 
 	}
 	title := "Building the " + req.Name + " image"
 	req.Notify.Infof("%s with %s", title, e.Name)
-	return installer.Step{Title: title, Command: append(command, dir), Notify: req.Notify}.Run(ctx)
+	return installer.Step{Title: title, Command: append(command, contextDir), Notify: req.Notify}.Run(ctx)
 }
 
 // get pulls only what is absent, so a push to a registry changes nothing here.

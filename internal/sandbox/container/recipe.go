@@ -24,7 +24,9 @@ import (
 const (
 	dockerfileName = "Dockerfile"
 	packagesName   = "packages.txt"
-	maxRecipeBytes = 64 << 10
+	// A recipe has this file only if its environment has PyPI packages.
+	requirementsName = "requirements.txt"
+	maxRecipeBytes   = 64 << 10
 )
 
 // The Dockerfile's base is the image that micromamba's makers publish. Its digest
@@ -33,15 +35,27 @@ const (
 //go:embed Dockerfile
 var embeddedDockerfile string
 
+// pypiSteps follow the Dockerfile of a recipe that has requirements.
+//
+//go:embed pypi.Dockerfile
+var pypiSteps string
+
 // Recipe is all that an image is built from.
 type Recipe struct {
-	Dockerfile string
-	Packages   []string
+	Dockerfile   string
+	Packages     []string
+	Requirements []string
 }
 
 // NewRecipe returns the embedded Dockerfile with an environment's packages.
-func NewRecipe(packages []string) Recipe {
-	return Recipe{Dockerfile: unixLines(embeddedDockerfile), Packages: packages}
+func NewRecipe(env steelyard.Environment) Recipe {
+	return Recipe{Dockerfile: unixLines(embeddedDockerfile), Packages: pyenv.ConfigOf(env).Packages, Requirements: env.Requirements}
+}
+
+// Locked returns the recipe that installs exactly these files.
+func (r Recipe) Locked(files pyenv.Files) Recipe {
+	r.Packages, r.Requirements = files.Conda, files.PyPI
+	return r
 }
 
 // HasOwnDockerfile reports whether the Dockerfile was edited.
@@ -49,8 +63,8 @@ func (r Recipe) HasOwnDockerfile() bool {
 	return strings.TrimSpace(r.Dockerfile) != strings.TrimSpace(unixLines(embeddedDockerfile))
 }
 
-// Edit returns the recipe with the folder's Dockerfile and packages.txt in place
-// of its own. One of the two may be absent.
+// Edit returns the recipe with the folder's Dockerfile, packages.txt and
+// requirements.txt in place of its own. Any two may be absent.
 func (r Recipe) Edit(dir string) (Recipe, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -64,6 +78,10 @@ func (r Recipe) Edit(dir string) (Recipe, error) {
 			r.Dockerfile, err = readDockerfile(path)
 		case strings.EqualFold(entry.Name(), packagesName):
 			r.Packages, err = readPackages(path)
+		case strings.EqualFold(entry.Name(), requirementsName):
+			var text string
+			text, err = readText(path)
+			r.Requirements = strings.Split(strings.TrimSpace(text), "\n")
 		default:
 			continue
 		}
@@ -81,13 +99,18 @@ func (r Recipe) Edit(dir string) (Recipe, error) {
 
 // Write puts the recipe's files in a folder. It overwrites nothing.
 func (r Recipe) Write(dir string) error {
-	for _, name := range []string{dockerfileName, packagesName} {
+	for _, name := range []string{dockerfileName, packagesName, requirementsName} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return steelyard.Invalidf("%s already holds %s; name another folder", dir, name)
 		}
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
+	}
+	if len(r.Requirements) > 0 {
+		if err := os.WriteFile(filepath.Join(dir, requirementsName), []byte(strings.Join(r.Requirements, "\n")+"\n"), 0o644); err != nil {
+			return err
+		}
 	}
 	return errors.Join(
 		os.WriteFile(filepath.Join(dir, dockerfileName), []byte(r.Dockerfile), 0o644),

@@ -21,11 +21,13 @@ func edit(t *testing.T, name, text string) (container.Recipe, error) {
 	if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return container.NewRecipe([]string{"python=3.10"}).Edit(dir)
+	return container.NewRecipe(steelyard.Environment{Packages: []string{"python=3.10"}}).Edit(dir)
 }
 
 func TestAWrittenRecipeReadsBackUnedited(t *testing.T) {
-	dir, recipe := filepath.Join(t.TempDir(), "new"), container.NewRecipe([]string{"python=3.10", "pytorch=2.3.1=cpu*"})
+	dir, recipe := filepath.Join(t.TempDir(), "new"), container.NewRecipe(steelyard.Environment{
+		Packages: []string{"python=3.10", "pytorch=2.3.1=cpu*"}, Requirements: []string{"# tables", "pandas==2.0.3"},
+	})
 	if err := recipe.Write(dir); err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +71,7 @@ func TestBadRecipesNameTheCause(t *testing.T) {
 }
 
 func TestTheBaseIsPinnedByDigest(t *testing.T) {
-	if dockerfile := container.NewRecipe(nil).Dockerfile; !regexp.MustCompile(`(?m)^ARG BASE_IMAGE=\S+@sha256:[0-9a-f]{64}$`).MatchString(dockerfile) {
+	if dockerfile := container.NewRecipe(steelyard.Environment{}).Dockerfile; !regexp.MustCompile(`(?m)^ARG BASE_IMAGE=\S+@sha256:[0-9a-f]{64}$`).MatchString(dockerfile) {
 		t.Error(dockerfile)
 	}
 }

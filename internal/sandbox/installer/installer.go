@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -29,7 +30,9 @@ type Step struct {
 	Command   []string
 	Variables []string
 	// Stage says how far the step is; the default is the last line of its log.
-	Stage  func() string
+	Stage func() string
+	// Log, if set, gets the lines that a successful command printed.
+	Log    *[]string
 	Notify steelyard.Notify
 }
 
@@ -40,7 +43,7 @@ func (s Step) Run(ctx context.Context) error {
 		return err
 	}
 	if s.Stage == nil {
-		s.Stage = func() string { return term.Line(tail(log.Name(), 1), 60) }
+		s.Stage = func() string { return term.Line(strings.Join(last(lines(log.Name()), 1), ""), 60) }
 	}
 	cmd := exec.CommandContext(ctx, s.Command[0], s.Command[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), s.Variables...), log, log
@@ -51,7 +54,10 @@ func (s Step) Run(ctx context.Context) error {
 	err = s.watch(cmd)
 	log.Close()
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%s: %w\n%s\nThe whole log is in %s", filepath.Base(cmd.Path), err, tail(log.Name(), 12), log.Name())
+		return fmt.Errorf("%s: %w\n%s\nThe whole log is in %s", filepath.Base(cmd.Path), err, excerpt(log.Name()), log.Name())
+	}
+	if s.Log != nil {
+		*s.Log = lines(log.Name())
 	}
 	os.Remove(log.Name())
 	return context.Cause(ctx)
@@ -78,12 +84,25 @@ func (s Step) watch(cmd *exec.Cmd) error {
 	}
 }
 
-func tail(path string, count int) string {
-	raw, _ := os.ReadFile(path)
-	lines := strings.FieldsFunc(string(raw), func(r rune) bool { return r == '\n' || r == '\r' })
-	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
-	return term.Block("  " + strings.Join(lines[max(0, len(lines)-count):], "\n  "))
+// excerpt quotes the end of a log. The output of a failed compiler can push the
+// line that names the package out of that, so it comes first.
+func excerpt(path string) string {
+	all := lines(path)
+	end := last(all, 12)
+	before := all[:len(all)-len(end)]
+	if i := slices.IndexFunc(before, regexp.MustCompile(`(?i)^\W*(error: )?failed to `).MatchString); i >= 0 {
+		end = slices.Concat(before[i:min(i+3, len(before))], []string{"..."}, end)
+	}
+	return term.Block("  " + strings.Join(end, "\n  "))
 }
+
+func lines(path string) []string {
+	raw, _ := os.ReadFile(path)
+	all := strings.FieldsFunc(string(raw), func(r rune) bool { return r == '\n' || r == '\r' })
+	return slices.DeleteFunc(all, func(line string) bool { return strings.TrimSpace(line) == "" })
+}
+
+func last(lines []string, count int) []string { return lines[max(0, len(lines)-count):] }
 
 // Lock takes the lock file at path, and says so if it must wait for another
 // process to build what. The system releases a dead holder's lock.

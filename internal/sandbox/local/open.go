@@ -134,6 +134,7 @@ func openLevel(ctx context.Context, config Config) (*pool, error) {
 		Isolation:   cmp.Or(config.Where, config.Level),
 		Environment: cmp.Or(config.Python, config.Image),
 		Image:       config.Image,
+		Lock:        config.Lock,
 		Workers:     config.Workers,
 	}
 	if config.Level == containerOnly {

@@ -25,7 +25,9 @@ type Info struct {
 	// Environment says which installation runs the programs.
 	Environment string
 	// Image is the container image that was resolved, if there is one.
-	Image   string
+	Image string
+	// Lock is the environment's, if it was built from one.
+	Lock    string
 	Workers int
 	// Fingerprint covers all that could change a verdict besides the program:
 	// packages, isolation, limits, hash seed and the fork server.
@@ -50,6 +52,8 @@ type Config struct {
 	Python       string
 	PythonDigest string
 	Environment  steelyard.Environment
+	// Lock is only passed on to [Info].
+	Lock string
 	// Level is an isolation level, or empty for the strongest that works.
 	Level string
 	// Workers is how many programs run at once, or 0 to size from the machine.

@@ -40,14 +40,31 @@ func (p plan) imageRequest() container.Request {
 	}
 }
 
+// image returns the image, and the lock from which it is built, if it has one.
+func (p plan) image(ctx context.Context, engine container.Engine) (image container.Image, lock string, err error) {
+	req, env := p.imageRequest(), p.environmentConfig()
+	if p.Image == "" {
+		// The build itself can resolve conda-forge's packages, and the image then holds them.
+		if len(env.Requirements) == 0 {
+			env.Lock = env.KnownLock(engine.Platform())
+		} else if env.Lock, err = env.LockFor(ctx, engine.Platform()); err != nil {
+			return image, "", err
+		}
+		files, _ := env.Files(engine.Platform())
+		req.Recipe, req.Index, lock = req.Recipe.Locked(files), env.RemoteIndex(), env.Lock
+	}
+	image, err = engine.Resolve(ctx, req)
+	return image, lock, err
+}
+
 func (p plan) openContainer(ctx context.Context, engine container.Engine) (local.Runner, error) {
-	image, err := engine.Resolve(ctx, p.imageRequest())
+	image, lock, err := p.image(ctx, engine)
 	if err != nil {
 		return nil, explainBuild(err, engine.Arch)
 	}
 	cfg := p.sandboxConfig()
 	// An engine's default seccomp profile refuses namespaces inside a container.
-	cfg.Level, cfg.Where, cfg.Image = local.Landlock, engine.Name, image.Reference
+	cfg.Level, cfg.Where, cfg.Image, cfg.Lock = local.Landlock, engine.Name, image.Reference, lock
 	cfg.Launcher = func(args ...string) *exec.Cmd { return engine.Python(image, args...) }
 	if cfg.Workers == 0 && runtime.GOOS != "linux" {
 		cfg.Workers = local.WorkersFor(engine.CPUs, engine.MemoryBytes)
@@ -60,7 +77,7 @@ func (p plan) openContainer(ctx context.Context, engine container.Engine) (local
 		return nil, err
 	}
 	// Nothing ties an image to the pins but a look inside.
-	inventory, err := pyenv.InspectSandbox(ctx, runner, p.Environment.Packages)
+	inventory, err := pyenv.InspectSandbox(ctx, runner, p.environmentConfig().Pins())
 	if err == nil {
 		err = p.differs("Image "+cmp.Or(p.Image, image.Reference), inventory.Differences)
 	}

@@ -30,7 +30,7 @@ func TestContainerConformance(t *testing.T) {
 	sandboxtest.Run(t, sandboxtest.Backend{
 		Guarantees: sandboxtest.Guarantees(local.Landlock),
 		Open: func(t *testing.T, cfg local.Config) local.Runner {
-			cfg.Environment.Packages = task.Environment.Packages
+			cfg.Environment.Packages, cfg.Environment.Lock = task.Environment.Packages, task.Environment.Lock
 			runner, err := open.Open(t.Context(), open.Config{
 				Sandbox:     settings.Sandbox{Kind: "podman", BaseImage: os.Getenv("STEELYARD_TEST_BASE_IMAGE"), Workers: cfg.Workers},
 				Environment: cfg.Environment, Seed: cfg.Seed, CacheDir: cacheDir, Notify: cfg.Notify,

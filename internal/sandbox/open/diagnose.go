@@ -62,9 +62,12 @@ func Diagnose(ctx context.Context, cfg Config, environments []steelyard.Environm
 		}
 		d.Sandboxes = append(d.Sandboxes, Finding{name, Good,
 			fmt.Sprintf("version %s answers, on %d %s CPUs; a sandbox check tries it in full", engine.Version, engine.CPUs, engine.Arch)})
-		for _, environment := range environments {
-			if image, ok := engine.Built(ctx, container.NewRecipe(environment.Packages)); ok {
-				d.Environments = append(d.Environments, Finding{environment.Name, Good, fmt.Sprintf("image %.19s in %s", image.ID, name)})
+		for _, cfg.Environment = range environments {
+			env := cfg.environmentConfig()
+			env.Lock = env.KnownLock(engine.Platform())
+			files, _ := env.Files(engine.Platform())
+			if image, ok := engine.Built(ctx, container.NewRecipe(cfg.Environment).Locked(files)); ok {
+				d.Environments = append(d.Environments, Finding{env.Name, Good, fmt.Sprintf("image %.19s in %s", image.ID, name)})
 			}
 		}
 	}
@@ -119,7 +122,7 @@ func examineEnvironment(ctx context.Context, cfg Config) (finding Finding, pytho
 		}
 		return Finding{name, Untried, detail}, "", nil
 	}
-	inventory, err := pyenv.Inspect(ctx, cmp.Or(cfg.Python, env.Python()), cfg.Environment.Packages)
+	inventory, err := pyenv.Inspect(ctx, cmp.Or(cfg.Python, env.Python()), cfg.environmentConfig().Pins())
 	where := cmp.Or(cfg.Python, env.Dir)
 	switch {
 	case err != nil && cfg.Python != "":

@@ -11,39 +11,42 @@ import (
 func (p plan) openNative(ctx context.Context) (local.Runner, error) {
 	cfg := p.sandboxConfig()
 	cfg.Level = p.level
-	var err error
-	if cfg.Python, cfg.PythonDigest, err = p.interpreter(ctx); err != nil {
+	found, err := p.interpreter(ctx)
+	if err != nil {
 		return nil, err
 	}
+	cfg.Python, cfg.PythonDigest, cfg.Lock = found.path, found.digest, found.lock
 	return local.Open(ctx, cfg)
 }
 
-func (p plan) interpreter(ctx context.Context) (path, digest string, err error) {
+// interpreter is a Python on this machine. Only one that is as it was built has a lock.
+type interpreter struct{ path, digest, lock string }
+
+func (p plan) interpreter(ctx context.Context) (interpreter, error) {
 	if p.Python != "" {
 		return p.inspect(ctx, p.Python)
 	}
 	env, err := pyenv.Ensure(ctx, p.environmentConfig())
 	if err != nil {
-		return "", "", explainBuild(err, runtime.GOARCH)
+		return interpreter{}, explainBuild(err, runtime.GOARCH)
 	}
 	if env.Altered {
 		p.Notify.Warnf("Packages in %s were changed after it was built; delete that folder to have it built again", env.Dir)
 		return p.inspect(ctx, env.Python())
 	}
-	return env.Python(), env.Digest, nil
+	return interpreter{env.Python(), env.Digest, p.environmentConfig().LockOf(env)}, nil
 }
 
-func (p plan) inspect(ctx context.Context, python string) (path, digest string, err error) {
-	inventory, err := pyenv.Inspect(ctx, python, p.Environment.Packages)
+func (p plan) inspect(ctx context.Context, python string) (interpreter, error) {
+	inventory, err := pyenv.Inspect(ctx, python, p.environmentConfig().Pins())
 	if err == nil {
 		err = p.differs(python, inventory.Differences)
 	}
-	return inventory.Executable, inventory.Digest, err
+	return interpreter{path: inventory.Executable, digest: inventory.Digest}, err
 }
 
 func (c Config) environmentConfig() pyenv.Config {
-	return pyenv.Config{
-		Name: c.Environment.Name, Packages: c.Environment.Packages,
-		CacheDir: c.CacheDir, Getenv: c.Getenv, Notify: c.Notify,
-	}
+	cfg := pyenv.ConfigOf(c.Environment)
+	cfg.CacheDir, cfg.Getenv, cfg.Notify = c.CacheDir, c.Getenv, c.Notify
+	return cfg
 }

@@ -34,6 +34,8 @@ type Config struct {
 	BuildImage string
 	// HeldImage is the image that a run resolved when it began, if it continues.
 	HeldImage string
+	// HeldLock is the lock that the run recorded then.
+	HeldLock string
 	// KeepWarm keeps warm interpreters that have nothing to run.
 	KeepWarm bool
 	// Exact refuses packages that differ from the pins, in place of a warning.
@@ -69,14 +71,14 @@ func Prepare(ctx context.Context, cfg Config) (string, error) {
 		return "", err
 	}
 	if p.native {
-		python, _, err := p.interpreter(ctx)
-		return python, err
+		found, err := p.interpreter(ctx)
+		return found.path, err
 	}
 	engine, err := p.engine(ctx, nil)
 	if err != nil {
 		return "", err
 	}
-	image, err := engine.Resolve(ctx, p.imageRequest())
+	image, _, err := p.image(ctx, engine)
 	return image.Reference, err
 }
 
@@ -119,12 +121,16 @@ type plan struct {
 }
 
 func (c Config) plan() (plan, error) {
-	p := plan{Config: c, recipe: container.NewRecipe(c.Environment.Packages)}
+	p := plan{Config: c, recipe: container.NewRecipe(c.Environment)}
+	if err := c.environmentConfig().Check(); err != nil && len(p.recipe.Packages) > 0 {
+		return plan{}, err
+	}
 	if c.RecipeDir != "" {
 		if err := p.editRecipe(); err != nil {
 			return plan{}, err
 		}
 	}
+	p.Config = p.withHeldLock()
 	if err := p.imageRequest().Check(); err != nil {
 		return plan{}, err
 	}
@@ -185,11 +191,21 @@ func (p *plan) editRecipe() (err error) {
 	if p.recipe, err = p.recipe.Edit(p.RecipeDir); err != nil {
 		return err
 	}
+	before := p.environmentConfig()
+	p.Environment.Packages, p.Environment.Requirements, p.Environment.Lock = p.recipe.Packages, p.recipe.Requirements, ""
+	after := p.environmentConfig()
+	if err := after.Check(); err != nil && len(after.Packages) > 0 {
+		return fmt.Errorf("%s: %w", p.RecipeDir, err)
+	}
+	if after.Fits(before.Lock) {
+		p.Environment.Lock = before.Lock
+	}
+
 	var edits []string
-	if added := without(p.recipe.Packages, p.Environment.Packages); added != "" {
+	if added := without(after.Listed(), before.Listed()); added != "" {
 		edits = append(edits, "it adds "+added)
 	}
-	if dropped := without(p.Environment.Packages, p.recipe.Packages); dropped != "" {
+	if dropped := without(before.Listed(), after.Listed()); dropped != "" {
 		edits = append(edits, "it drops "+dropped)
 	}
 	if p.recipe.HasOwnDockerfile() {
@@ -197,9 +213,9 @@ func (p *plan) editRecipe() (err error) {
 	}
 	p.edits = strings.Join(edits, "; ")
 
-	variables := map[string]string{pyenv.RecipeVariable: strings.Join(p.recipe.Packages, " ")}
+	variables := map[string]string{pyenv.RecipeVariable: strings.Join(after.Pins(), " ")}
 	maps.Copy(variables, p.Environment.Variables)
-	p.Environment.Packages, p.Environment.Variables = p.recipe.Packages, variables
+	p.Environment.Variables = variables
 	return nil
 }
 
@@ -208,6 +224,8 @@ func without(list, others []string) string {
 }
 
 func (p plan) sandboxConfig() local.Config {
+	// The fingerprint covers what is installed, however that was decided.
+	p.Environment.Lock = ""
 	return local.Config{Environment: p.Environment, Workers: p.Workers, Limits: p.Limits(), KeepWarm: p.KeepWarm, Seed: p.Seed, Notify: p.Notify}
 }
 

@@ -25,7 +25,8 @@ func build(ctx context.Context, cfg Config) (Env, error) {
 
 	start, title := time.Now(), "Building the "+cfg.Name+" environment"
 	cfg.Notify.Infof("%s with %s, once, in %s", title, tool.name, env.Dir)
-	install := tool.create(env.Dir, cfg.Packages)
+	files, locked := cfg.Files(Host)
+	install := tool.create(env.Dir, files.Conda)
 	install.Title, install.Notify = title, cfg.Notify
 	// The folder tells the progress of every installer alike.
 	install.Stage = func() string {
@@ -37,10 +38,19 @@ func build(ctx context.Context, cfg Config) (Env, error) {
 	if err := install.Run(ctx); err != nil {
 		return Env{}, errors.Join(err, discard(env.Dir))
 	}
-	count := len(installedBuilds(env.Dir))
-	if count == 0 {
+	if len(installedBuilds(env.Dir)) == 0 {
 		return Env{}, fmt.Errorf("%s installed nothing", tool.path)
 	}
+	if !locked {
+		if files.PyPI, err = resolve(ctx, cfg, env, Host); err != nil {
+			return Env{}, errors.Join(err, discard(env.Dir))
+		}
+	}
+	if err := installFromPyPI(ctx, cfg, env, files.PyPI, title); err != nil {
+		return Env{}, errors.Join(err, discard(env.Dir))
+	}
+	files.Conda = installedFiles(env.Dir)
+	env.Lock = cfg.lockOf(Host, files)
 	if err := compile(ctx, env, title, cfg); err != nil {
 		return Env{}, err
 	}
@@ -49,7 +59,7 @@ func build(ctx context.Context, cfg Config) (Env, error) {
 	if err := atomicfile.WriteJSON(filepath.Join(env.Dir, manifestName), env); err != nil {
 		return Env{}, err
 	}
-	cfg.Notify.Infof("Built the %s environment: %d packages in %s", cfg.Name, count, time.Since(start).Round(time.Second))
+	cfg.Notify.Infof("Built the %s environment: %d packages in %s", cfg.Name, len(files.Conda)+len(files.PyPI), time.Since(start).Round(time.Second))
 	return env, nil
 }
 
@@ -60,7 +70,7 @@ func compile(ctx context.Context, env Env, title string, cfg Config) error {
 		return nil
 	}
 	// The result is ignored, because packages ship samples of bad syntax.
-	const script = "import compileall, sysconfig; compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2)"
+	const script = "import compileall, sysconfig; compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2, workers=0)"
 	return installer.Step{
 		Title: title, Notify: cfg.Notify, Stage: func() string { return "compiling" },
 		Command: []string{env.Python(), "-I", "-W", "ignore", "-c", script},

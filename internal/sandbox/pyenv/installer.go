@@ -57,6 +57,10 @@ func findInstaller(ctx context.Context, cfg Config) (condaTool, error) {
 	if tool := installerOnPath(); tool.path != "" {
 		return tool, nil
 	}
+	return pinnedMicromamba(ctx, cfg)
+}
+
+func pinnedMicromamba(ctx context.Context, cfg Config) (condaTool, error) {
 	pinned, ok := micromambaAsset()
 	if !ok {
 		return condaTool{}, fmt.Errorf("micromamba has no release for %s/%s; put mamba or conda on PATH", runtime.GOOS, runtime.GOARCH)

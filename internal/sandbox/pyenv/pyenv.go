@@ -1,8 +1,9 @@
-// Package pyenv builds, caches and checks environments of conda-forge packages.
+// Package pyenv builds, caches and checks environments of conda-forge and PyPI packages.
 //
-// An environment lives in CACHE/envs/KEY, where KEY derives from its package
-// list. It cannot be built aside and renamed, because packages record their
-// prefix; so a manifest, written last, is what marks it as complete.
+// An environment lives in CACHE/envs/KEY, where KEY derives from its lock, or
+// from its package lists if it was locked as it was built.
+// It cannot be built aside and renamed, because packages record their prefix;
+// so a manifest, written last, is what marks it as complete.
 package pyenv
 
 import (
@@ -33,12 +34,41 @@ type Config struct {
 	// Name is for messages. Equal package lists share one environment.
 	Name string
 	// Packages are match specifications such as "numpy=1.26.4". Python need not
-	// be among them.
+	// be among them, unless there are Requirements.
 	Packages []string
-	CacheDir string
+	// Requirements and Lock are those of [steelyard.Environment].
+	Requirements []string
+	Lock         string
+	CacheDir     string
 	// Getenv, if set, reads the user's settings.
 	Getenv func(string) string
 	Notify steelyard.Notify
+}
+
+// ConfigOf returns the part of a Config that an environment decides.
+func ConfigOf(env steelyard.Environment) Config {
+	if len(env.Packages) == 0 && len(env.Requirements) > 0 {
+		env.Packages = []string{"python=3.12"}
+	}
+	return Config{Name: env.Name, Packages: env.Packages, Requirements: env.Requirements, Lock: env.Lock}
+}
+
+// Check refuses a malformed package, requirement or lock, and a lock of other packages.
+func (c Config) Check() error {
+	if _, err := ParsePins(c.Packages); err != nil {
+		return err
+	}
+	if _, err := parseRequirements(c.Requirements); err != nil || c.Lock == "" {
+		return err
+	}
+	lock, err := parseLock(c.Lock)
+	if err == nil && lock.request != c.request() {
+		err = errors.New("it was made for other packages")
+	}
+	if err != nil {
+		return steelyard.Invalidf("the lock of the %s environment: %w; write it again with \"steelyard fetch BENCHMARK --write-lock FILE\"", c.Name, err)
+	}
+	return nil
 }
 
 // Env is a complete environment.
@@ -46,6 +76,8 @@ type Env struct {
 	Dir      string   `json:"-"`
 	Name     string   `json:"name"`
 	Packages []string `json:"packages"`
+	// Lock is what was installed. An environment of an earlier release has none.
+	Lock string `json:"lock,omitempty"`
 	// Digest identifies every installed build, dependencies included.
 	Digest string    `json:"digest"`
 	Built  time.Time `json:"built"`
@@ -70,12 +102,20 @@ func (e Env) Program(name string) string {
 }
 
 // Find returns the environment if the cache holds it complete. It writes nothing.
-func Find(cfg Config) (Env, bool) { return read(cfg.dir()) }
+func Find(cfg Config) (Env, bool) {
+	// One that was locked as it was built serves a lock of the same files.
+	if env, ok := read(cfg.unlockedDir()); ok {
+		if files, locked := cfg.Files(Host); !locked || env.holds(files) {
+			return env, true
+		}
+	}
+	return read(cfg.dir())
+}
 
 // Ensure returns the environment, building it if the cache lacks it. Callers in
 // any number of processes build it once. A cache that holds it may be read-only.
 func Ensure(ctx context.Context, cfg Config) (Env, error) {
-	if _, err := ParsePins(cfg.Packages); err != nil {
+	if err := cfg.Check(); err != nil {
 		return Env{}, err
 	}
 	if env, ok := Find(cfg); ok {
@@ -137,8 +177,25 @@ func discard(dir string) error {
 func root(cacheDir string) string { return filepath.Join(cacheDir, "envs") }
 
 func (c Config) dir() string {
-	key := digest(append(slices.Sorted(slices.Values(c.Packages)), runtime.GOOS, runtime.GOARCH))
-	return filepath.Join(root(c.CacheDir), key)
+	if files, locked := c.Files(Host); locked {
+		return filepath.Join(root(c.CacheDir), digest(slices.Concat(files.Conda, files.PyPI, []string{Host})))
+	}
+	return c.unlockedDir()
+}
+
+func (c Config) unlockedDir() string {
+	return filepath.Join(root(c.CacheDir), digest(append(c.wanted(), runtime.GOOS, runtime.GOARCH)))
+}
+
+// wanted lists what is asked for, whatever its order, comments and indexes.
+func (c Config) wanted() []string {
+	wanted := slices.Clone(c.Packages)
+	parsed, _ := parseRequirements(c.Requirements)
+	for _, r := range parsed.packages {
+		wanted = append(wanted, strings.Join(append([]string{pypi, r.text}, r.hashes...), " "))
+	}
+	slices.Sort(wanted)
+	return wanted
 }
 
 func digest(lines []string) string {

@@ -168,6 +168,7 @@ func (c *coordinator) Info() local.Info {
 	return local.Info{
 		Isolation:   isolation + ", on Temporal workers",
 		Environment: c.cfg.Environment.Name + ", as pinned on each worker",
+		Lock:        c.cfg.Environment.Lock,
 		Workers:     c.fleet.slots,
 		// Whoever can reach a queue can give verdicts, so they count for that queue only.
 		Fingerprint: digestOf(c.server.Address, c.server.Namespace, c.server.TaskQueue, c.pool, c.cfg.Limits(), c.cfg.Seed),

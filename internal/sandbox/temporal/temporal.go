@@ -51,6 +51,9 @@ func Open(ctx context.Context, cfg open.Config, runID string) (local.Runner, err
 	if err != nil {
 		return nil, err
 	}
+	if cfg.Environment, err = open.Shared(ctx, cfg); err != nil {
+		return nil, err
+	}
 	server, err := connect(ctx, cfg)
 	if err != nil {
 		return nil, err

@@ -117,6 +117,9 @@ func (w *node) openSandboxes(ctx context.Context) (served []*sandboxes, slotCoun
 	for _, env := range environments {
 		s := &sandboxes{config: w.cfg.Config, open: w.cfg.OpenSandbox}
 		s.config.Environment = env
+		if s.config.Environment, err = open.Shared(ctx, s.config); err != nil {
+			return served, 0, fmt.Errorf("environment %s: %w", env.Name, err)
+		}
 		served = append(served, s)
 		runner, release, err := s.borrow(ctx, local.Limits{}, w.cfg.Seed)
 		if err != nil {
@@ -130,7 +133,7 @@ func (w *node) openSandboxes(ctx context.Context) (served []*sandboxes, slotCoun
 		}
 		s.isolation = info.Isolation
 		for _, isolation := range isolations {
-			s.pools = append(s.pools, poolOf(env, isolation))
+			s.pools = append(s.pools, poolOf(s.config.Environment, isolation))
 		}
 		slotCount = min(slotCount, max(info.Workers, 1))
 		w.cfg.Notify.Infof("serving environment %s, isolated by %s", env.Name, info.Isolation)

@@ -1,0 +1,79 @@
+package custom
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+)
+
+// mostRequirementFiles bounds the files that -r lines bring in, and so ends a circle.
+const mostRequirementFiles = 32
+
+func (d *definition) environment() (*steelyard.Environment, error) {
+	spec := d.Scorer
+	env := &steelyard.Environment{Name: d.Name, Packages: withPython(spec.Packages), Requirements: spec.PyPI}
+	if spec.Requirements != "" {
+		lines, err := readRequirements(beside(d.dir, spec.Requirements), new(int))
+		if err != nil {
+			return nil, d.errorf("scorer.requirements", "%w", err)
+		}
+		env.Requirements = append(lines, spec.PyPI...)
+	}
+	if spec.Lock != "" {
+		text, err := readText(beside(d.dir, spec.Lock))
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%w; write it with \"steelyard fetch %s --write-lock FILE\" before you add this key", err, d.file)
+		}
+		if err != nil {
+			return nil, d.errorf("scorer.lock", "%w", err)
+		}
+		// Workers compare locks, whichever system checked the file out.
+		env.Lock = strings.ReplaceAll(string(text), "\r\n", "\n")
+	}
+	return env, nil
+}
+
+// readRequirements returns a file's lines, with those of the files that it includes.
+func readRequirements(path string, filesRead *int) (lines []string, err error) {
+	if *filesRead++; *filesRead > mostRequirementFiles {
+		return nil, fmt.Errorf("%s: more than %d files are included; do they include each other?", path, mostRequirementFiles)
+	}
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	include := regexp.MustCompile(`^\s*(?:-r|--requirement[\s=])\s*(.+?)\s*(?:\s#.*)?$`)
+	for _, line := range strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
+		more := []string{line}
+		if match := include.FindStringSubmatch(line); match != nil {
+			if more, err = readRequirements(beside(filepath.Dir(path), match[1]), filesRead); err != nil {
+				return nil, err
+			}
+		}
+		lines = append(lines, more...)
+	}
+	return lines, nil
+}
+
+func beside(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func withPython(packages []string) []string {
+	if slices.ContainsFunc(packages, func(spec string) bool {
+		rest, ok := strings.CutPrefix(strings.ToLower(spec), "python")
+		return ok && (rest == "" || strings.ContainsAny(rest[:1], "=<>!~"))
+	}) {
+		return packages
+	}
+	return append([]string{"python=3.12"}, packages...)
+}
