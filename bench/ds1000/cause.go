@@ -12,7 +12,7 @@ import (
 )
 
 //go:embed examine.py
-var examineFailure string
+var examineSource string
 
 // The causes of a failure that raised an exception, in the answer or in its tests.
 const (

@@ -41,6 +41,10 @@ Fifteen problems load one of seaborn's tips, planets, penguins and exercise tabl
 	`and hands them to the sandbox, so the problems pass with no network. Under inspect_evals, whose container has ` +
 	`no network, they cannot pass.
 
+With judging=sealed, an answer runs apart from its tests, so it can neither read them nor write its verdict. Seven problems ` +
+	`cannot be sealed, because their real test is in the code that surrounds the answer, and are judged the published way: ` +
+	`706, 852, 853, 916, 917, 918 and 930.
+
 ` + torchNote
 
 // Benchmark returns DS-1000.
@@ -68,6 +72,10 @@ func Benchmark() steelyard.Benchmark {
 				Description: "whose prompt, sampling, extraction and time limit to use",
 			},
 			{
+				Name: "judging", Default: "published", Choices: []string{"published", "sealed"}, Seals: "sealed",
+				Description: "sealed runs each answer apart from its tests, so that it cannot cheat",
+			},
+			{
 				Name: libraryGroup, Kind: steelyard.ListParam, Free: true,
 				Choices:     libraries(),
 				Description: "keep only these libraries' problems",
@@ -90,7 +98,8 @@ func Benchmark() steelyard.Benchmark {
 func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Task, error) {
 	chosen, other := protocols(req.Params["protocol"], req.Model)
 	files := newDataFiles(req)
-	return steelyard.Task{
+	scorer := scorer{chosen: chosen, other: other, files: files}
+	task := steelyard.Task{
 		Protocol: chosen.name,
 		Metric:   "accuracy",
 		Notes:    append(chosen.notes, torchNote),
@@ -105,7 +114,6 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 		},
 		PromptTemplate: "System: " + chosen.system + "\nUser: {prompt}",
 		Generation:     chosen.generation,
-		Scorer:         scorer{chosen: chosen, other: other, files: files},
 		// White space is part of an answer, so the tags add none.
 		Reference: func(sample steelyard.Sample) string { return "<code>" + sample.Target + "</code>" },
 		Alternates: []steelyard.Alternate{{
@@ -114,7 +122,13 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 		}},
 		Perturbations: steelyard.Perturbations{Grouping: perturbationGroup, Original: unperturbed},
 		Environment:   environment(),
-	}, nil
+	}
+	if req.Params["judging"] == "sealed" {
+		scorer.sealed = &sealedCompiler{}
+		task.Sealed, task.Departures = canSeal, []string{steelyard.SealedDeparture}
+	}
+	task.Scorer = scorer
+	return task, nil
 }
 
 func environment() *steelyard.Environment {

@@ -12,11 +12,18 @@ if TYPE_CHECKING:
 
 
 def examine() -> None:
+    frame = frames_of(error, "<context>")[0][0]
+    problem, test, found = frame.f_globals, frame.f_locals, Findings()
+    if "test_env" in test:
+        examine_result(found)
+        given, repeatable = original_input(problem, test)
+        examine_input(found, problem.get("exec_context", ""), test["code"], test["i"] + 1, given, repeatable)
+
+
+def examine_result(found: "Findings") -> None:
+    """Show what was produced and what was expected. This runs none of the answer."""
     frames = frames_of(error, "<context>")
-    problem, test = frames[0][0].f_globals, frames[0][0].f_locals
-    if "test_env" not in test:
-        return
-    found, template = Findings(), problem.get("exec_context", "")
+    template, test = frames[0][0].f_globals.get("exec_context", ""), frames[0][0].f_locals
     answer_ran = not frames_of(error, "<string>") and "result" in test["test_env"]
     if "output.png" in template:
         if answer_ran:
@@ -33,14 +40,16 @@ def examine() -> None:
         found.add("expected", preview(test["expected_result"]))
     found.save()  # making the input again may be slow
 
+
+def examine_input(found: "Findings", template: str, code: str, case: int, given: Any, repeatable: bool = True) -> None:
+    """Show the input of a test case, and run the start of the answer again if it may have replaced that."""
     if unpacking := re.search(r"^\s*(.+) = test_input$", template, re.MULTILINE):
         names = re.findall(r"\w+", unpacking[1])
-        given, repeatable = original_input(problem, test)
         inputs = dict(zip(names, given if "," in unpacking[1] else [given], strict=True))
-        title = f"Test {test['i'] + 1}" + ("" if repeatable else ", drawn at random and shown as the answer left it")
+        title = f"Test {case}" + ("" if repeatable else ", drawn at random and shown as the answer left it")
         found.add("input", "\n\n".join([title, *(f"{name} = {preview(value)}" for name, value in inputs.items())]))
         found.save()
-        if line := replaced_input(test["code"], template, inputs):
+        if line := replaced_input(code, template, inputs):
             found.kind, found.line = "replaced_input", line
             found.save()
 
@@ -73,6 +82,3 @@ def replaced_input(program: str, template: str, inputs: dict[str, Any]) -> int:
             if any(first_difference(variables[name], inputs[name]) for name in replaced):
                 return statement.lineno
     return 0
-
-
-examine()

@@ -24,21 +24,25 @@ const (
 	contextStep    = "context"
 	testsStep      = "tests"
 	constraintStep = "constraint"
+	preparedStep   = "prepared" // under sealed judging only
 )
 
 type scorer struct {
 	chosen, other protocol
 	files         *dataFiles
+	// sealed is nil under the published way of judging.
+	sealed *sealedCompiler
 }
 
 // Score runs even an empty extraction, as both protocols do: a few tests pass with no code.
 func (s scorer) Score(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
 	code := s.chosen.extract(req.Response)
-	execution, err := s.run(ctx, req, code, evidence.Gathering(steelyard.Program{Timeout: s.chosen.timeout}, examineFailure))
+	execution, err := s.run(ctx, req, code, evidence.Gathering(steelyard.Program{Timeout: s.chosen.timeout}, examineSource+"examine()\n"))
 	if err != nil {
 		return steelyard.Score{}, err
 	}
 	score := scoreExecution(req.Sample, code, execution)
+	score.Sealed = s.seals(req.Sample)
 	score.Alternates = map[string]bool{otherExtraction: score.Outcome == steelyard.Correct}
 
 	otherCode := s.other.extract(req.Response)
@@ -64,22 +68,35 @@ func (s scorer) run(ctx context.Context, req steelyard.ScoreRequest, code string
 	if tests == "" {
 		return steelyard.Execution{}, fmt.Errorf("problem %s has no %s to test an answer with", req.Sample.ID, contextKey)
 	}
-	program.Warmup = warmupFor(req.Sample.Groups[libraryGroup], tests, code)
-	program.Steps = []steelyard.Step{
-		{Name: contextStep, Source: tests},
-		{Name: testsStep, Source: "solution = " + pythonString(code) + "\ntest_execution(solution)\n"},
+	if s.seals(req.Sample) {
+		return s.runSealed(ctx, req, code, program)
 	}
-	if strings.Contains(tests, "test_string(") {
-		program.Steps = append(program.Steps, steelyard.Step{Name: constraintStep, Source: "test_string(solution)\n"})
-	}
+	program.Warmup, program.Steps = warmupFor(req.Sample.Groups[libraryGroup], tests, code), testSteps(tests, code)
 	if err := s.files.attach(ctx, &program, tests, code); err != nil {
 		return steelyard.Execution{}, err
 	}
 	execution, err := req.Sandbox.Run(ctx, program)
 	if err == nil && execution.Status != steelyard.Finished && execution.Step == contextStep {
-		err = fmt.Errorf("the problem's own set-up failed before the answer ran: %s", execution.Reason)
+		err = setUpFailed(execution)
 	}
 	return execution, err
+}
+
+func (s scorer) seals(problem steelyard.Sample) bool { return s.sealed != nil && canSeal(problem) }
+
+func testSteps(tests, code string) []steelyard.Step {
+	steps := []steelyard.Step{
+		{Name: contextStep, Source: tests},
+		{Name: testsStep, Source: "solution = " + pythonString(code) + "\ntest_execution(solution)\n"},
+	}
+	if strings.Contains(tests, "test_string(") {
+		steps = append(steps, steelyard.Step{Name: constraintStep, Source: "test_string(solution)\n"})
+	}
+	return steps
+}
+
+func setUpFailed(execution steelyard.Execution) error {
+	return fmt.Errorf("the problem's own set-up failed before the answer ran: %s", execution.Reason)
 }
 
 // scoreExecution turns the way in which the tests ended into a verdict and its reason.

@@ -38,12 +38,27 @@ func Gathering(program steelyard.Program, source string) steelyard.Program {
 // Read returns what a program saved, which may be nothing.
 func Read(execution steelyard.Execution) Findings {
 	for _, file := range execution.Files {
-		var found Findings
-		if file.Name == File && json.Unmarshal(file.Data, &found) == nil {
-			return found
+		if file.Name == File {
+			return Parse(file.Data)
 		}
 	}
 	return Findings{}
+}
+
+// Parse is like [Read], for the content of the file.
+func Parse(data []byte) Findings {
+	var found Findings
+	if json.Unmarshal(data, &found) != nil {
+		return Findings{}
+	}
+	return found
+}
+
+// Into returns an execution from which [Read] gets these findings.
+func (f Findings) Into(execution steelyard.Execution) steelyard.Execution {
+	data, _ := json.Marshal(f) // plain data cannot fail
+	execution.Files = []steelyard.File{{Name: File, Data: data}}
+	return execution
 }
 
 // Text returns the text of the evidence with this name, or is empty.

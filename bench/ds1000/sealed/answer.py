@@ -1,0 +1,68 @@
+"""Gives an answer its inputs, and writes down its results. It shares the answer's process, so nothing trusts it."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import Any
+
+from . import INPUTS, PICTURE, RESULT, read_prepared, unpickle, write
+from .pack import Packer
+
+# How to get and to set the state of each global random generator. An answer draws on from where making its input
+# left off, as it does when the two share a process.
+GENERATORS: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], object]]] = {
+    "random": (lambda module: module.getstate(), lambda module, state: module.setstate(state)),
+    "numpy.random": (
+        lambda module: tuple(part.tolist() if hasattr(part, "tolist") else part for part in module.get_state()),
+        lambda module, state: module.set_state(state),
+    ),
+    "torch": (
+        lambda module: module.get_rng_state().tolist(),
+        lambda module, state: module.set_rng_state(module.ByteTensor(state)),
+    ),
+}
+
+
+class Problem:
+    """All that an answer may know of its problem."""
+
+    def __init__(self) -> None:
+        prepared = read_prepared(INPUTS)
+        for name in prepared["modules"]:
+            __import__(name)
+        self.template: str = prepared["template"]
+        self.keeps_line = prepared["keeps_line"] and FunctionType(marshal.loads(prepared["keeps_line"]), {})
+        self.pickled = [given for given, _ in prepared["cases"]]
+        self.cases = [(unpickle(given), states) for given, states in prepared["cases"]]
+        self.folder = os.getcwd()
+        self.case = 0
+
+    def fill(self, solution: str) -> str:
+        if self.keeps_line:
+            solution = "\n".join(filter(self.keeps_line, solution.split("\n")))
+        return self.template.replace("[insert]", solution)
+
+    def inputs(self) -> Iterator[Any]:
+        for given, states in self.cases:
+            self.case += 1
+            for name, state in states.items():
+                __import__(name)
+                GENERATORS[name][1](sys.modules[name], state)
+            yield given
+
+    def failed_test(self, solution: str) -> tuple[str, str, int, Any]:
+        """Return what examine_input needs, with the input as it was before the answer ran."""
+        return self.template, self.fill(solution), self.case, unpickle(self.pickled[self.case - 1])
+
+    def hand_in(self, result: Any) -> None:
+        if PICTURE in self.template:
+            from .figure import pack_with_figure
+
+            packed = pack_with_figure(result)
+        else:
+            packed = Packer().finish(result)
+        write(os.path.join(self.folder, RESULT.format(self.case)), packed)
