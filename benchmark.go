@@ -103,6 +103,8 @@ type Task struct {
 	Sealed func(Sample) bool
 	// Alternates describes the keys of [Score.Alternates].
 	Alternates []Alternate
+	// Causes describes the values of [Score.Cause]. A report leads with the largest.
+	Causes []Cause
 	// Perturbations says which samples are rewrites of others, if any are.
 	Perturbations Perturbations
 	// Environment is where the scorer's programs run; nil if it runs none.
@@ -119,6 +121,16 @@ type Alternate struct {
 	// Opinion marks a judge's verdict beside a headline that a rule decides.
 	// Reports list the rows on which the two disagree.
 	Opinion bool `json:"opinion,omitempty"`
+	// Advice is what a report says when the rule moves the score by a point or more. In it,
+	// {points} stands for the difference, as in "2.5 points", and {score} for the rule's score.
+	Advice string `json:"advice,omitempty"`
+}
+
+// Cause is one reason for which a scorer fails answers.
+type Cause struct {
+	Name string `json:"name"`
+	// Advice says what such answers have in common, and what to change. It follows a sentence that counts them.
+	Advice string `json:"advice"`
 }
 
 // Perturbations lets a report compare rewritten problems with their originals.

@@ -73,7 +73,7 @@ func (p *plan) newTask(ctx context.Context, id int, target Task) (*task, error) 
 		Scorings: []store.Scoring{{
 			ID: 1, Created: p.record.began.UTC(), Version: benchmark.Version, Protocol: p.protocolName(configured),
 			Rule: configured.Protocol, Metric: configured.Metric, Params: params, Alternates: configured.Alternates,
-			Perturbations: configured.Perturbations,
+			Perturbations: configured.Perturbations, Causes: configured.Causes,
 		}},
 	}
 	return t, nil

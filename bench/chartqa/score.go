@@ -19,7 +19,10 @@ const (
 func alternates() []steelyard.Alternate {
 	return []steelyard.Alternate{
 		{Name: tolerantRule, Description: "markup, units, commas, full stops and reasoning removed"},
-		{Name: exactYearRule, Description: "a year must be exact, not within 5%"},
+		{
+			Name: exactYearRule, Description: "a year must be exact, not within 5%",
+			Advice: "{points} come from wrong years that fall within the 5% tolerance; with exact years the score is {score}.",
+		},
 	}
 }
 

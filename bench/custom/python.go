@@ -77,18 +77,19 @@ func (d *definition) addPython(p *protocol) error {
 		if onlyStrings.MatchString(testSource) {
 			return steelyard.Score{}, fmt.Errorf(`the tests of sample %s are strings in brackets, which would pass any answer; write them as ["...", "..."] or one a line`, req.Sample.ID)
 		}
-		execution, err := req.Sandbox.Run(ctx, steelyard.Program{Warmup: warmup, Timeout: timeout, Steps: []steelyard.Step{
+		program := wholeProgram(code, setupSource, req.Sample.Question)
+		execution, err := req.Sandbox.Run(ctx, withEvidence(steelyard.Program{Warmup: warmup, Timeout: timeout, Steps: []steelyard.Step{
 			{Name: setupStep, Source: closeStub(setupSource)},
 			{Name: "before the answer", Source: enterModule},
-			{Name: answerStep, Source: wholeProgram(code, setupSource, req.Sample.Question)},
+			{Name: answerStep, Source: program},
 			{Name: "after the answer", Source: leaveModule},
 			{Name: testsStep, Source: unittestMain.ReplaceAllString(testSource, "${1}pass")},
 			{Name: "test runner", Source: callTestFunctions},
-		}})
+		}}))
 		if err != nil {
 			return steelyard.Score{}, err
 		}
-		return scoreExecution(execution)
+		return scoreWithEvidence(execution, code, program)
 	}
 	return nil
 }

@@ -31,8 +31,29 @@ const (
 	causeResult = "wrong_result"
 )
 
+func causes() []steelyard.Cause {
+	const inPrompt = " A system_prompt can say so, though the result is then no longer the published protocol's."
+	return []steelyard.Cause{
+		{Name: causeNoResult, Advice: "They never set the variable that the test reads, such as by defining a function and not calling it. " +
+			"An answer must carry on the prompt's code, and leave its result where the prompt says." + inPrompt},
+		{Name: causeIndentation, Advice: "They are not indented for their place. Where the prompt ends inside a function, an answer is its indented body; " +
+			"elsewhere it starts at the margin. Check too that the server does not trim the start of a reply."},
+		{Name: causeRepeated, Advice: "They repeat the prompt's set-up, such as its example data, which then takes the place of the test's input. " +
+			"An answer must hold only the missing lines." + inPrompt},
+		{Name: causeImport, Advice: "They use a name that they did not import, or a module that the environment lacks. Only the prompt's own imports are made for them."},
+		{Name: causeLibrary, Advice: "They use a function or an argument that the pinned version of the library lacks. The model may know other versions better, or have made it up."},
+		{Name: causeShape, Advice: "They run, but the result has the wrong type, shape, columns, index or dtype. The viewer shows each beside the expected one."},
+		{Name: causeValues, Advice: "They run and the result has the right form, but other values. That is the model's reasoning, which no setting mends."},
+		{Name: causeFigure, Advice: "They draw a figure that fails one of the problem's checks. The viewer shows each beside the expected one."},
+		{Name: causeConstraint, Advice: "They give the right result in a way that the problem forbids, such as with a loop."},
+		{Name: causeSyntax, Advice: "They are not valid Python. Look for prose among the code, and for replies that end early."},
+		{Name: causeRaised, Advice: "They raise an exception on the test's input. The viewer marks the line."},
+	}
+}
+
 var (
 	undefinedName = regexp.MustCompile(`^NameError: name '(\w+)' is not defined`)
+	fileNotFound  = regexp.MustCompile(`^FileNotFoundError: .*: '(.+)'$`)
 	// scikit-learn and Matplotlib load a submodule only when it is imported.
 	unloadedModule = regexp.MustCompile(`^AttributeError: module '(sklearn|matplotlib)' has no attribute '[a-z_]+'`)
 	notInLibrary   = regexp.MustCompile(`^ImportError: cannot import name|^AttributeError: module '|^ModuleNotFoundError: No module named '\w+\.|` +
@@ -75,13 +96,16 @@ func (f failure) blame() (cause, explanation string) {
 
 func (f failure) blameSyntax() (cause, explanation string) {
 	misplaced := f.Exception == "IndentationError" || f.Exception == "TabError" || strings.Contains(f.Reason, "'return' outside function")
+	head := definition.FindAllString(f.before, -1)
 	switch {
+	case misplaced && f.inFunction() && len(head) > 0 && strings.Contains(f.answer, head[len(head)-1]+"("):
+		return causeRepeated, "The answer repeats the head of the problem's function, where only its body belongs."
 	case !misplaced:
 		return causeSyntax, "The answer failed to parse: " + f.Reason
 	case f.inFunction():
 		return causeIndentation, "The answer must be indented as the body of the problem's function, and failed to parse: " + f.Reason
 	default:
-		return causeIndentation, "The answer must start at the margin, outside any function, and failed to parse: " + f.Reason
+		return causeIndentation, "The answer goes at the margin, outside any function, and failed to parse: " + f.Reason
 	}
 }
 
@@ -91,11 +115,14 @@ func (f failure) blameException() (cause, explanation string) {
 	if match := undefinedName.FindStringSubmatch(f.Reason); match != nil {
 		name = match[1]
 	}
+	missingFile := fileNotFound.FindStringSubmatch(f.Reason)
 	switch {
 	case name != "" && f.line == 0 && f.afterAnswer != "":
 		return f.neverSet(name)
 	case name != "" && strings.HasPrefix(name, "load_") && strings.Contains(f.question, name+"("):
 		return causeRepeated, fmt.Sprintf("The answer repeats the prompt's call of %s, which only stands for the test's input.", name)
+	case missingFile != nil && strings.Contains(f.question, missingFile[1]):
+		return causeRepeated, fmt.Sprintf("The answer reads %s as the prompt does, where the test hands it the data.", missingFile[1])
 	case name != "" && f.looksImported(name), unloadedModule.MatchString(f.Reason):
 		return causeImport, raised
 	case notInLibrary.MatchString(f.Reason):
@@ -109,11 +136,12 @@ func (f failure) blameException() (cause, explanation string) {
 	}
 }
 
-// looksImported reports whether an undefined name is used as a module, a class or a function would be.
+// looksImported reports whether an undefined name is one that is commonly imported, or is called.
 func (f failure) looksImported(name string) bool {
-	const modules = "np numpy pd pandas plt matplotlib mpl sns seaborn tf tensorflow torch nn F scipy sp sparse stats optimize integrate " +
-		"interpolate ndimage signal spatial sklearn preprocessing metrics svm math re itertools collections datetime random os io copy"
-	return slices.Contains(strings.Fields(modules), name) ||
+	const known = "np numpy pd pandas plt matplotlib mpl sns seaborn tf tensorflow torch nn F scipy sp sparse stats optimize integrate " +
+		"interpolate ndimage signal spatial sklearn preprocessing metrics svm math re itertools collections datetime random os io copy " +
+		"Any Callable Dict Iterable List Optional Sequence Set Tuple Union"
+	return slices.Contains(strings.Fields(known), name) ||
 		strings.Contains(f.answer, name+"(") && !strings.Contains(f.question+f.answer, "def "+name+"(")
 }
 

@@ -31,7 +31,7 @@ def test_execution(solution):
         exec(code, test_env)
         assert test_env["result"] == expected_result
 `, template))
-	sample.Question = "a = load_data()"
+	sample.Question = "a = load_data()  # from a.csv"
 	return sample
 }
 
@@ -76,6 +76,9 @@ func TestCausesAndLines(t *testing.T) {
 		{plain, "\nresult = (", "syntax", 2, "The answer, line 2\n    result = ("},
 		{plain, "import os\na = [3, 1, 2]\nresult = sorted(a)", "context_repeated", 2, "in place of the test's input"},
 		{plain, "a = [3, 1, 2]\nresult = a", "wrong_values", 0, "Value at [0]: got 3, expected 1."},
+		{body, "def f(a):\n    return sorted(a)", "context_repeated", 1, "only its body"},
+		{plain, "open('a.csv')", "context_repeated", 1, "reads a.csv"},
+		{plain, "a: List[int] = a", "missing_import", 1, "'List'"},
 		{plain, "a = load_data()", "context_repeated", 1, "load_data"},
 		{plain, "result = np.sort(a)", "missing_import", 1, "'np'"},
 		{plain, "import absent", "missing_import", 1, "absent"},

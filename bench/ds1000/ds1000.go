@@ -119,7 +119,9 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 		Alternates: []steelyard.Alternate{{
 			Name:        otherExtraction,
 			Description: "correct as scored, or with the code that the " + other.name + " protocol would extract",
+			Advice:      "The other protocol's way of extracting code would recover {points}, for {score}: those replies hold working code that this one misses.",
 		}},
+		Causes:        causes(),
 		Perturbations: steelyard.Perturbations{Grouping: perturbationGroup, Original: unperturbed},
 		Environment:   environment(),
 	}

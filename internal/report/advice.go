@@ -23,11 +23,36 @@ func (r *Result) advise() (a advice) {
 	if r.Maintenance || r.Judged() == 0 {
 		return nil
 	}
+	if lead := r.Lead(); lead != "" {
+		a = append(a, lead)
+	}
 	a.onMissingAnswers(r)
 	a.onFormat(r)
 	a.onFailures(r)
 	a.onTrust(r)
 	return a
+}
+
+// Lead tells of the largest cause, if the benchmark describes it. It is then the first of the advice.
+func (r Result) Lead() string {
+	if r.Maintenance || len(r.Diagnosis.Causes) == 0 {
+		return ""
+	}
+	largest := r.Diagnosis.Causes[0]
+	if largest.Advice == "" || largest.Points < worthSaying {
+		return ""
+	}
+	return fmt.Sprintf(`The largest loss is to "%s": %s, or %s. %s`,
+		phrase.Words(largest.Cause), phrase.Plural(largest.N, "answer", "answers"), pointsInWords(largest.Points), largest.Advice)
+}
+
+// onRules gives the advice on the rules that move the score up (+1) or down (-1).
+func (a *advice) onRules(r *Result, direction float64) {
+	for _, rule := range r.Diagnosis.Alternates {
+		if rule.Advice != "" && direction*rule.Delta > 0 {
+			*a = append(*a, rule.Advice)
+		}
+	}
 }
 
 func (a *advice) onMissingAnswers(r *Result) {
@@ -63,13 +88,11 @@ func (a *advice) onFormat(r *Result) {
 		}
 		a.say("%s were lost to format%s: the answer was right, but not written as the protocol requires.", pointsInWords(lost.Points), chiefly)
 	}
-	if other := r.alternate(extractionRule); 100*other.Delta >= worthSaying {
-		a.say("The other protocol's way of extracting code would recover %s, for %s: those replies hold working code that this one misses.",
-			pointsInWords(100*other.Delta), phrase.Percent(other.Score))
-	}
+	a.onRules(r, +1)
 	explained, unexplained := []string{formatCause, store.CauseOnlyReasoning, store.CauseEmpty}, 0
 	for _, class := range r.Verdicts.Classes {
-		if class.Outcome == steelyard.Unparsed && !slices.Contains(explained, class.Cause) && !class.Alternates[extractionRule] {
+		recovered := slices.ContainsFunc(r.Diagnosis.Alternates, func(rule Alternate) bool { return rule.Advice != "" && class.Alternates[rule.Name] })
+		if class.Outcome == steelyard.Unparsed && !slices.Contains(explained, class.Cause) && !recovered {
 			unexplained += class.rows
 		}
 	}
@@ -91,10 +114,7 @@ func (a *advice) onFailures(r *Result) {
 
 // onTrust gives the reasons to read less into the score.
 func (a *advice) onTrust(r *Result) {
-	if years := r.alternate(exactYearRule); -100*years.Delta >= worthSaying {
-		a.say("%s come from wrong years that fall within the 5%% tolerance; with exact years the score is %s.",
-			pointsInWords(-100*years.Delta), phrase.Percent(years.Score))
-	}
+	a.onRules(r, -1)
 	var drops []string
 	for _, p := range r.Diagnosis.Perturbations {
 		if p.Significant() && p.Delta < 0 {
@@ -114,13 +134,13 @@ func (a *advice) onTrust(r *Result) {
 
 func (r *Result) points(rows int) float64 { return 100 * float64(rows) / float64(r.N) }
 
-func (r *Result) alternate(name string) Alternate {
-	for _, alternate := range r.Diagnosis.Alternates {
-		if alternate.Name == name {
-			return alternate
-		}
+// advice fills in what the benchmark says of a rule, if the rule moves the score enough.
+func (a Alternate) advice() string {
+	points := 100 * math.Abs(a.Delta)
+	if points < worthSaying {
+		return ""
 	}
-	return Alternate{}
+	return strings.NewReplacer("{points}", pointsInWords(points), "{score}", phrase.Percent(a.Score)).Replace(a.Advice)
 }
 
 func pointsInWords(points float64) string {

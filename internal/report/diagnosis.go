@@ -19,8 +19,6 @@ const (
 	formatCause    = "format"
 	formatLabel    = "format"
 	exceptionLabel = "exception"
-	exactYearRule  = "exact_year"
-	extractionRule = "other_extraction"
 )
 
 // Diagnosis stands beside the headline and explains it.
@@ -49,6 +47,8 @@ type Alternate struct {
 type Cause struct {
 	Cause string `json:"cause"`
 	Loss
+	// Advice is the benchmark's, if it describes this cause.
+	Advice string `json:"advice,omitempty"`
 	// Details splits them further, by exception or by fault of format.
 	Details []Detail `json:"details,omitempty"`
 }
@@ -98,6 +98,7 @@ func (r *Result) addAlternate(rule steelyard.Alternate, estimate stats.Estimate)
 	}
 	if applied {
 		alternate.Delta = total / float64(r.N)
+		alternate.Advice = alternate.advice()
 		r.Diagnosis.Alternates = append(r.Diagnosis.Alternates, alternate)
 	}
 }
@@ -122,6 +123,11 @@ func (v *Verdicts) failureLabels() map[string]bool {
 func (r *Result) findCauses(ctx context.Context, run *store.Run) error {
 	r.Errors = r.Verdicts.causes(func(c *Class) bool { return c.Outcome == steelyard.Error })
 	r.Diagnosis.Causes = r.Verdicts.causes(func(c *Class) bool { return c.Outcome != steelyard.Error && !c.passed() })
+	for _, described := range r.Verdicts.Task.Scoring().Causes {
+		if i := slices.IndexFunc(r.Diagnosis.Causes, func(c Cause) bool { return c.Cause == described.Name }); i >= 0 {
+			r.Diagnosis.Causes[i].Advice = described.Advice
+		}
+	}
 	// A scorer may invent a cause for each row; only the largest get an example.
 	const mostIllustrated = 12
 	for _, causes := range [][]Cause{r.Errors, r.Diagnosis.Causes} {

@@ -80,3 +80,17 @@ func asMigrated(format int) string {
 func (s Scoring) Rewrites() steelyard.Perturbations {
 	return cmp.Or(s.Perturbations, steelyard.Perturbations{Grouping: "perturbation", Original: "Origin"})
 }
+
+// Rules returns the task's diagnostic rules. Format 1 gave advice on two of them by
+// name, which still holds for a run or a benchmark that declares none.
+func (s Scoring) Rules() []steelyard.Alternate {
+	byName := map[string]string{
+		"other_extraction": "The other protocol's way of extracting code would recover {points}, for {score}: those replies hold working code that this one misses.",
+		"exact_year":       "{points} come from wrong years that fall within the 5% tolerance; with exact years the score is {score}.",
+	}
+	rules := slices.Clone(s.Alternates)
+	for i, rule := range rules {
+		rules[i].Advice = cmp.Or(rule.Advice, byName[rule.Name])
+	}
+	return rules
+}

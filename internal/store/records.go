@@ -127,6 +127,7 @@ type Scoring struct {
 	Corrections Corrections `json:"corrections,omitzero"`
 	// Perturbations is as the benchmark declared it. See [Scoring.Rewrites].
 	Perturbations steelyard.Perturbations `json:"perturbations,omitzero"`
+	Causes        []steelyard.Cause       `json:"causes,omitempty"`
 }
 
 // Sandbox records where a scoring's programs ran.

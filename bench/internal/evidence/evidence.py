@@ -49,12 +49,12 @@ class Findings:
             self.kind = difference[0]
             self.add("difference", difference[1])
 
-    def add_assertion(self, source: str, line: int, frame: FrameType) -> list[tuple[str, Any]]:
-        """Add the assertion on a line. If it is one comparison, return the text and the value of each side."""
+    def add_assertion(self, source: str, line: int, frame: FrameType | None) -> list[tuple[str, Any]]:
+        """Add the assertion on a line. If it is one comparison, return each side's text and its value in frame."""
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Assert) and node.lineno <= line <= (node.end_lineno or 0):
                 self.add("assertion", ast.unparse(node))
-                return _sides(node.test, frame.f_globals | frame.f_locals)
+                return _sides(node.test, frame.f_globals | frame.f_locals) if frame else []
         self.add("assertion", source.split("\n")[line - 1].strip())
         return []
 
@@ -188,12 +188,17 @@ def _difference(produced: Any, expected: Any, where: str) -> Difference | None:
         parts = ((place, item, expected[place]) for place, item in enumerate(produced))
     elif type(produced) is not type(expected) and not (_is_number(produced) and _is_number(expected)):
         return types
-    elif type(expected).__eq__ is object.__eq__ or _same(produced, expected):  # the first has no value to compare
+    elif not _has_value(expected) or _same(produced, expected):
         return None
     else:
         return _contrast("value", "Value", where, _brief(produced), _brief(expected))
     inner = (_difference(ours, theirs, f"{where}[{_brief(key)}]") for key, ours, theirs in parts)
     return next(filter(None, inner), None if type(produced) is type(expected) else types)
+
+
+def _has_value(value: Any) -> bool:
+    """Tell values from objects, such as estimators, that equal only themselves."""
+    return any("__eq__" in vars(base) for base in type(value).__mro__[:-1])
 
 
 def _is_number(value: Any) -> bool:

@@ -44,6 +44,7 @@ type Card struct {
 	Shots          int                   `json:"shots"`
 	Generation     steelyard.Generation  `json:"generation"`
 	Alternates     []steelyard.Alternate `json:"alternates,omitempty"`
+	Causes         []steelyard.Cause     `json:"causes,omitempty"`
 	Notes          []string              `json:"notes,omitempty"`
 	Packages       []string              `json:"packages,omitempty"`
 	Parameters     []Parameter           `json:"parameters"`
@@ -73,7 +74,7 @@ func New(ctx context.Context, req lint.Request) (Card, error) {
 		Description: declared.Description, Paper: declared.Paper, License: declared.License,
 		Source: declared.Source, Revision: declared.Revision, Split: declared.Split, Changes: append([]string{}, declared.Changes...),
 		Protocol: task.Protocol, Departures: task.Departures, Metric: task.Metric, Shots: task.Shots, Generation: task.Generation,
-		Alternates: task.Alternates, Notes: task.Notes, Parameters: parameters(req.Benchmark.Params), PromptTemplate: task.PromptTemplate,
+		Alternates: task.Alternates, Causes: task.Causes, Notes: task.Notes, Parameters: parameters(req.Benchmark.Params), PromptTemplate: task.PromptTemplate,
 	}
 	if task.Environment != nil {
 		c.Packages = pyenv.ConfigOf(*task.Environment).Listed()

@@ -52,6 +52,14 @@ func (c Card) write(p page) string {
 		}
 		p.facts(pairs)
 	}
+	if len(c.Causes) > 0 {
+		p.heading(2, "Why answers fail")
+		var pairs [][]string
+		for _, cause := range c.Causes {
+			pairs = append(pairs, []string{cause.Name, cause.Advice})
+		}
+		p.facts(pairs)
+	}
 	if c.Sample != nil {
 		p.heading(2, "Sample")
 		p.code("json", asJSON(c.Sample, "  "))

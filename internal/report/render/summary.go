@@ -52,9 +52,13 @@ func resultBlocks(r report.Result) Document {
 	if r.Maintenance {
 		return append(d, failedChecks(r), facts(ResultFacts(r)), bullets(r.Notes))
 	}
+	advice := r.Advice
+	if lead := r.Lead(); lead != "" && len(advice) > 0 {
+		d, advice = append(d, paragraph(lead)), advice[1:]
+	}
 	return append(append(d, correctionBlocks(r)...),
 		causeTable("not judged", r.Errors), scoreTable(r), alternateTable(r), perturbationTable(r),
-		causeTable("points lost to", r.Diagnosis.Causes), bullets(r.Advice), scoringTable(r), facts(ResultFacts(r)), bullets(r.Notes))
+		causeTable("points lost to", r.Diagnosis.Causes), bullets(advice), scoringTable(r), facts(ResultFacts(r)), bullets(r.Notes))
 }
 
 func headline(r report.Result) string {

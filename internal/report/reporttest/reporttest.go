@@ -99,7 +99,10 @@ func Attacked() Run {
 		run.Samples = append(run.Samples, Sample{
 			Sample: steelyard.Sample{ID: id, Question: Hostile, Target: Hostile, Groups: map[string]string{Hostile: id}, Metadata: map[string]string{"language": language}},
 			Reply:  Hostile, Chart: true, Calls: []store.Call{{Reply: call}},
-			Scores: []steelyard.Score{{Outcome: steelyard.Wrong, Answer: Hostile, Explanation: Hostile, Cause: Hostile, Labels: map[string]string{"format": Hostile}}},
+			Scores: []steelyard.Score{{
+				Outcome: steelyard.Wrong, Answer: Hostile, Explanation: Hostile, Cause: Hostile, Labels: map[string]string{"format": Hostile},
+				Line: 1, Evidence: []steelyard.Evidence{{Name: Hostile, Text: Hostile}, {Name: steelyard.EvidenceProduced, Text: Hostile, Image: []byte(Hostile)}},
+			}},
 		})
 	}
 	return run

@@ -19,7 +19,7 @@ var pythonTokens = sync.OnceValue(func() *regexp.Regexp {
 	}, "|"))
 })
 
-// highlightPython escapes code and marks up its tokens.
+// highlightPython escapes code and marks up its tokens. No element spans two lines.
 func highlightPython(code string) template.HTML {
 	code = strings.TrimRight(strings.TrimLeft(visible(code), "\n"), " \t\n")
 	var html strings.Builder
@@ -29,11 +29,30 @@ func highlightPython(code string) template.HTML {
 		for group := 1; group < len(classes); group++ {
 			if start, end := match[2*group], match[2*group+1]; start >= 0 {
 				html.WriteString(template.HTMLEscapeString(code[done:start]))
-				html.WriteString(`<span class="` + classes[group] + `">` + template.HTMLEscapeString(code[start:end]) + `</span>`)
+				open := `<span class="` + classes[group] + `">`
+				html.WriteString(open + strings.ReplaceAll(template.HTMLEscapeString(code[start:end]), "\n", "</span>\n"+open) + "</span>")
 				done = end
 			}
 		}
 	}
 	html.WriteString(template.HTMLEscapeString(code[done:]))
 	return template.HTML(html.String())
+}
+
+type codeLine struct {
+	Number int
+	HTML   template.HTML
+	Failed bool
+}
+
+// numberLines highlights code line by line. The empty lines at its start are counted, and not shown.
+func numberLines(code string, failed int) []codeLine {
+	text := visible(code)
+	number := len(text) - len(strings.TrimLeft(text, "\n"))
+	var lines []codeLine
+	for html := range strings.Lines(string(highlightPython(code))) {
+		number++
+		lines = append(lines, codeLine{number, template.HTML(html), number == failed})
+	}
+	return lines
 }

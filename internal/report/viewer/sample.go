@@ -25,6 +25,7 @@ type answer struct {
 	store.Row
 	To       address
 	Pictures []picture
+	Evidence exhibits
 	Calls    []store.Call
 	// Reasoning and Scored are the two parts of the response.
 	Reasoning, Scored string
@@ -106,7 +107,7 @@ func readAnswer(ctx context.Context, run *store.Run, task store.Task, key store.
 	if err != nil {
 		return answer{}, err
 	}
-	a := answer{Row: row}
+	a := answer{Row: row, Evidence: arrange(row.Verdict.Score)}
 	if row.Response != nil {
 		a.Reasoning, a.Scored = row.Response.Parts()
 	}

@@ -64,12 +64,11 @@ func WriteReport(ctx context.Context, w io.Writer, run *store.Run, summary repor
 	room := mostImageBytes
 	inline := func(digest string) template.URL {
 		data, err := run.Image(ctx, digest)
-		kind, safe := imageType(data)
-		if err != nil || !safe || len(data) > room {
+		if err != nil || len(data) > room {
 			return ""
 		}
 		room -= len(data)
-		return template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(data))
+		return dataURL(data)
 	}
 	var unread error
 	for _, result := range summary.Results {
@@ -83,6 +82,7 @@ func WriteReport(ctx context.Context, w io.Writer, run *store.Run, summary repor
 		part.Shown, part.Failures = len(keys), func(yield func(answer) bool) {
 			for _, key := range keys {
 				failure, err := readAnswer(ctx, run, result.Verdicts.Task, key, inline)
+				room -= failure.Evidence.fit(room)
 				if unread = cmp.Or(unread, err); unread != nil || !yield(failure) {
 					return
 				}

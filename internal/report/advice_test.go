@@ -1,0 +1,32 @@
+package report_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report/reporttest"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+func TestABenchmarkGivesItsOwnAdvice(t *testing.T) {
+	run := reporttest.Run{Samples: reporttest.Marks("c w w w")}
+	run.Task.Scorings = []store.Scoring{{
+		Causes: []steelyard.Cause{{Name: "too_long", Advice: "Ask for less."}, {Name: "off_topic", Advice: "Ask again."}},
+		// The second is as a run of format 1 holds it.
+		Alternates: []steelyard.Alternate{{Name: "kind", Advice: "Kindness gives {points}, for {score}."}, {Name: "exact_year"}},
+	}}
+	for i, cause := range []string{"", "too_long", "off_topic", "off_topic"} {
+		run.Samples[i].Scores[0].Cause = cause
+		run.Samples[i].Scores[0].Alternates = map[string]bool{"kind": i < 2, "exact_year": false}
+	}
+	_, summary := run.Open(t)
+	want := []string{
+		`The largest loss is to "off topic": 2 answers, or 50 points. Ask again.`,
+		"Kindness gives 25 points, for 50.00%.",
+		"25 points come from wrong years that fall within the 5% tolerance; with exact years the score is 0.00%.",
+	}
+	if got := summary.Results[0].Advice; len(got) < 3 || !slices.Equal(got[:3], want) {
+		t.Errorf("got %q", got)
+	}
+}
