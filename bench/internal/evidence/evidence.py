@@ -176,7 +176,10 @@ def _difference(produced: Any, expected: Any, where: str) -> Difference | None:
     if _is_table(produced) or _array(produced) is not None or _array(expected) is not None:
         if produced is None or isinstance(produced, dict | set | str):
             return types
-        found = _in_arrays(produced, expected, where)
+        try:
+            found = _in_arrays(produced, expected, where)
+        except ValueError:  # a list whose items differ in length
+            return types
         return types if type(produced) is not type(expected) and (not found or found[0] == "dtype") else found
     if isinstance(produced, dict) and isinstance(expected, dict):
         if produced.keys() != expected.keys():
