@@ -39,6 +39,9 @@ linters:
         parquet-has-one-home:
           files: ["!**/dataset/**", "!$test"]
           deny: [{pkg: github.com/parquet-go, desc: use dataset}]
+        excelize-has-one-home:
+          files: ["!**/dataset/**", "!$test"]
+          deny: [{pkg: github.com/xuri/excelize, desc: use dataset}]
         temporal-has-one-home:
           files: ["!**/internal/sandbox/temporal/**", "!$test"]
           deny: [{pkg: go.temporal.io, desc: use internal/sandbox/temporal}]

@@ -13,29 +13,21 @@ import (
 type delimitedFile struct {
 	*textSource
 	header
+	separator     byte
 	numeric       []string
 	decimalCommas bool
-}
-
-// header is a row that may name the columns, read with one separator.
-type header struct {
-	separator byte
-	line      int
-	// cells are the names by position, and names those that are not empty.
-	cells, names []string
-	matches      int
 }
 
 func openDelimited(source *textSource, req OpenRequest) (file, error) {
 	f := &delimitedFile{textSource: source, numeric: req.Numeric}
 	var firstErr error
 	for _, separator := range []byte(",\t;|") {
-		candidate, err := findHeader(source.File, separator, req.Required)
+		candidate, err := findDelimitedHeader(source.File, separator, req.Required)
 		if firstErr == nil {
 			firstErr = err
 		}
 		if candidate.beats(f.header) {
-			f.header = candidate
+			f.header, f.separator = candidate, separator
 		}
 	}
 	if firstErr != nil && f.matches == 0 && len(f.names) < 2 {
@@ -47,35 +39,18 @@ func openDelimited(source *textSource, req OpenRequest) (file, error) {
 	return f, f.chooseDecimal(req.Decimal)
 }
 
-// findHeader looks among the first rows for the one with most of the required
-// names. Failing any, it takes the first that is wider than a title.
-func findHeader(text *textfile.File, separator byte, required []string) (header, error) {
-	const rowsSearched = 20
-	var best header
-	rows := 0
+// findDelimitedHeader reads the first rows with one separator.
+func findDelimitedHeader(text *textfile.File, separator byte, required []string) (header, error) {
+	search := headerSearch{required: required}
 	for row, err := range text.Delimited(separator) {
-		if err != nil {
-			return best, err
-		}
-		h := header{separator: separator, line: row.Line, cells: namesIn(row)}
-		h.names = slices.DeleteFunc(slices.Clone(h.cells), func(name string) bool { return name == "" })
-		for _, column := range required {
-			if hasColumn(h.names, column) {
-				h.matches++
-			}
-		}
-		if h.matches > best.matches || h.matches == best.matches && len(best.names) < min(2, len(h.names)) {
-			best = h
-		}
-		if rows++; rows == rowsSearched || best.matches == len(required) && len(best.names) > 1 {
-			break
+		if err != nil || !search.consider(row.Line, namesIn(row)) {
+			return search.best, err
 		}
 	}
-	return best, nil
+	return search.best, nil
 }
 
 func namesIn(row textfile.Record) []string {
-	const longestName = 200
 	names := make([]string, len(row.Items))
 	for i, cell := range row.Items {
 		cell.Raw = cell.Raw[:min(len(cell.Raw), longestName)]
@@ -86,16 +61,6 @@ func namesIn(row textfile.Record) []string {
 		names[i] = strings.TrimSpace(name)
 	}
 	return names
-}
-
-func (h header) beats(other header) bool {
-	switch {
-	case h.matches != other.matches:
-		return h.matches > other.matches
-	case h.line != other.line && len(h.names) > 1 && len(other.names) > 1:
-		return h.line < other.line
-	}
-	return len(h.names) > len(other.names)
 }
 
 func (f *delimitedFile) columns() []string { return f.names }

@@ -3,7 +3,6 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"os"
 	"slices"
@@ -38,16 +37,6 @@ type leaf struct {
 	// bytesPerRow is its mean size once unpacked.
 	bytesPerRow int64
 	blobs       blobStore
-}
-
-func startsAsParquet(path string) bool {
-	file, _, err := textfile.OpenRegular(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	magic, _ := io.ReadAll(io.LimitReader(file, 4))
-	return string(magic) == "PAR1"
 }
 
 func openParquet(path string, images *imageDir) (file, error) {

@@ -1,7 +1,7 @@
 // Package dataset gets a benchmark's data and reads it.
 //
 // [Fetch] and [Download] bring files into the cache, from a hub or any address.
-// [Open] reads parquet, JSON Lines, JSON, CSV and TSV alike, one row at a time,
+// [Open] reads parquet, JSON Lines, JSON, CSV, TSV and Excel alike, one row at a time,
 // and leaves each image on disk until it is needed. [Verify] checks that the
 // samples are the ones that a benchmark was written for.
 package dataset
@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,7 @@ type OpenRequest struct {
 	// Paths are read in turn, as one table. Text files may be gzipped.
 	Paths []string
 	// Required columns must exist, and have a value in every row that is asked
-	// for one. They also tell a CSV file's header from a title above it.
+	// for one. They also tell a header from a title above it.
 	Required []string
 	// ImageDir is where image paths start from, and they cannot lead out of it.
 	// The default is the folder of the file that holds them.
@@ -39,6 +40,9 @@ type OpenRequest struct {
 	Numeric []string
 	// Decimal is "point" or "comma". If it is empty, the file must leave no doubt.
 	Decimal string
+	// Sheet names the sheet of an Excel workbook. The default is the visible one
+	// that has the Required columns.
+	Sheet string
 }
 
 // Table is an open data set. It is safe for concurrent use.
@@ -99,8 +103,13 @@ func (t *Table) add(ctx context.Context, path string, req OpenRequest) error {
 func openFile(path string, req OpenRequest) (file, error) {
 	images := newImageDir(req.ImageDir, path)
 	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
-	if startsAsParquet(path) {
+	switch magicOf(path) {
+	case "PAR1":
 		return openParquet(path, images)
+	case "PK\x03\x04":
+		return openSheet(path, images, req)
+	case "\xd0\xcf\x11\xe0":
+		return nil, steelyard.Invalidf("%s is a spreadsheet in the old .xls format, or one with a password; save it as .xlsx, with no password", path)
 	}
 	text, err := textfile.Open(path)
 	if err != nil {
@@ -124,6 +133,17 @@ func openFile(path string, req OpenRequest) (file, error) {
 	return f, err
 }
 
+// magicOf returns the bytes by which a binary format is known, or "" if the file cannot be read.
+func magicOf(path string) string {
+	file, _, err := textfile.OpenRegular(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	magic, _ := io.ReadAll(io.LimitReader(file, 4))
+	return string(magic)
+}
+
 // Columns lists the names in the first file, nested ones too. In JSON, where
 // rows may differ, they are those of the first rows.
 func (t *Table) Columns() []string { return slices.Clone(t.files[0].columns()) }
@@ -132,9 +152,12 @@ func (t *Table) Columns() []string { return slices.Clone(t.files[0].columns()) }
 func (t *Table) Has(column string) bool { return has(t.files[0], column) }
 
 func has(f file, column string) bool {
+	switch f.(type) {
+	case *delimitedFile, *sheet:
+		return hasColumn(f.columns(), column)
+	}
 	list, _ := cutPositions(column)
-	_, flat := f.(*delimitedFile)
-	return hasColumn(f.columns(), column) || !flat && hasColumn(f.columns(), list)
+	return hasColumn(f.columns(), column) || hasColumn(f.columns(), list)
 }
 
 func hasColumn(columns []string, name string) bool {

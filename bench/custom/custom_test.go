@@ -283,6 +283,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"source: {path: d, target_lists: always}\nscorer: list":        "line 1: source.target_lists: it has no effect",
 		"source: d\nscorer: json":                                      `d line 2: the target "3" is no JSON object`,
 		"source: d\nscorer: [f1, number]\ncolumns: {target: choices}":  `d line 2: the target "x" is not a number`,
+		"source: {path: d, sheet: a}\nscorer: exact":                   "line 1: source.sheet: it has no effect",
 		"source: d\nscorer: []":                                        "line 2: scorer: name one of",
 		"source: d\nscorer:\n- exact\n- relaxd":                        `line 4: scorer: unknown value "relaxd"`,
 		"source: d\nscorer:\n- exact\n- regex":                         "line 4: scorer: regex reads the data in its own way",

@@ -50,6 +50,7 @@ type source struct {
 	Files    []string `key:"files"`
 	Images   string   `key:"images"`
 	Decimal  string   `key:"decimal"`
+	Sheet    string   `key:"sheet"`
 	Digest   string   `key:"digest"`
 	Split    string   `key:"split"`
 

@@ -61,11 +61,11 @@ func (l *loader) load(ctx context.Context) (steelyard.Data, error) {
 // open looks at the table twice: first for the columns that were left to their
 // defaults, and then knowing all that it must hold.
 func (l *loader) open(ctx context.Context, found located) (*reader, error) {
-	request := dataset.OpenRequest{Paths: found.paths[:1], Required: []string{cmp.Or(l.Columns.Question, "question")}}
+	request := dataset.OpenRequest{Paths: found.paths[:1], Required: []string{cmp.Or(l.Columns.Question, "question")}, Sheet: l.Source.Sheet}
 	first, err := dataset.Open(ctx, request)
 	if err != nil {
 		// Without the requirement, a missing column is told from a bad file.
-		if first, err = dataset.Open(ctx, dataset.OpenRequest{Paths: request.Paths}); err != nil {
+		if first, err = dataset.Open(ctx, dataset.OpenRequest{Paths: request.Paths, Sheet: request.Sheet}); err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +75,7 @@ func (l *loader) open(ctx context.Context, found located) (*reader, error) {
 		l.settings.Notify.Warnf("%s has no image column, so the model sees only the questions; name one under columns.image", found.paths[0])
 	}
 
-	request = dataset.OpenRequest{Paths: found.paths, ImageDir: found.imageDir, Decimal: l.Source.Decimal}
+	request = dataset.OpenRequest{Paths: found.paths, ImageDir: found.imageDir, Decimal: l.Source.Decimal, Sheet: l.Source.Sheet}
 	for _, ref := range r.references() {
 		if !first.Has(ref.column) {
 			return nil, l.errorf(ref.key, "in %s: %w", found.paths[0], steelyard.Unknown("column", ref.column, first.Columns()))

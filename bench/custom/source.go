@@ -27,7 +27,10 @@ func (d *definition) checkSource() (err error) {
 			return err
 		}
 	}
+	isWorkbook := func(name string) bool { return strings.Contains(strings.ToLower(name), ".xls") }
 	switch {
+	case s.Sheet != "" && !slices.ContainsFunc(slices.Concat(s.Path, s.Files), isWorkbook):
+		return d.refuse("without an .xlsx file", "source.sheet")
 	case len(s.Path) > 0:
 		return d.refuse("with source.path", "source.repo", "source.hub", "source.revision", "source.files")
 	case s.Repo == "":

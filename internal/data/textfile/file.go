@@ -127,7 +127,7 @@ func checkIsText(head []byte) error {
 		return errors.New("this is a web page, not the data; download the raw file")
 	case bytes.IndexByte(head[:min(len(head), 1024)], 0) >= 0:
 		return errors.New("it holds NUL bytes, so it is not UTF-8 text; save it as UTF-8 (in Excel, as CSV UTF-8). " +
-			"Data is read from parquet, JSON Lines, JSON, CSV or TSV")
+			"Data is read from parquet, JSON Lines, JSON, CSV, TSV or .xlsx")
 	}
 	return nil
 }
