@@ -22,6 +22,7 @@ type evalCmd struct {
 	Generation generationFlags `embed:"" group:"Generation"`
 	Data       dataFlags       `embed:"" group:"Data and selection"`
 	Selection  selectionFlags  `embed:"" group:"Data and selection"`
+	Judge      judgeFlags      `embed:"" group:"Judge"`
 	Spending   spendingFlags   `embed:"" group:"Spending"`
 	Judging    judgingFlags    `embed:"" group:"Sandbox"`
 	Base       againstFlags    `embed:"" group:"Comparing"`
@@ -29,9 +30,9 @@ type evalCmd struct {
 	Out      string       `group:"Output" placeholder:"DIR" help:"The run's folder; one that exists is continued. With several models, the folder of their runs (default: a new one in --runs-dir)."`
 	RunsDir  string       `group:"Output" placeholder:"DIR" help:"Where new runs go (default: runs)."`
 	Tag      []string     `group:"Output" sep:"none" placeholder:"KEY=VALUE" help:"A label for the run, such as step=4000."`
-	NoScore  bool         `group:"Output" help:"Collect replies only, with no sandbox; resume judges them."`
+	NoScore  bool         `group:"Output" help:"Collect replies only, with no sandbox; resume scores them."`
 	NoImages bool         `group:"Output" help:"Keep no copy of the images: a much smaller run, whose viewer shows no charts."`
-	Rescore  bool         `group:"Output" help:"Judge the replies in --out again, as score does."`
+	Rescore  bool         `group:"Output" help:"Score the replies in --out again, as score does."`
 	DryRun   bool         `group:"Output" help:"Print the first request and the run's size, and send nothing."`
 	Summary  summaryFlags `embed:"" group:"Output"`
 	Progress progressFlag `embed:"" group:"Output"`
@@ -78,7 +79,7 @@ func (c *evalCmd) Run(ctx context.Context, a *app) error {
 	c.Spending.apply(&config)
 	c.Judging.apply(&config)
 	err := errors.Join(badTags, c.Data.apply(&config), c.Server.apply(&config), c.Connection.apply(&config), c.Generation.apply(&config),
-		c.Base.apply(ctx, &config, &c.Summary))
+		c.Judge.apply(&config), c.Base.apply(ctx, &config, &c.Summary))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"maps"
 	"strings"
 	"time"
@@ -42,7 +43,21 @@ func (f serverFlags) apply(config *eval.Config) error {
 }
 
 type connectionFlags struct {
-	APIKey         string   `name:"api-key" placeholder:"KEY" help:"The server's key (default: STEELYARD_API_KEY or the provider's variable). Never stored."`
+	APIKey      string    `name:"api-key" placeholder:"KEY" help:"The server's key (default: STEELYARD_API_KEY or the provider's variable). Never stored."`
+	Calls       callFlags `embed:""`
+	FailOnError *float64  `placeholder:"N|FRACTION" help:"Stop at this many errors, or this share of the samples (default: never)."`
+}
+
+func (f connectionFlags) apply(config *eval.Config) error {
+	set(&config.Model.APIKey, f.APIKey)
+	if setFrom(&config.FailOnError, f.FailOnError); f.FailOnError != nil && *f.FailOnError == 0 {
+		config.FailOnError = 1 // no error is tolerated
+	}
+	return f.Calls.apply(&config.Model, "--header")
+}
+
+// callFlags say how a model is called, be it the tested one or the judge.
+type callFlags struct {
 	Header         []string `sep:"none" placeholder:"'NAME: VALUE'" help:"An extra HTTP header. Never stored."`
 	Stream         bool     `help:"Stream replies."`
 	MaxConnections int      `placeholder:"N" help:"Model calls at once (default: find the server's limit)."`
@@ -51,12 +66,9 @@ type connectionFlags struct {
 	Timeout        duration `placeholder:"DURATION" help:"Time for one call with its retries."`
 	AttemptTimeout duration `placeholder:"DURATION" help:"Time for one try."`
 	WaitForServer  duration `placeholder:"DURATION" help:"Wait this long for a server that is still loading."`
-	FailOnError    *float64 `placeholder:"N|FRACTION" help:"Stop at this many errors, or this share of the samples (default: never)."`
 }
 
-func (f connectionFlags) apply(config *eval.Config) error {
-	model := &config.Model
-	set(&model.APIKey, f.APIKey)
+func (f callFlags) apply(model *eval.Model, headerFlag string) error {
 	set(&model.Stream, f.Stream)
 	set(&model.MaxConnections, f.MaxConnections)
 	set(&model.RPM, f.RPM)
@@ -64,16 +76,13 @@ func (f connectionFlags) apply(config *eval.Config) error {
 	set(&model.Timeout, time.Duration(f.Timeout))
 	set(&model.AttemptTimeout, time.Duration(f.AttemptTimeout))
 	set(&model.WaitForServer, time.Duration(f.WaitForServer))
-	if setFrom(&config.FailOnError, f.FailOnError); f.FailOnError != nil && *f.FailOnError == 0 {
-		config.FailOnError = 1 // no error is tolerated
-	}
 	inherited := model.Headers
 	model.Headers = map[string]string{}
 	maps.Copy(model.Headers, inherited)
 	for _, header := range f.Header {
 		split := strings.IndexAny(header, ":=")
 		if split < 1 { // the text is left out, as it may be a key
-			return steelyard.Invalidf("--header takes 'NAME: VALUE'")
+			return steelyard.Invalidf("%s takes 'NAME: VALUE'", headerFlag)
 		}
 		model.Headers[strings.TrimSpace(header[:split])] = strings.TrimSpace(header[split+1:])
 	}
@@ -103,13 +112,17 @@ func (f generationFlags) apply(config *eval.Config) error {
 	}
 	set(&config.SystemMessage, f.SystemMessage)
 	set(&config.Solver.Name, f.Solver)
-	config.Model.ExtraBody = maps.Clone(config.Model.ExtraBody)
-	for _, object := range f.ExtraBody {
-		if err := decodeObject(object, &config.Model.ExtraBody); err != nil {
-			return steelyard.Invalidf(`--extra-body takes a JSON object, such as '{"top_k": 20}': %w`, err)
+	return cmp.Or(addExtraBody(&config.Model, "--extra-body", f.ExtraBody), addPairs(&config.Solver.Params, "-S", f.SolverArgs))
+}
+
+func addExtraBody(model *eval.Model, flag string, objects []string) error {
+	model.ExtraBody = maps.Clone(model.ExtraBody)
+	for _, object := range objects {
+		if err := decodeObject(object, &model.ExtraBody); err != nil {
+			return steelyard.Invalidf(`%s takes a JSON object, such as '{"top_k": 20}': %w`, flag, err)
 		}
 	}
-	return addPairs(&config.Solver.Params, "-S", f.SolverArgs)
+	return nil
 }
 
 type selectionFlags struct {

@@ -80,7 +80,7 @@ func (c *evalCmd) configsOf(a *app, shared eval.Config, models []modelEntry) (co
 		servers[cmp.Or(config.Model.APIURL, config.Model.BaseURL, provider)] = true
 		configs = append(configs, config)
 	}
-	if len(servers) > 1 && (c.Connection.APIKey != "" || len(c.Connection.Header) > 0) {
+	if len(servers) > 1 && (c.Connection.APIKey != "" || len(c.Connection.Calls.Header) > 0) {
 		return nil, steelyard.Invalidf("--api-key and --header would go to %d different servers; use each provider's variable, or api_key_env in a file for --models", len(servers))
 	}
 	return configs, nil

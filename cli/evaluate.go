@@ -24,7 +24,7 @@ func (a *app) withSurroundings(config eval.Config) eval.Config {
 // prepare checks the flags for output against a run, and joins the run to the terminal.
 func (a *app) prepare(config *eval.Config, flags *summaryFlags, style progressFlag) error {
 	if config.NoScore && flags.FailUnder.set {
-		return steelyard.Invalidf("--fail-under needs a score, and --no-score makes none; give it to the resume that judges the replies")
+		return steelyard.Invalidf("--fail-under needs a score, and --no-score makes none; give it to the resume that scores the replies")
 	}
 	if config.DryRun != nil && flags.FailUnder.set {
 		steelyard.Notify(a.notify).Warnf("a dry run makes no score, so --fail-under checks nothing")

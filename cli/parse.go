@@ -19,7 +19,7 @@ type commands struct {
 
 	Eval   evalCmd   `cmd:"" group:"Run" help:"Score a model on benchmarks."`
 	Resume resumeCmd `cmd:"" group:"Run" help:"Continue a run, and retry its errors."`
-	Score  scoreCmd  `cmd:"" group:"Run" help:"Judge a run's replies again, with no model call."`
+	Score  scoreCmd  `cmd:"" group:"Run" help:"Score a run's replies again, with no call of the tested model."`
 	Worker workerCmd `cmd:"" group:"Run" help:"Run answers for other machines, through Temporal."`
 
 	Report  reportCmd  `cmd:"" group:"Results" help:"Print a run's scores and diagnosis, or rank several runs."`

@@ -18,8 +18,9 @@ import (
 )
 
 type reportCmd struct {
-	Paths  []string `arg:"" name:"run" help:"A run's folder. Several, or a folder that holds runs, give a leaderboard."`
-	Format string   `placeholder:"FORMAT" help:"table (the default), json, markdown, html or csv. For several runs, markdown and html compare them too."`
+	Paths    []string `arg:"" name:"run" help:"A run's folder. Several, or a folder that holds runs, give a leaderboard."`
+	Format   string   `placeholder:"FORMAT" help:"table (the default), json, markdown, html or csv. For several runs, markdown and html compare them too."`
+	Verdicts string   `placeholder:"FILE" help:"Check the judge against your own verdicts: a table with the columns id and verdict."`
 	outFlag
 	summaryFlags
 	scoringFlags
@@ -39,6 +40,7 @@ func (*reportCmd) Help() string {
 
   steelyard report runs/a
   steelyard report runs/a --json --fail-under 0.85
+  steelyard report runs/a --verdicts checked.csv
   steelyard report runs --format csv
   steelyard report runs --out report.html`
 }
@@ -50,6 +52,9 @@ func (c *reportCmd) Run(ctx context.Context, a *app) error {
 	}
 	dirs := findRuns(c.Paths)
 	if len(c.Paths) > 1 || dirs[0] != store.Folder(c.Paths[0]) || format == "csv" {
+		if c.Verdicts != "" {
+			return steelyard.Invalidf("--verdicts are about one run's replies; name that run alone, in a format other than csv")
+		}
 		return c.rank(ctx, a, dirs, format)
 	}
 	run, err := store.Open(ctx, dirs[0])
@@ -57,7 +62,9 @@ func (c *reportCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	defer run.Close()
-	summary, err := report.SummarizeWith(ctx, run, c.options(a))
+	options := c.options(a)
+	options.Verdicts = c.Verdicts
+	summary, err := report.SummarizeWith(ctx, run, options)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ type resumeCmd struct {
 	Connection connectionFlags `embed:"" group:"Model"`
 	Data       []string        `group:"Data and selection" sep:"none" placeholder:"PATH" help:"Where the data set is now. With several benchmarks: NAME=PATH."`
 	Limit      *limit          `group:"Data and selection" placeholder:"N" help:"A new limit for each subset; 0 is all."`
+	Judge      judgeFlags      `embed:"" group:"Judge"`
 	Spending   spendingFlags   `embed:"" group:"Spending"`
 	Judging    judgingFlags    `embed:"" group:"Sandbox"`
 
@@ -48,7 +49,7 @@ func (c *resumeCmd) Run(ctx context.Context, a *app) error {
 	}
 	c.Spending.apply(&config)
 	c.Judging.apply(&config)
-	if err := errors.Join(dataFlags{Data: c.Data}.apply(&config), c.Connection.apply(&config)); err != nil {
+	if err := errors.Join(dataFlags{Data: c.Data}.apply(&config), c.Connection.apply(&config), c.Judge.apply(&config)); err != nil {
 		return err
 	}
 	_, err = a.evaluate(ctx, config, c.Summary, c.Progress)

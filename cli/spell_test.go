@@ -16,7 +16,7 @@ func TestEachSettingIsAFieldWithAFlag(t *testing.T) {
 	var help strings.Builder
 	Main(t.Context(), Config{Args: []string{"eval", "--help"}, Stdout: &help})
 	types := map[string]any{
-		"Config": eval.Config{}, "Task": eval.Task{}, "Model": eval.Model{}, "Solver": eval.Solver{},
+		"Config": eval.Config{}, "Task": eval.Task{}, "Model": eval.Model{}, "Judge": eval.Judge{}, "Solver": eval.Solver{},
 		"Selection": eval.Selection{}, "Sandbox": eval.Sandbox{}, "Budget": eval.Budget{}, "EarlyStop": eval.EarlyStop{},
 	}
 	for setting, flag := range flagOf {

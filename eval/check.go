@@ -16,6 +16,8 @@ import (
 const (
 	defaultSeed = 42
 	maxEpochs   = 10_000
+
+	costNeedsPrice = "eval.Budget.MaxCost needs the model's price: add eval.Budget.InputPrice and eval.Budget.OutputPrice"
 )
 
 // withDefaults fills in what was left out, and makes paths mean the same from
@@ -77,7 +79,8 @@ func (c Config) check() error {
 		{s.Fraction > 0 && s.Limit > 0, "eval.Selection.Limit is either a count or a fraction, not both"},
 		{g.TopP != nil && *g.TopP > 1, "eval.Config.Generation.TopP must be from 0 to 1"},
 		{(b.InputPrice == nil) != (b.OutputPrice == nil), "give both eval.Budget.InputPrice and eval.Budget.OutputPrice, in dollars for a million tokens"},
-		{b.MaxCost > 0 && b.InputPrice == nil, "eval.Budget.MaxCost needs the model's price: add eval.Budget.InputPrice and eval.Budget.OutputPrice"},
+		{b.MaxCost > 0 && b.InputPrice == nil && len(c.Judges) == 0 && c.Mode != Rescore, costNeedsPrice},
+		{!slices.Contains([]string{"", noOpinion, opinionOnFailed, opinionOnAll}, c.SecondOpinion), "eval.Config.SecondOpinion must be failed, all or none"},
 		{c.Model.APIURL != "" && c.Model.BaseURL != "", "give eval.Model.APIURL (an OpenAI-compatible server) or eval.Model.BaseURL (a prefixed provider's), not both"},
 		{c.Solver.Custom != nil && c.Solver.Name == "", "a custom solver needs a name, which becomes part of the result's"},
 	} {
@@ -87,6 +90,11 @@ func (c Config) check() error {
 	}
 	if err := c.checkNotNegative(); err != nil {
 		return err
+	}
+	for _, j := range c.Judges {
+		if err := j.check(); err != nil {
+			return err
+		}
 	}
 	for i, task := range c.Tasks {
 		name := task.Benchmark.Name
@@ -101,6 +109,21 @@ func (c Config) check() error {
 		return err
 	}
 	return report.CheckReducers(c.Reducers, c.Epochs)
+}
+
+// check holds a judge to the same ranges as the tested model.
+func (j Judge) check() error {
+	switch {
+	case (j.InputPrice == nil) != (j.OutputPrice == nil):
+		return steelyard.Invalidf("give both eval.Judge.InputPrice and eval.Judge.OutputPrice, in dollars for a million tokens")
+	case j.APIURL != "" && j.BaseURL != "":
+		return steelyard.Invalidf("give eval.Judge.APIURL (an OpenAI-compatible server) or eval.Judge.BaseURL (a prefixed provider's), not both")
+	}
+	asTested := Config{Model: j.Model, Generation: j.Generation, Budget: Budget{InputPrice: j.InputPrice, OutputPrice: j.OutputPrice}}
+	if err := asTested.checkNotNegative(); err != nil {
+		return aboutJudge{err}
+	}
+	return nil
 }
 
 func (c Config) benchmarks() (names []string) {

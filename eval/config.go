@@ -20,6 +20,12 @@ type Config struct {
 	SystemMessage string    `json:"system_message,omitempty"`
 	Solver        Solver    `json:"solver"`
 	Selection     Selection `json:"selection"`
+	// Judges has the models that scorers ask, by role. The one for [steelyard.JudgeRole]
+	// also takes any role that has none. A run stores them with each scoring.
+	Judges map[string]Judge `json:"-"`
+	// SecondOpinion asks the judge about the replies of a benchmark that is scored by rule:
+	// those that "failed", "all", or "none" (the default). Its score stands beside the headline.
+	SecondOpinion string `json:"-"`
 	// Epochs is how many times each sample is asked (default 1), and Reducers
 	// names further ways to combine them: mean, max, majority or pass_at_K.
 	Epochs   int      `json:"epochs"`
@@ -81,8 +87,8 @@ const (
 	// Resume finishes a run, given its [StoredConfig]. It needs no data or model
 	// once every reply is stored, and accepts a new server address.
 	Resume
-	// Rescore judges a run's replies again under the tasks' parameters. It calls
-	// no model, and keeps the earlier scores.
+	// Rescore scores a run's replies again under the tasks' parameters. It calls
+	// no model but a judge, and keeps the earlier scores.
 	Rescore
 )
 
@@ -99,6 +105,19 @@ type Task struct {
 
 // Model names a model and says how to call it.
 type Model settings.Model
+
+// Judge is a model that a scorer asks. Its APIKey defaults to STEELYARD_JUDGE_API_KEY,
+// else the provider's usual variable, and its retries and timeouts to the tested model's.
+type Judge struct {
+	Model `json:"model"`
+	// Generation overrides the scorer's settings, field by field.
+	Generation steelyard.Generation `json:"generation"`
+	// InputPrice and OutputPrice are dollars for a million tokens.
+	InputPrice  *float64 `json:"input_price,omitempty"`
+	OutputPrice *float64 `json:"output_price,omitempty"`
+	// Moved tells [Rescore] that the run's judge is at a new address, so that its stored calls serve.
+	Moved bool `json:"-"`
+}
 
 // Solver says how a response is got from the model.
 type Solver struct {

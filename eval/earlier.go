@@ -26,7 +26,7 @@ func (p *plan) openEarlier(ctx context.Context) error {
 	}
 	p.record.meta = p.earlier.meta
 	if p.earlier.meta.ImportedFrom != "" && c.Mode != Rescore {
-		return steelyard.Invalidf("the run in %s was imported, so it cannot be continued; score judges its replies again", c.Out)
+		return steelyard.Invalidf("the run in %s was imported, so it cannot be continued; steelyard score gives its replies new verdicts", c.Out)
 	}
 	if c.Mode == Start {
 		samples, err := p.record.store.Samples(ctx)
@@ -63,7 +63,7 @@ func (p *plan) continueTask(_ context.Context, t *task, stored store.Task) error
 	proposed := *t.stored.Scoring()
 	t.stored.Scorings, t.stored.Current = stored.Scorings, 1
 	for _, scoring := range stored.Scorings {
-		if sameRule(t.benchmark, scoring, proposed) {
+		if sameRule(t.benchmark, scoring, proposed) && scoring.SecondOpinion == p.secondOpinion(t) {
 			t.stored.Current = scoring.ID
 		}
 	}
@@ -104,7 +104,7 @@ func (p *plan) rescoreTask(ctx context.Context, t *task, stored store.Task) erro
 	for _, param := range t.benchmark.Params {
 		before, known := stored.Params[param.Name]
 		if param.Free && param.BuildsImage == "" && known && before != proposed.Params[param.Name] {
-			return steelyard.Invalidf("%s chooses samples, and scoring again judges them all; leave it out", param.Name)
+			return steelyard.Invalidf("%s chooses samples, and scoring again takes them all; leave it out", param.Name)
 		}
 	}
 	first := stored.Scorings[0]

@@ -96,7 +96,9 @@ func (p *plan) newFolder() (string, error) {
 // describeRun makes these settings the run's.
 func (p *plan) describeRun(meta *store.Meta, stored json.RawMessage) {
 	c := p.config
+	p.describeJudges(meta)
 	if meta.Unscored = c.NoScore; c.Mode == Rescore {
+		p.keepBudget(meta)
 		return // how the replies were asked for has not changed
 	}
 	if !p.earlier.binds() {
@@ -110,6 +112,16 @@ func (p *plan) describeRun(meta *store.Meta, stored json.RawMessage) {
 	if endpoint := p.model.endpoint(); endpoint != "" && endpoint != last(meta.Endpoints) {
 		meta.Endpoints = append(meta.Endpoints, endpoint)
 	}
+}
+
+// keepBudget lets a bound that was given for scoring again hold when the run is resumed.
+func (p *plan) keepBudget(meta *store.Meta) {
+	budget, stored := p.config.Budget, p.earlier.settings
+	if budget == (Budget{}) || len(meta.Settings) == 0 {
+		return
+	}
+	stored.Config.Budget = budget
+	meta.Settings, meta.Price = json.RawMessage(asJSON(stored)), cmp.Or(run.Price(settings.Budget(budget)), meta.Price)
 }
 
 func last(list []string) string {
@@ -142,6 +154,9 @@ func (p *plan) release() error {
 	var errs []error
 	for _, t := range p.tasks {
 		errs = append(errs, t.close())
+	}
+	for _, j := range p.judges {
+		errs = append(errs, j.model.close())
 	}
 	return errors.Join(append(errs, p.model.close())...)
 }

@@ -19,6 +19,7 @@ type plan struct {
 	tasks  []*task
 	// model is nil when no row needs it.
 	model  *model
+	judges []*openJudge
 	record *record
 	// earlier is nil unless the run exists already.
 	earlier *storedRun
@@ -80,7 +81,7 @@ func (p *plan) planResume(ctx context.Context) error {
 	return p.prepareToAsk(ctx)
 }
 
-// planRescore asks nothing, and adds a scoring to each task.
+// planRescore asks for no reply, and adds a scoring to each task.
 func (p *plan) planRescore(ctx context.Context) error {
 	if err := p.openEarlier(ctx); err != nil {
 		return err
@@ -108,11 +109,14 @@ func (p *plan) configureTasks(ctx context.Context, join func(context.Context, *t
 		if stored, held := p.earlier.task(i + 1); err == nil && held {
 			err = join(ctx, t, stored)
 		}
+		if err == nil {
+			err = p.appointJudges(ctx, t)
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", target.Benchmark.Name, err)
 		}
 	}
-	return p.checkSandboxSettings()
+	return cmp.Or(p.checkSandboxSettings(), p.checkJudges())
 }
 
 func (p *plan) chooseShuffleSeed() {

@@ -63,6 +63,12 @@ func (r *record) id() string {
 	return r.meta.ID
 }
 
+func (r *record) judge(id string) store.Judge {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.meta.Judge(id)
+}
+
 // begin stores the description, as changed, and from then on each warning.
 func (r *record) begin(change func(*store.Meta), adjustments func() []string) error {
 	r.mu.Lock()

@@ -63,7 +63,7 @@ func (p *plan) warnOfUnusedSettings() {
 	stored, unset := describe(before), describe(Config{Seed: new(int64(defaultSeed))})
 	for i, given := range describe(now) {
 		if given != stored[i] && given != unset[i] {
-			p.config.Notify.Warnf("scoring again judges the stored replies as they are, so this has no effect: %s",
+			p.config.Notify.Warnf("scoring again takes the stored replies as they are, so this has no effect: %s",
 				difference(given.name, stored[i].value, given.value))
 		}
 	}
@@ -119,7 +119,7 @@ func describeTask(benchmark steelyard.Benchmark, task store.Task) []setting {
 }
 
 func describeRule(version, protocol string) []setting {
-	const remedy = " (steelyard score judges the stored replies under a new one)"
+	const remedy = " (steelyard score puts the stored replies under a new one)"
 	return []setting{{"the version" + remedy, versionNumber(version)}, {"the definition" + remedy, protocol}}
 }
 

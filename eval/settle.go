@@ -32,7 +32,15 @@ func (p *plan) settle(ctx context.Context) error {
 
 func (p *plan) budget(ctx context.Context) (*run.Budget, error) {
 	spending, err := p.record.store.Spending(ctx)
-	return run.NewBudget(settings.Budget(p.config.Budget), spending.Usage), err
+	if err != nil {
+		return nil, err
+	}
+	budget := run.NewBudget(settings.Budget(p.config.Budget), spending.Usage)
+	byJudge, err := p.record.store.JudgeSpending(ctx)
+	for id, spent := range byJudge {
+		budget.Add(spent.Usage, p.record.judge(id).Price)
+	}
+	return budget, err
 }
 
 func (p *plan) settleTask(ctx context.Context, t *task, budget *run.Budget) error {
@@ -44,7 +52,7 @@ func (p *plan) settleTask(ctx context.Context, t *task, budget *run.Budget) erro
 	if p.earlier.binds() && !t.benchmark.Maintenance {
 		c.Notify.Infof("%s: reused %d stored replies of %d", name, tally.Answered, tally.Total)
 	}
-	scoring := p.scoring(t)
+	scoring := p.scoring(t, budget)
 	err = run.Settle(ctx, run.Job{
 		Store: p.record.store, Task: t.stored, Tally: tally, FailOnError: c.FailOnError,
 		Asking: p.asking(t, budget), Scoring: scoring, EarlyStop: t.earlyStop,
@@ -69,6 +77,8 @@ func (p *plan) asking(t *task, budget *run.Budget) *run.Asking {
 			Model: func(steelyard.Sample) steelyard.Model { return builtin.Text("") },
 			Blind: true, Gate: throttle.NewGate(builtInConcurrency),
 		}
+	case p.config.Model.builtIn() && len(p.judges) > 0:
+		budget = nil // it is for the judge, and would stop at replies that report no tokens
 	}
 	return &run.Asking{
 		Model: func(sample steelyard.Sample) steelyard.Model { return p.model.answering(t, sample) },
@@ -77,12 +87,12 @@ func (p *plan) asking(t *task, budget *run.Budget) *run.Asking {
 	}
 }
 
-func (p *plan) scoring(t *task) *run.Scoring {
+func (p *plan) scoring(t *task, budget *run.Budget) *run.Scoring {
 	if p.config.NoScore || t.settled {
 		return nil
 	}
 	scoring := &run.Scoring{Scorer: t.scoring.Scorer, Maintenance: t.benchmark.Maintenance, Backlog: func() int { return 4 * runtime.GOMAXPROCS(0) }}
-	if t.sandbox == nil {
+	if scoring.Judges = t.judgesFor(budget); t.sandbox == nil {
 		return scoring
 	}
 	scoring.Backlog = t.sandbox.Backlog
@@ -91,6 +101,9 @@ func (p *plan) scoring(t *task) *run.Scoring {
 	if !t.benchmark.Maintenance {
 		scoring.Reference, scoring.NoCache = t.scoring.Reference, p.config.NoCache
 		scoring.Sandbox.Cache = cache.New(p.config.CacheDir, t.sandbox.Info().Fingerprint)
+	}
+	if len(t.scoring.Roles) > 0 { // a model's verdict on the reference says nothing of the environment
+		scoring.Reference = nil
 	}
 	return scoring
 }
@@ -118,7 +131,7 @@ func (p *plan) progress(t *task) func(store.Tally, bool) {
 		p.config.Progress(Progress{
 			Dir: p.record.store.Dir(), Benchmark: t.stored.Benchmark, Total: tally.Total, Done: done + tally.Errors,
 			Errors: tally.Errors, Judged: tally.Judged, Correct: tally.Correct, Credit: tally.Credit, Answered: tally.Answered,
-			Detail: p.config.Spell(joinWords(p.model.status(), t.sandboxStatus())), Finished: finished,
+			Detail: p.config.Spell(joinWords(p.model.status(), p.judgeStatus(), t.sandboxStatus())), Finished: finished,
 		})
 	}
 }

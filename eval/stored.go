@@ -113,7 +113,7 @@ type StoredRequest struct {
 }
 
 // StoredConfig returns the Config that resumes a run. The caller adds what is
-// never stored: keys, headers, and any custom model or solver.
+// never stored: keys, headers, and any custom model, judge or solver.
 func StoredConfig(ctx context.Context, req StoredRequest) (Config, error) {
 	db, err := store.Open(ctx, req.Dir)
 	if err != nil {
@@ -131,5 +131,5 @@ func StoredConfig(ctx context.Context, req StoredRequest) (Config, error) {
 			return Config{}, fmt.Errorf("the run's benchmark: %w", err)
 		}
 	}
-	return config, nil
+	return config, earlier.restoreJudges(&config)
 }

@@ -38,6 +38,8 @@ type task struct {
 	// replies is set if the model is a replay.
 	replies   *replay.Pairing
 	earlyStop *run.EarlyStop
+	// judges is by role.
+	judges map[string]*openJudge
 
 	buildsImage string
 	sandbox     local.Runner

@@ -24,23 +24,38 @@ func programs(s Sandbox) string {
 
 func address(m Model) string { return withoutSecrets(cmp.Or(m.APIURL, m.BaseURL)) }
 
+// judgeAddress differs from the same [address], since each has a key of its own.
+func judgeAddress(m Model) string {
+	if address(m) == "" {
+		return ""
+	}
+	return "judge " + address(m)
+}
+
 // distrustStoredChoices finds the choices that have nothing behind them but the run's file.
 func (p *plan) distrustStoredChoices() {
 	now, stored := p.config, p.earlier.settings.Config
-	for _, choice := range []struct {
+	type choice struct {
 		now, stored string
 		confirmed   bool
-	}{
+	}
+	choices := []choice{
 		{programs(now.Sandbox), programs(stored.Sandbox), now.Sandbox.Confirmed},
 		{address(now.Model), address(stored.Model), now.Model.Confirmed || now.Model.APIKey != ""},
-	} {
+	}
+	_ = p.earlier.restoreJudges(&stored) // settings that cannot be read have chosen nothing
+	for role, before := range stored.Judges {
+		j, _ := now.judge(role)
+		choices = append(choices, choice{judgeAddress(j.Model), judgeAddress(before.Model), j.Confirmed || j.APIKey != ""})
+	}
+	for _, choice := range choices {
 		if choice.now != "" && choice.now == choice.stored && !choice.confirmed && !exists(p.choiceFile(choice.now)) {
 			p.unconfirmed = append(p.unconfirmed, choice.now)
 		}
 	}
 }
 
-// namingRun is the run whose file names the choices: the original, if a copy is being judged.
+// namingRun is the run whose file names the choices: the original, if a copy is being scored.
 func (p *plan) namingRun() string {
 	if p.config.Mode == Rescore && p.config.origin != "" {
 		return p.config.origin
@@ -64,7 +79,11 @@ func (p *plan) checkPrograms() error {
 
 // rememberChoices may fail, at the price of naming them again.
 func (p *plan) rememberChoices() {
-	for _, choice := range []string{programs(p.config.Sandbox), address(p.config.Model)} {
+	choices := []string{programs(p.config.Sandbox), address(p.config.Model)}
+	for _, j := range p.judges {
+		choices = append(choices, judgeAddress(j.settings.Model))
+	}
+	for _, choice := range choices {
 		file := p.choiceFile(choice)
 		if choice != "" && !slices.Contains(p.unconfirmed, choice) && os.MkdirAll(filepath.Dir(file), 0o777) == nil {
 			_ = os.WriteFile(file, nil, 0o666)

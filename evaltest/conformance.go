@@ -38,8 +38,8 @@ type Conformance struct {
 
 // CheckBenchmark fails the test where a benchmark breaks a rule of steelyard
 // lint, or a promise that the harness relies on: that samples and prompts come
-// out the same each time, that stored replies can be judged without the data,
-// and that the scorer gives any reply a valid and repeatable verdict.
+// out the same each time, that stored replies can be scored without the data,
+// and that the scorer, unless it asks a model, gives any reply a valid and repeatable verdict.
 func CheckBenchmark(t testing.TB, c Conformance) {
 	t.Helper()
 	for _, fault := range c.faults(t.Context()) {
@@ -85,7 +85,7 @@ func (c Conformance) faults(ctx context.Context) []error {
 		return []error{err}
 	}
 	faults := []error{checkRepeatable(ctx, c.Benchmark, request, task, *subject.Data, samples)}
-	if task.Environment == nil || sandbox != nil {
+	if (task.Environment == nil || sandbox != nil) && len(task.Roles) == 0 {
 		faults = append(faults, checkScorer(ctx, c.Benchmark, request, task, samples, sandbox))
 	}
 	return slices.DeleteFunc(faults, func(err error) bool { return err == nil })
@@ -190,7 +190,7 @@ func sameImages(a, b steelyard.Sample) bool {
 	})
 }
 
-// checkScorer judges replies twice at once: as a run does, and as a later
+// checkScorer scores replies twice at once: as a run does, and as a later
 // scoring does, from a stored sample and with no Load.
 func checkScorer(ctx context.Context, benchmark steelyard.Benchmark, request steelyard.ConfigureRequest,
 	task steelyard.Task, samples []steelyard.Sample, sandbox steelyard.Sandbox,

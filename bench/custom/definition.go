@@ -103,6 +103,11 @@ type scorerSpec struct {
 	Absolute      string `key:"absolute"`
 	Relative      string `key:"relative"`
 	PartialCredit string `key:"partial_credit"`
+
+	Rubric string        `key:"rubric"`
+	Prompt string        `key:"prompt"`
+	Images string        `key:"images"`
+	First  *listedScorer `key:"first"`
 }
 
 // pairs is a mapping in its written order. As a list, each name is its own value.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/bench/internal/lenient"
+	"github.com/steelyard-eval/steelyard/judge"
 )
 
 // protocol is how a definition that extends nothing asks and scores.
@@ -44,6 +45,9 @@ func (d *definition) protocol() (*protocol, error) {
 	}
 	if err := cmp.Or(d.addScorer(p), d.addScorersBeside(p), d.addGeneration(&p.task.Generation)); err != nil {
 		return nil, err
+	}
+	if p.task.Roles != nil {
+		p.task.Protocol += "-j" + judge.Version
 	}
 	if d.Prompt != "" && p.extractor == answerLine && !strings.Contains(d.System+d.Prompt, "ANSWER:") {
 		p.extractor = wholeReply

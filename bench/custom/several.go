@@ -69,7 +69,8 @@ func (d *definition) addScorersBeside(p *protocol) error {
 		}
 		taken = append(taken, fold(name))
 		p.beside = append(p.beside, namedRule{name, rule})
-		p.task.Alternates = append(p.task.Alternates, steelyard.Alternate{Name: name, Description: "the " + listed.spec.Type + " scorer"})
+		firstJudge := rule.task.Roles != nil && p.task.Roles == nil
+		p.task.Alternates = append(p.task.Alternates, steelyard.Alternate{Name: name, Description: "the " + listed.spec.Type + " scorer", Opinion: firstJudge})
 		p.task.Roles = slices.Compact(append(p.task.Roles, rule.task.Roles...))
 		p.needs.fields = append(p.needs.fields, rule.needs.fields...)
 		p.needs.targetChecks = append(p.needs.targetChecks, rule.needs.targetChecks...)

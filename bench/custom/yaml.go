@@ -138,6 +138,8 @@ func (d *definition) decode(node *yaml.Node, field reflect.Value, key string) er
 		return nil
 	case *pairs:
 		return d.decodePairs(node, target, key)
+	case **listedScorer:
+		return d.decodeFirst(node, target)
 	case *scorerSpec:
 		if key == "scorer" && node.Kind == yaml.SequenceNode {
 			return d.decodeScorers(node.Content)

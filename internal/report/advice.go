@@ -107,7 +107,7 @@ func (a *advice) onFailures(r *Result) {
 		a.say("The provider's filter blocked %s, which cost up to %s.", phrase.Plural(n, "reply", "replies"), pointsInWords(r.points(n)))
 	}
 	if n := r.Outcomes.Timeout; r.points(n) >= worthSaying {
-		a.say("%s ran out of time. If the machine was busy, judge them again with steelyard score and a longer --exec-timeout.",
+		a.say("%s ran out of time. If the machine was busy, score them again with steelyard score and a longer --exec-timeout.",
 			phrase.Plural(n, "answer", "answers"))
 	}
 }

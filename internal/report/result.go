@@ -47,8 +47,10 @@ type Result struct {
 	Reducers map[string]stats.Estimate `json:"reducers,omitempty"`
 
 	// Settled is what a run that stopped early had shown.
-	Settled   *store.Settled `json:"settled,omitempty"`
-	Corrected *Corrected     `json:"corrected,omitempty"`
+	Settled       *store.Settled `json:"settled,omitempty"`
+	SecondOpinion *SecondOpinion `json:"second_opinion,omitempty"`
+	Agreement     *Agreement     `json:"agreement,omitempty"`
+	Corrected     *Corrected     `json:"corrected,omitempty"`
 
 	Errors    []Cause   `json:"errors,omitempty"`
 	Diagnosis Diagnosis `json:"diagnosis"`
@@ -102,7 +104,7 @@ func (o Outcomes) All() []OutcomeCount {
 // Breakdowns holds scores by grouping ("library") and group ("Pandas").
 type Breakdowns map[string]map[string]stats.Estimate
 
-// OtherScoring is another judging of the same replies.
+// OtherScoring is another scoring of the same replies.
 type OtherScoring struct {
 	Scoring  int       `json:"scoring"`
 	Created  time.Time `json:"created"`
@@ -182,6 +184,9 @@ func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model s
 		return Result{}, err
 	}
 	if err := r.readCorrections(ctx, run); err != nil {
+		return Result{}, err
+	}
+	if err := r.readSecondOpinion(ctx, run); err != nil {
 		return Result{}, err
 	}
 	r.Advice, r.Alarm = r.advise(), r.alarm()

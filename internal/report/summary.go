@@ -50,17 +50,6 @@ type Summary struct {
 	request *request
 }
 
-// Usage sums every model call that the run has made.
-type Usage struct {
-	Calls  int   `json:"calls"`
-	Input  int64 `json:"input_tokens"`
-	Output int64 `json:"output_tokens"`
-	// Unreported counts the calls whose tokens are unknown, and so left out.
-	Unreported int `json:"unreported_calls"`
-	// Cost is nil when it is unknown.
-	Cost *float64 `json:"cost_usd"`
-}
-
 // Options say which of a run's verdicts to report.
 type Options struct {
 	// Scoring is a scoring's number, or a protocol for the latest under it. A
@@ -68,7 +57,9 @@ type Options struct {
 	Scoring string
 	// Exclude has patterns of samples to leave out, besides those that the scoring does.
 	Exclude []string
-	Notify  steelyard.Notify
+	// Verdicts is a file of the user's own verdicts on some rows, to check the judge against.
+	Verdicts string
+	Notify   steelyard.Notify
 }
 
 // Summarize reports a run under its current scorings.
@@ -122,7 +113,10 @@ func SummarizeWith(ctx context.Context, run *store.Run, options Options) (Summar
 		summary.Results = append(summary.Results, result)
 	}
 	summary.settle(running, meta.Unscored)
-	summary.Usage, err = readUsage(ctx, run, meta.Price)
+	if summary.Usage, err = readUsage(ctx, run, meta); err != nil || options.Verdicts == "" {
+		return summary, err
+	}
+	err = summary.checkVerdicts(ctx, run, options.Verdicts)
 	return summary, err
 }
 
@@ -158,15 +152,6 @@ func (s *Summary) settle(running, unscored bool) {
 	} else if s.Status == Complete && stoppedEarly {
 		s.Status = StoppedEarly
 	}
-}
-
-func readUsage(ctx context.Context, run *store.Run, price *store.Price) (Usage, error) {
-	spent, err := run.Spending(ctx)
-	usage := Usage{Calls: spent.Calls, Input: spent.Usage.Input, Output: spent.Usage.Output, Unreported: spent.Unreported}
-	if price != nil && spent.Unreported < spent.Calls {
-		usage.Cost = new(price.Cost(spent.Usage))
-	}
-	return usage, err
 }
 
 func tasksUnder(ctx context.Context, run *store.Run, scoring string) ([]store.Task, error) {
@@ -208,26 +193,11 @@ func (s Summary) Shortfall() error {
 	case StoppedEarly:
 		return fmt.Errorf("the run stopped early, so it has no score; finish it with: steelyard resume %s", term.ShellWord(s.Run))
 	case Unscored:
-		return fmt.Errorf("the run's replies are not scored yet; judge them with: steelyard resume %s", term.ShellWord(s.Run))
+		return fmt.Errorf("the run's replies are not scored yet; score them with: steelyard resume %s", term.ShellWord(s.Run))
 	default:
 		if missing == 0 {
 			return fmt.Errorf("the run is incomplete: it stopped while its samples were being stored; continue it with: steelyard resume %s", term.ShellWord(s.Run))
 		}
 		return fmt.Errorf("the run is incomplete: %s of %s are not judged; continue it with: steelyard resume %s", phrase.Count(missing), phrase.Count(n), term.ShellWord(s.Run))
 	}
-}
-
-// Dollars writes the cost, or says that it is unknown.
-func (u Usage) Dollars() string {
-	if u.Cost == nil {
-		return "unknown"
-	}
-	text := fmt.Sprintf("$%.2f", *u.Cost)
-	if 0 < *u.Cost && *u.Cost < 0.1 {
-		text = fmt.Sprintf("$%.4f", *u.Cost)
-	}
-	if u.Unreported > 0 {
-		return "at least " + text
-	}
-	return text
 }

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"fmt"
 	"sync"
 
@@ -16,17 +15,32 @@ type Budget struct {
 	limits settings.Budget
 
 	mu         sync.Mutex
-	spent      steelyard.Usage
+	tokens     int64
+	cost       float64
 	unreported int
 	reported   bool
 }
 
-// NewBudget returns nil if nothing is bounded. Spent is what the run has used so far.
+// NewBudget returns nil if nothing is bounded. Spent is what the tested model has used so far.
 func NewBudget(limits settings.Budget, spent steelyard.Usage) *Budget {
 	if limits.MaxCost == 0 && limits.MaxTokens == 0 {
 		return nil
 	}
-	return &Budget{limits: limits, spent: spent}
+	b := &Budget{limits: limits}
+	b.Add(spent, Price(limits))
+	return b
+}
+
+// Add counts tokens at a price, which is nil if it is unknown.
+func (b *Budget) Add(usage steelyard.Usage, price *store.Price) {
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.tokens += usage.Input + usage.Output; price != nil {
+		b.cost += price.Cost(usage)
+	}
 }
 
 // Price returns the model's price, or nil if it is unknown.
@@ -42,19 +56,24 @@ type budgetError struct{ reason string }
 
 func (e *budgetError) Error() string { return e.reason }
 
-func (b *Budget) spend(usage *steelyard.Usage) {
+func (b *Budget) spendOnTested(usage *steelyard.Usage) {
+	if b != nil {
+		b.spend(usage, Price(b.limits))
+	}
+}
+
+func (b *Budget) spend(usage *steelyard.Usage, price *store.Price) {
 	if b == nil {
 		return
 	}
+	if usage != nil {
+		b.Add(*usage, price)
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if usage == nil {
+	if b.reported = b.reported || usage != nil; usage == nil {
 		b.unreported++
-		return
 	}
-	b.reported = true
-	b.spent.Input += usage.Input
-	b.spent.Output += usage.Output
 }
 
 func (b *Budget) check() error {
@@ -65,7 +84,7 @@ func (b *Budget) check() error {
 	defer b.mu.Unlock()
 	// A stream's last chunk, which holds the count, is lost now and then.
 	const unreportedAllowed = 10
-	tokens, cost := b.spent.Input+b.spent.Output, cmp.Or(Price(b.limits), &store.Price{}).Cost(b.spent)
+	tokens, cost := b.tokens, b.cost
 	switch {
 	case b.limits.MaxTokens > 0 && tokens >= b.limits.MaxTokens:
 		return &budgetError{fmt.Sprintf("the run has used %d tokens, and eval.Budget.MaxTokens is %d; resume it with a higher one", tokens, b.limits.MaxTokens)}

@@ -100,7 +100,7 @@ func (m *storedModel) call(ctx context.Context, req steelyard.GenerateRequest) (
 	if err != nil {
 		return store.Call{}, err
 	}
-	m.budget.spend(reply.Usage)
+	m.budget.spendOnTested(reply.Usage)
 	return store.Call{Reply: reply, Latency: time.Since(start)}, nil
 }
 

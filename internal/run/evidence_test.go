@@ -32,7 +32,7 @@ func TestEvidenceIsBoundedWhoeverScores(t *testing.T) {
 		{Text: "\xff" + strings.Repeat("é", 9000)},
 	}, make([]steelyard.Evidence, 20))}
 	scoring := Scoring{Scorer: steelyard.ScorerFunc(func(context.Context, steelyard.ScoreRequest) (steelyard.Score, error) { return given, nil })}
-	got, err := scoring.verdict(t.Context(), store.Row{Response: &store.Response{Text: "reply"}})
+	got, err := scoring.verdict(t.Context(), store.Row{Response: &store.Response{Text: "reply"}}, nil)
 	if err != nil || got.Outcome != steelyard.Wrong || got.Line != 0 || len(got.Evidence) != 12 || !bytes.Equal(got.Evidence[0].Image, small) {
 		t.Fatalf("got %s at line %d with %d pieces, %v", got.Outcome, got.Line, len(got.Evidence), err)
 	}

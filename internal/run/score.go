@@ -2,7 +2,9 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,6 +21,8 @@ type Scoring struct {
 	Reference func(steelyard.Sample) string
 	// Sandbox is nil for a scorer that runs no program.
 	Sandbox *Executor
+	// Judges has the scorer's models, by role.
+	Judges map[string]Judge
 	// Backlog is how many responses may be with the scorer at once.
 	Backlog func() int
 	// NoCache reuses no verdict on an answer.
@@ -39,7 +43,13 @@ type referenceCheck struct {
 }
 
 func (p *pipeline) scoreAll(ctx context.Context) {
-	scorers := newPool(p.Scoring.Backlog)
+	scorers := newPool(func() int {
+		backlog := p.Scoring.Backlog()
+		for _, judge := range p.Scoring.Judges { // waiting for a judge takes no processor
+			backlog += judge.Gate.Limit()
+		}
+		return backlog
+	})
 	defer scorers.wait()
 	for row, err := range p.queue.rows(ctx) {
 		if err != nil {
@@ -53,23 +63,36 @@ func (p *pipeline) scoreAll(ctx context.Context) {
 }
 
 func (p *pipeline) scoreRow(ctx context.Context, row *store.Row) {
-	verdict, err := p.Scoring.verdict(ctx, *row)
-	if err != nil {
-		p.fail(ctx, *row, store.CauseScorer, err)
-		return
+	if p.Task.NoImages && p.Asking != nil { // a row that was read again has no readers
+		row.Sample.Images = slices.Clone(row.Sample.Images)
+		p.Asking.Images[row.Key.Sample].bind(row, false)
 	}
-	p.settle(*row, verdict)
+	calls := &judgeCalls{p: p, row: *row}
+	verdict, err := calls.score(p.Scoring.Judges, func(models map[string]steelyard.Model) (store.Verdict, error) {
+		return p.Scoring.verdict(ctx, *row, models)
+	})
+	switch {
+	case err == nil:
+		p.settle(*row, verdict)
+	case errors.Is(err, steelyard.ErrNoVerdict):
+		failure := steelyard.Score{Outcome: steelyard.Error, Cause: store.CauseJudge, Explanation: err.Error()}
+		p.settle(*row, store.Verdict{Score: failure, JudgeTurns: verdict.JudgeTurns})
+	case errors.As(err, new(judgeError)):
+		p.fail(ctx, *row, store.CauseJudge, err)
+	default:
+		p.fail(ctx, *row, store.CauseScorer, err)
+	}
 }
 
 // Grade scores a reply that belongs to no run, just as a run would.
 func (s *Scoring) Grade(ctx context.Context, sample steelyard.Sample, reply string) (store.Verdict, error) {
-	return s.verdict(ctx, store.Row{ID: sample.ID, Sample: sample, Response: &store.Response{Text: reply, Stop: steelyard.StopFinished}})
+	return s.verdict(ctx, store.Row{ID: sample.ID, Sample: sample, Response: &store.Response{Text: reply, Stop: steelyard.StopFinished}}, nil)
 }
 
 // verdict scores a response without its reasoning.
-func (s *Scoring) verdict(ctx context.Context, row store.Row) (store.Verdict, error) {
+func (s *Scoring) verdict(ctx context.Context, row store.Row, models map[string]steelyard.Model) (store.Verdict, error) {
 	_, answer := row.Response.Parts()
-	verdict, err := s.scoreAnswer(ctx, row, answer)
+	verdict, err := s.scoreAnswer(ctx, row, steelyard.ScoreRequest{Sample: row.Sample, Response: answer, Models: models})
 	if s.Maintenance {
 		return verdict, err
 	}
@@ -99,8 +122,7 @@ func WithReply(verdict store.Verdict, response store.Response) store.Verdict {
 	return verdict
 }
 
-func (s *Scoring) scoreAnswer(ctx context.Context, row store.Row, answer string) (store.Verdict, error) {
-	request := steelyard.ScoreRequest{Sample: row.Sample, Response: answer}
+func (s *Scoring) scoreAnswer(ctx context.Context, row store.Row, request steelyard.ScoreRequest) (store.Verdict, error) {
 	if s.Sandbox == nil {
 		score, err := s.score(ctx, request)
 		return store.Verdict{Score: score}, err

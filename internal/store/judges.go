@@ -74,7 +74,7 @@ func (r *Run) JudgeSpending(ctx context.Context) (map[string]Spending, error) {
 		err := rows.Scan(id, &s.Usage.Input, &s.Usage.Output, &s.Calls, &s.Unreported)
 		spending[*id] = s
 		return err
-	}, `SELECT role, `+spendingColumns+` FROM call WHERE role != '' GROUP BY role`)
+	}, `SELECT role, `+spendingColumns+` FROM call WHERE turn < 0 GROUP BY role`)
 	return spending, err
 }
 

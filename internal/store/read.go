@@ -33,7 +33,7 @@ func (r *Run) Calls(ctx context.Context, key Key) ([]Call, error) {
 		call.Latency = time.Duration(latency) * time.Microsecond
 		return err
 	}, `SELECT turn, c.latency_us, request, input, reply, iif(text_in_response, r.text, NULL)
-		FROM call c LEFT JOIN response r USING (sample, epoch) WHERE sample = ? AND epoch = ? AND role = '' ORDER BY turn`, key.Sample, key.Epoch)
+		FROM call c LEFT JOIN response r USING (sample, epoch) WHERE sample = ? AND epoch = ? AND turn >= 0 ORDER BY turn`, key.Sample, key.Epoch)
 }
 
 // Spending sums one model's calls in a run, those outside the selection too.
@@ -52,7 +52,7 @@ func (r *Run) Spending(ctx context.Context) (Spending, error) {
 	var s Spending
 	_, err := collect(ctx, r, func(rows *sql.Rows, _ *struct{}) error {
 		return rows.Scan(&s.Usage.Input, &s.Usage.Output, &s.Calls, &s.Unreported)
-	}, `SELECT `+spendingColumns+` FROM call WHERE role = ''`)
+	}, `SELECT `+spendingColumns+` FROM call WHERE turn >= 0`)
 	return s, err
 }
 
@@ -72,12 +72,12 @@ func (r *Run) Samples(ctx context.Context) ([]Known, error) {
 	return collect(ctx, r, func(rows *sql.Rows, k *Known) error {
 		return rows.Scan(&k.Key, &k.Task, &k.ID, &k.Digest.Text, &k.Digest.Metadata, &k.Digest.Images, &k.PromptDigest, &k.Asked)
 	}, `SELECT key, task, id, text_digest, metadata_digest, images, prompt_digest,
-		EXISTS (SELECT 1 FROM call WHERE sample = key AND role = '') OR EXISTS (SELECT 1 FROM response WHERE sample = key)
+		EXISTS (SELECT 1 FROM call WHERE sample = key AND turn >= 0) OR EXISTS (SELECT 1 FROM response WHERE sample = key)
 		FROM sample ORDER BY key`)
 }
 
 // HalfSolved returns the rows that have model calls but no response.
 func (r *Run) HalfSolved(ctx context.Context) ([]Key, error) {
 	return collect(ctx, r, func(rows *sql.Rows, key *Key) error { return rows.Scan(&key.Sample, &key.Epoch) },
-		`SELECT sample, epoch FROM call WHERE role = '' EXCEPT SELECT sample, epoch FROM response`)
+		`SELECT sample, epoch FROM call WHERE turn >= 0 EXCEPT SELECT sample, epoch FROM response`)
 }

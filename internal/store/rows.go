@@ -63,7 +63,7 @@ const (
 		ifnull(v.outcome, ''), ifnull(v.cause, ''), v.labels, v.alternates, ifnull(v.exec_us, 0), ifnull(v.place, ''), ifnull(v.reasoning, ''),
 		v.value, v.alternate_values, ifnull(v.sealed, 0)`
 	longColumns = `, ifnull(r.text, ''), ifnull(v.answer, ''), ifnull(v.answer_start, 0), ifnull(v.answer_end, 0), ifnull(v.explanation, ''),
-		ifnull((SELECT reply ->> '$.message.reasoning' FROM call WHERE sample = s.key AND epoch = e.n AND role = '' ORDER BY turn DESC LIMIT 1), ''),
+		ifnull((SELECT reply ->> '$.message.reasoning' FROM call WHERE sample = s.key AND epoch = e.n AND turn >= 0 ORDER BY turn DESC LIMIT 1), ''),
 		v.judge_turns, ifnull(v.line, 0), v.evidence, t.body, iif(?, NULL, t.prompt)`
 	// CROSS JOIN fixes the order of the loops, so that no sorting is needed.
 	rowSource = ` FROM sample s CROSS JOIN epoch e

@@ -175,6 +175,8 @@ func (l *linter) apply(ctx context.Context, r rule) (Result, error) {
 		result.Message = l.NoData
 	case r.needs == needsScorer && l.Task.Environment != nil && l.OpenSandbox == nil:
 		result.Message = "it runs code; steelyard lint applies it"
+	case r.needs == needsScorer && len(l.Task.Roles) > 0:
+		result.Message = "it asks a judge; try it with steelyard eval --model reference"
 	default:
 		v, err := r.check(l, ctx)
 		if err != nil {

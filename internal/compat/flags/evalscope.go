@@ -9,8 +9,6 @@ import (
 	"github.com/steelyard-eval/steelyard"
 )
 
-const noJudge = "these benchmarks are scored by rule, with no judge model"
-
 // evalscopeFields are the fields of evalscope's TaskConfig that are also its flags
 // and none of ours.
 func evalscopeFields() map[string]rule {
@@ -43,11 +41,11 @@ func evalscopeFields() map[string]rule {
 		"eval_backend":     refused("there is only the native back end; -T protocol= chooses another harness's prompt and rule", "Native"),
 		"eval_config":      refused("it configures other back ends; pass a task file as an argument"),
 		"agent_config":     refused("use --solver react"),
-		"analysis_report":  refused("it needs a judge model; report RUN gives a diagnosis without one").taking(noValue),
-		"judge":            {apply: judge},
-		"judge_strategy":   refused(noJudge, "auto", "rule"),
-		"judge_model_args": refused(noJudge),
-		"judge_worker_num": idle(noJudge, "1"),
+		"analysis_report":  refused("report RUN gives a diagnosis, with no model call").taking(noValue),
+		"judge":            evalscopeJudge(),
+		"judge_strategy":   becomes(pendingStrategy),
+		"judge_model_args": evalscopeJudgeModel(),
+		"judge_worker_num": becomes(pendingJudgeWorkers),
 	}
 }
 
@@ -122,12 +120,6 @@ func repeats(in input) {
 func datasetHub(in input) {
 	if hub := strings.ToLower(in.text()); hub != "" && hub != "local" { // local goes with a local_path
 		in.set("--dataset-hub", hub)
-	}
-}
-
-func judge(in input) {
-	if config := in.object(); !isEmpty(config["models"]) || strings.HasPrefix(text(config["strategy"]), "llm") {
-		in.refuse(noJudge)
 	}
 }
 

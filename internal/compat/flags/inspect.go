@@ -37,6 +37,7 @@ func inspectOptions() map[string]rule {
 	const ownLogs = "it concerns Inspect's own logging"
 	rules := map[string]rule{
 		"model":           {apply: model},
+		"model_role":      {apply: modelRole},
 		"model_base_url":  becomes("--base-url"),
 		"limit":           whole("--limit"),
 		"sample_id":       becomes("--sample-id"),
@@ -98,7 +99,6 @@ func inspectRefusals() map[string]rule {
 	add(oneValue, "a run is one SQLite file; export RUN --format inspect writes a log", "log_format")
 	add(oneValue, "set the variable in the shell, or in .env", "env")
 	add(oneValue, "give its settings as flags", "run_config", "model_spec")
-	add(oneValue, "these benchmarks use one model", "model_role")
 	add(oneValue, "--max-tokens bounds a reply, -S max_turns an agent, and --max-total-tokens the run", "token_limit", "message_limit")
 	add(oneValue, "--timeout bounds a call, and --exec-timeout an answer's test", "time_limit", "working_limit")
 	add(oneValue, "use --price-input, --price-output and --max-cost, which bounds the whole run", "cost_limit", "model_cost_config")

@@ -28,6 +28,7 @@ const (
 func (t *translation) settle() {
 	t.settleServer()
 	t.settleFolder()
+	t.settleJudge()
 	if s, ok := t.take(pendingBodyField); ok && strings.HasPrefix(t.valueOf("--model"), "google/") && t.valueOf("--api-url") == "" {
 		t.failf(`%s is not supported for Gemini; use --extra-body '{"generationConfig": {...}}'`, s.origin)
 	}

@@ -69,7 +69,7 @@ func (s setting) address() (name, benchmark, value string) {
 	case s.flag == flagParam:
 		dot := strings.LastIndex(key, ".")
 		return s.flag + " " + strings.ReplaceAll(key[dot+1:], "-", "_"), key[:max(dot, 0)], value
-	case s.flag == flagModelArg || s.flag == flagSolverArg || s.flag == flagTag:
+	case s.flag == flagModelArg || s.flag == flagJudgeArg || s.flag == flagSolverArg || s.flag == flagTag:
 		return s.flag + " " + key, "", value
 	default:
 		return s.flag, "", s.value
@@ -150,7 +150,7 @@ func (t *translation) take(flag string) (setting, bool) {
 // checkConflicts refuses two spellings of one setting that disagree.
 func (t *translation) checkConflicts() {
 	for i, a := range t.settings {
-		if a.layer == implied || slices.Contains([]string{"", flagStop, flagHeader, flagExtraBody, "--reducer"}, a.flag) {
+		if a.layer == implied || slices.Contains([]string{"", flagStop, flagHeader, flagJudgeHeader, flagExtraBody, "--reducer"}, a.flag) {
 			continue
 		}
 		name, _, value := a.address()

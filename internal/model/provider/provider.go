@@ -25,7 +25,10 @@ type Config struct {
 	// UnconfirmedAddress means that the user did not name APIURL or BaseURL. It gets
 	// a key from the variables only if it is that key's own provider's.
 	UnconfirmedAddress bool
-	Notify             steelyard.Notify
+	// Judge marks a model that scores answers. It has a variable of its own for its
+	// key, and reads none that is meant for the tested model.
+	Judge  bool
+	Notify steelyard.Notify
 }
 
 // Client is a model behind retries and limits.

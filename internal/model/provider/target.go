@@ -30,8 +30,13 @@ type target struct {
 	local *llamacpp.Server
 }
 
-// anyKeyVar holds the key for whichever server is named.
-const anyKeyVar = "STEELYARD_API_KEY"
+// anyKeyVars hold the key for whichever server is named. The first serves with a prefixed name too.
+func (c Config) anyKeyVars() []string {
+	if c.Judge {
+		return []string{"STEELYARD_JUDGE_API_KEY"}
+	}
+	return []string{"STEELYARD_API_KEY", "EVALSCOPE_API_KEY"}
+}
 
 // placeholderKey is what servers that check no key are customarily sent.
 const placeholderKey = "EMPTY"
@@ -55,7 +60,7 @@ func resolve(config Config) (target, error) {
 }
 
 func resolveAddressed(config Config) (target, error) {
-	t := target{host: host{format: chatFormat{}, keyVars: []string{anyKeyVar, "EVALSCOPE_API_KEY"}}, model: config.Name}
+	t := target{host: host{format: chatFormat{}, keyVars: config.anyKeyVars()}, model: config.Name}
 	if err := t.setBase("eval.Model.APIURL", config.APIURL); err != nil {
 		return t, err
 	}
@@ -81,7 +86,10 @@ func resolvePrefixed(config Config) (target, error) {
 	t := target{host: h, model: model}
 	address, source := config.BaseURL, "eval.Model.BaseURL"
 	if address == "" {
-		address, source = userenv.First(config.Getenv, append(slices.Clone(h.urlVars), "INSPECT_EVAL_MODEL_BASE_URL")...)
+		address, source = userenv.First(config.Getenv, h.urlVars...)
+	}
+	if variable := "INSPECT_EVAL_MODEL_BASE_URL"; address == "" && !config.Judge {
+		address, source = userenv.First(config.Getenv, variable)
 	}
 	if address = cmp.Or(address, h.url); address == "" {
 		return t, steelyard.Invalidf("%s needs its server's address; set %s or use eval.Model.BaseURL", config.Name, h.urlVars[0])
@@ -91,13 +99,16 @@ func resolvePrefixed(config Config) (target, error) {
 	}
 	own, _ := url.Parse(h.url)
 	t.official = sameOrigin(own, t.base) || h.prefix == azurePrefix
-	config.UnconfirmedAddress = config.UnconfirmedAddress && !sameOrigin(own, t.base) && !h.isAt(t.base, config.Getenv)
+	elsewhere := !sameOrigin(own, t.base) && !h.isAt(t.base, config.Getenv)
+	if config.UnconfirmedAddress = config.UnconfirmedAddress && elsewhere; config.Judge && elsewhere {
+		t.host.keyVars = config.anyKeyVars() // the provider's may hold the tested model's key
+	}
 	if t.official && h.prefix == perplexityPrefix {
 		t.host.format = responsesFormat{} // its Chat Completions route is retired
 	}
 	t.findKey(config)
 	if t.key == "" && t.official && !h.keyless && !config.DryRun && !hasCredential(config.Headers) {
-		return t, steelyard.Invalidf("%s needs a key; set %s in the environment or in .env, or use eval.Model.APIKey", config.Name, h.keyVars[0])
+		return t, steelyard.Invalidf("%s needs a key; set %s in the environment or in .env, or use eval.Model.APIKey", config.Name, t.host.keyVars[0])
 	}
 	return t, nil
 }
@@ -168,7 +179,7 @@ func (t *target) findKey(config Config) {
 	if t.key, t.keySource = strings.TrimSpace(config.APIKey), "eval.Model.APIKey"; t.key != "" {
 		return
 	}
-	t.key, t.keySource = userenv.First(config.Getenv, append([]string{anyKeyVar}, t.host.keyVars...)...)
+	t.key, t.keySource = userenv.First(config.Getenv, append(config.anyKeyVars()[:1], t.host.keyVars...)...)
 	if t.key != "" && config.UnconfirmedAddress {
 		config.Notify.Infof("the key in %s is not sent to %s, which only the run's file names; if you trust that server, give it with eval.Model.APIURL",
 			t.keySource, public(t.base))

@@ -175,6 +175,12 @@ func (g *Gate) observe(s signal, took time.Duration) {
 	}
 }
 
+// Limit returns how many places there are now.
+func (g *Gate) Limit() int {
+	_, _, limit := g.load()
+	return limit
+}
+
 func (g *Gate) load() (inside, away, limit int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -33,12 +33,16 @@ func CSV(ctx context.Context, w io.Writer, run *store.Run, summary report.Summar
 	}
 	groupNames, labelNames, ruleNames := phrase.SortedKeys(groups), phrase.SortedKeys(labels), phrase.SortedKeys(rules)
 	valueNames := phrase.SortedKeys(values)
+	var judgeNames []string
+	if len(summary.Usage.Judges) > 0 {
+		judgeNames = []string{"judge_reply"}
+	}
 	sheet := sheet{csv.NewWriter(w)}
 	sheet.add(
 		[]string{"benchmark", "id", "epoch", "outcome", "cause", "question", "response", "answer", "target", "explanation"},
 		prefixed("group:", groupNames), prefixed("label:", labelNames), prefixed("rule:", ruleNames),
 		[]string{"cluster", "input_tokens", "output_tokens", "latency_seconds", "reasoning", "stop", "question_digest", "value"},
-		prefixed("value:", valueNames), []string{"produced", "expected", "sealed"})
+		prefixed("value:", valueNames), []string{"produced", "expected", "sealed"}, judgeNames)
 	for r, err := range records(ctx, run, summary.Results...) {
 		if err != nil {
 			return err
@@ -47,9 +51,17 @@ func CSV(ctx context.Context, w io.Writer, run *store.Run, summary report.Summar
 			[]string{r.Benchmark, r.ID, cellOf(r.Epoch), string(r.Outcome), r.Cause, r.Question, optional(r.Response), r.Answer, r.Target, r.Explanation},
 			pick(r.Groups, groupNames), pick(r.Labels, labelNames), pick(r.Alternates, ruleNames),
 			[]string{r.Cluster, optional(r.InputTokens), optional(r.OutputTokens), optional(r.Latency), r.Reasoning, r.Stop, r.Digest, cellOf(r.Value)},
-			pick(r.AlternateValues, valueNames), []string{r.Produced, r.Expected, strconv.FormatBool(r.Sealed)})
+			pick(r.AlternateValues, valueNames), []string{r.Produced, r.Expected, strconv.FormatBool(r.Sealed)}, []string{judgeReplies(r)}[:len(judgeNames)])
 	}
 	return sheet.close()
+}
+
+func judgeReplies(r record) string {
+	var replies []string
+	for _, call := range r.JudgeCalls {
+		replies = append(replies, call.Reply)
+	}
+	return strings.Join(replies, "\n\n")
 }
 
 // LeaderboardCSV writes one row for each standing, with a column for each tag.

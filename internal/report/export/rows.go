@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"iter"
+	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/model/replay"
@@ -43,6 +44,7 @@ type record struct {
 	Latency         *float64           `json:"latency_seconds"`
 	ExecTime        float64            `json:"exec_seconds,omitempty"`
 	Where           string             `json:"where,omitempty"`
+	JudgeCalls      []judgeCall        `json:"judge_calls,omitempty"`
 
 	// The texts of the evidence. Its images are in the viewer and the HTML export.
 	Line       int    `json:"line,omitempty"`
@@ -53,12 +55,44 @@ type record struct {
 	evidence   []steelyard.Evidence
 }
 
+// judgeCall is a call on which the verdict rests.
+type judgeCall struct {
+	Role      string           `json:"role"`
+	Model     string           `json:"model"`
+	Prompt    string           `json:"prompt"`
+	Reply     string           `json:"reply"`
+	Reasoning string           `json:"reasoning,omitempty"`
+	Usage     *steelyard.Usage `json:"usage"`
+}
+
+func judgeCallsOf(ctx context.Context, run *store.Run, meta store.Meta, row store.Row) (all []judgeCall, err error) {
+	calls, err := run.CallsBehind(ctx, row)
+	for _, call := range calls {
+		judge, said := meta.Judge(call.Judge), call.Reply.Message
+		var prompt []string
+		for _, message := range call.Input {
+			prompt = append(prompt, message.Text())
+		}
+		all = append(all, judgeCall{judge.Role, judge.Name, strings.Join(prompt, "\n\n"), said.Text(), said.Reasoning, call.Reply.Usage})
+	}
+	return all, err
+}
+
 func records(ctx context.Context, run *store.Run, results ...report.Result) iter.Seq2[record, error] {
 	return func(yield func(record, error) bool) {
+		meta, err := run.Meta(ctx)
+		if err != nil {
+			yield(record{}, err)
+			return
+		}
 		for _, result := range results {
 			task := result.Verdicts.Task
 			for row, err := range run.Rows(ctx, store.Query{Task: task, Full: true}) {
-				if !yield(newRecord(task, row), err) || err != nil {
+				r := newRecord(task, row)
+				if err == nil {
+					r.JudgeCalls, err = judgeCallsOf(ctx, run, meta, row)
+				}
+				if !yield(r, err) || err != nil {
 					return
 				}
 			}

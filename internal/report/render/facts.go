@@ -71,6 +71,7 @@ func RunFacts(s report.Summary) []Fact {
 		Fact{"imported from", s.ImportedFrom},
 		Fact{"tokens", tokens},
 		Fact{"cost", cost},
+		Fact{"judge", describeJudges(s.Usage.Judges)},
 		Fact{"time", elapsed},
 	)
 }

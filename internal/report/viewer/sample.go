@@ -27,6 +27,7 @@ type answer struct {
 	Pictures []picture
 	Evidence exhibits
 	Calls    []store.Call
+	Judged   []judgeCall
 	// Reasoning and Scored are the two parts of the response.
 	Reasoning, Scored string
 	// Rules holds the verdicts of the diagnostic rules that differ from the headline's.
@@ -124,6 +125,9 @@ func readAnswer(ctx context.Context, run *store.Run, task store.Task, key store.
 			a.Rules = append(a.Rules, ruleVerdict{phrase.Words(rule), outcome, partialCredit(value)})
 		}
 	}
+	if a.Judged, err = readJudgeCalls(ctx, run, row); err != nil {
+		return answer{}, err
+	}
 	a.Calls, err = run.Calls(ctx, key)
 	return a, err
 }
@@ -162,8 +166,9 @@ func (a answer) Output() string {
 }
 
 // Effort says what is known of how the reply came about.
-func (a answer) Effort() string {
-	r := a.Response
+func (a answer) Effort() string { return describeEffort(a.Response) }
+
+func describeEffort(r *store.Response) string {
 	if r == nil {
 		return ""
 	}

@@ -1,0 +1,165 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/model/throttle"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+// Judge is a model that a scorer may ask.
+type Judge struct {
+	// ID is the run's name for it. Calls are reused only under the same one.
+	ID    string
+	Model steelyard.Model
+	Gate  *throttle.Gate
+	// Budget is nil for a judge that costs nothing.
+	Budget *Budget
+	Price  *store.Price
+}
+
+// judgeCalls holds the calls that scoring one row makes. It stores each before the
+// scorer sees it, and answers from the store those that were paid for before.
+type judgeCalls struct {
+	p   *pipeline
+	row store.Row
+
+	// mu makes a scorer's calls take turns, so that each has a number.
+	mu     sync.Mutex
+	stored []store.JudgeCall
+	loaded bool
+	// useless has the turns whose replies gave no verdict, and used those that this try has been given.
+	useless, used []int
+	lastWasStored bool
+}
+
+// score runs a scorer. If a stored reply gives it no verdict, it runs again without
+// that reply, and so ends at a later one or at one new call.
+func (c *judgeCalls) score(judges map[string]Judge, score func(map[string]steelyard.Model) (store.Verdict, error)) (store.Verdict, error) {
+	var models map[string]steelyard.Model
+	if len(judges) > 0 {
+		models = map[string]steelyard.Model{}
+	}
+	for role, judge := range judges {
+		models[role] = storedJudge{judge, c}
+	}
+	for {
+		verdict, err := score(models)
+		if !errors.Is(err, steelyard.ErrNoVerdict) || !c.lastWasStored {
+			verdict.JudgeTurns = c.used
+			return verdict, err
+		}
+		c.useless, c.used, c.lastWasStored = append(c.useless, c.used[len(c.used)-1]), nil, false
+	}
+}
+
+// storedJudge is the Model that a scorer sees.
+type storedJudge struct {
+	Judge
+	calls *judgeCalls
+}
+
+// judgeError is a failure of a judge's call.
+type judgeError struct{ error }
+
+func (e judgeError) Unwrap() error { return e.error }
+
+func (j storedJudge) Generate(ctx context.Context, req steelyard.GenerateRequest) (_ steelyard.Reply, err error) {
+	c := j.calls
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastWasStored = false
+	if !c.loaded {
+		if c.stored, err = c.p.Store.JudgeCalls(ctx, c.row.Key); err != nil {
+			return steelyard.Reply{}, err
+		}
+		c.loaded = true
+	}
+	digest, err := digestWithImages(req)
+	if err != nil {
+		return steelyard.Reply{}, err
+	}
+	askedInVain := false
+	for _, call := range c.stored {
+		switch {
+		case call.Judge != j.ID || call.Request != digest || slices.Contains(c.used, call.Turn):
+		case slices.Contains(c.useless, call.Turn):
+			askedInVain = true
+		default:
+			c.used, c.lastWasStored = append(c.used, call.Turn), true
+			return call.Reply, nil
+		}
+	}
+	if askedInVain {
+		req.Messages = withReminder(req.Messages)
+	}
+	call, err := j.call(ctx, req, digest)
+	if err != nil {
+		return steelyard.Reply{}, judgeError{err}
+	}
+	c.stored, c.used = append(c.stored, call), append(c.used, call.Turn)
+	return call.Reply, nil
+}
+
+// call keeps its place until the reply is on the disk, as a call of the tested model does.
+func (j storedJudge) call(ctx context.Context, req steelyard.GenerateRequest, digest string) (store.JudgeCall, error) {
+	p, row := j.calls.p, j.calls.row
+	place, err := j.Gate.Enter(ctx)
+	if err != nil {
+		return store.JudgeCall{}, err
+	}
+	defer place.Leave()
+	// A run that has shown enough still scores the replies that it has.
+	if err := context.Cause(p.mayAsk); err != nil && !errors.Is(err, errSettled) {
+		return store.JudgeCall{}, err
+	}
+	if err := j.Budget.check(); err != nil {
+		return store.JudgeCall{}, err
+	}
+	req.SampleID, req.Epoch = row.ID, row.Key.Epoch
+	start := time.Now()
+	reply, err := j.Model.Generate(place.Context(ctx), req)
+	if err != nil {
+		return store.JudgeCall{}, err
+	}
+	j.Budget.spend(reply.Usage, j.Price)
+	call := store.JudgeCall{Judge: j.ID, Call: store.Call{
+		Turn: -1 - len(j.calls.stored), Input: req.Messages, Request: digest, Reply: reply, Latency: time.Since(start),
+	}}
+	p.Store.PutJudgeCall(row.Key, call)
+	return call, p.Store.Flush()
+}
+
+// digestWithImages covers the images' content, since a scorer may show any picture.
+func digestWithImages(req steelyard.GenerateRequest) (string, error) {
+	digests := []string{store.RequestDigest(req)}
+	for _, image := range imagesIn(req.Messages) {
+		if image.Read == nil {
+			return "", fmt.Errorf("the judge is to see the image %s, and the run has no copy of it; start a new run without eval.Config.NoImages", image.Name)
+		}
+		content, err := image.Read()
+		if err != nil {
+			return "", err
+		}
+		digests = append(digests, store.Hash(content))
+	}
+	return store.Hash([]byte(strings.Join(digests, ","))), nil
+}
+
+// withReminder changes a request that was made in vain: at temperature 0, the same
+// words would get the same reply for ever.
+func withReminder(messages []steelyard.Message) []steelyard.Message {
+	const reminder = "\n\nAn earlier reply to this could not be read. Keep exactly to the form that is asked for."
+	messages = slices.Clone(messages)
+	if last := len(messages) - 1; last >= 0 {
+		messages[last].Parts = append(slices.Clone(messages[last].Parts), steelyard.Part{Text: reminder})
+	}
+	return messages
+}
