@@ -11,6 +11,9 @@ type Benchmark struct {
 	// Version looks like "1-A". The number changes when scores stop being
 	// comparable, the letter when only the interface does.
 	Version string
+	// Aliases are other harnesses' names for it, in lower case, each with the
+	// defaults that the name gives to parameters.
+	Aliases map[string]Params
 	// Path is the file that defines the benchmark, if one does.
 	Path   string
 	Card   Card

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
@@ -62,18 +64,19 @@ func writeJSON(w io.Writer, value any) error {
 
 // benchmark finds a benchmark by its name, or loads it from a YAML file.
 func (a *app) benchmark(ctx context.Context, name string) (steelyard.Benchmark, error) {
-	name = strings.TrimPrefix(name, "inspect_evals/")
-	var names []string
-	for _, benchmark := range a.benchmarks {
-		if strings.EqualFold(benchmark.Name, name) {
-			return prompting.AddParams(benchmark), nil
+	if i := indexOfBenchmark(a.benchmarks, name); i >= 0 {
+		benchmark := a.benchmarks[i]
+		benchmark.Params = slices.Clone(benchmark.Params)
+		for j, param := range benchmark.Params {
+			benchmark.Params[j].Default = cmp.Or(benchmark.Aliases[strings.ToLower(name)][param.Name], param.Default)
 		}
-		names = append(names, benchmark.Name)
+		return prompting.AddParams(benchmark), nil
 	}
+	name = strings.TrimPrefix(name, "inspect_evals/")
 	if extension := strings.ToLower(filepath.Ext(name)); extension == ".yaml" || extension == ".yml" {
 		return custom.Load(ctx, custom.LoadRequest{Path: name, Bases: a.benchmarks})
 	}
-	return steelyard.Benchmark{}, steelyard.Unknown("benchmark", name, names)
+	return steelyard.Benchmark{}, steelyard.Unknown("benchmark", name, namesOf(a.benchmarks))
 }
 
 // configure makes a benchmark's task for a command that calls no model.

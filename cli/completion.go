@@ -138,7 +138,7 @@ func values(value *kong.Value, benchmarks []steelyard.Benchmark, before []string
 }
 
 func isNamed(benchmark steelyard.Benchmark, words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return indexOfBenchmark([]string{benchmark.Name}, word) == 0 })
+	return slices.ContainsFunc(words, func(word string) bool { return indexOfBenchmark([]steelyard.Benchmark{benchmark}, word) == 0 })
 }
 
 func paramOffers(params []steelyard.Param, named bool) []string {

@@ -26,13 +26,12 @@ type addressed struct {
 // address deals --data and -T out to the benchmarks.
 func (f dataFlags) address(benchmarks []steelyard.Benchmark) ([]addressed, error) {
 	targets := make([]addressed, len(benchmarks))
-	names := make([]string, len(benchmarks))
+	names := namesOf(benchmarks)
 	for i, benchmark := range benchmarks {
 		targets[i] = addressed{Benchmark: benchmark, Params: map[string]string{}}
-		names[i] = benchmark.Name
 	}
 	for _, flag := range f.Data {
-		i, path, err := addressData(names, flag)
+		i, path, err := addressData(benchmarks, flag)
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +47,7 @@ func (f dataFlags) address(benchmarks []steelyard.Benchmark) ([]addressed, error
 	for key, value := range params {
 		i := 0
 		if dot := strings.LastIndex(key, "."); dot >= 0 {
-			if i = indexOfBenchmark(names, key[:dot]); i < 0 {
+			if i = indexOfBenchmark(benchmarks, key[:dot]); i < 0 {
 				return nil, steelyard.Unknown("benchmark in -T", key[:dot], names)
 			}
 			key = key[dot+1:]
@@ -78,12 +77,13 @@ func ourSpelling(benchmark steelyard.Benchmark, key string) string {
 	return ours
 }
 
-func addressData(names []string, flag string) (int, string, error) {
+func addressData(benchmarks []steelyard.Benchmark, flag string) (int, string, error) {
+	names := namesOf(benchmarks)
 	name, path, qualified := strings.Cut(flag, "=")
 	if _, err := os.Stat(flag); err == nil || strings.ContainsAny(strings.TrimPrefix(name, "inspect_evals/"), `/\`) {
 		qualified = false // a path that holds an equals sign, such as split=test
 	}
-	switch i := indexOfBenchmark(names, name); {
+	switch i := indexOfBenchmark(benchmarks, name); {
 	case flag == "" || qualified && path == "":
 		return 0, "", steelyard.Invalidf("--data is empty; give a file or folder, or leave it out to use the hub")
 	case qualified && i < 0:
@@ -97,9 +97,18 @@ func addressData(names []string, flag string) (int, string, error) {
 	}
 }
 
-func indexOfBenchmark(names []string, name string) int {
-	name = strings.TrimPrefix(name, "inspect_evals/")
-	return slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+func indexOfBenchmark(benchmarks []steelyard.Benchmark, name string) int {
+	return slices.IndexFunc(benchmarks, func(b steelyard.Benchmark) bool {
+		_, alias := b.Aliases[strings.ToLower(name)]
+		return alias || strings.EqualFold(b.Name, strings.TrimPrefix(name, "inspect_evals/"))
+	})
+}
+
+func namesOf(benchmarks []steelyard.Benchmark) (names []string) {
+	for _, benchmark := range benchmarks {
+		names = append(names, benchmark.Name)
+	}
+	return names
 }
 
 // pairs reads the values of a repeated KEY=VALUE flag.

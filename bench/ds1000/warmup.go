@@ -1,14 +1,11 @@
 package ds1000
 
 import (
-	_ "embed"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/internal/warmup"
 )
-
-//go:embed warmup_matplotlib.py
-var drawOneFigure string
 
 // warmups returns the warm interpreters that the problems start from. Each
 // lists what tests and answers commonly import, and what its library imports
@@ -27,7 +24,7 @@ func warmups() map[string]steelyard.Warmup {
 			sklearn.calibration sklearn.cluster sklearn.compose sklearn.datasets sklearn.decomposition sklearn.ensemble
 			sklearn.feature_extraction.text sklearn.feature_selection sklearn.impute sklearn.pipeline sklearn.svm
 			sklearn.datasets.data sklearn.datasets.descr importlib.readers`)},
-		"matplotlib": {Base: "scipy", Source: drawOneFigure, Imports: strings.Fields(`
+		"matplotlib": {Base: "scipy", Source: warmup.DrawOneFigure, Imports: strings.Fields(`
 			matplotlib.pyplot matplotlib.backends.backend_agg pandas.plotting._matplotlib
 			PIL.BmpImagePlugin PIL.GifImagePlugin PIL.JpegImagePlugin PIL.PpmImagePlugin`)},
 		"seaborn":    {Base: "matplotlib", Imports: []string{"seaborn"}},
