@@ -35,18 +35,12 @@ func evalCode(t *testing.T, dir string, env []string, args ...string) (codeResul
 	return summary.Results[0], run
 }
 
-// bareMachine has an empty cache, and only the given programs on PATH.
-func bareMachine(t *testing.T, programs ...string) []string {
+// bareMachine has an empty cache, and nothing on PATH.
+func bareMachine(t *testing.T) []string {
 	if runtime.GOOS != "linux" {
 		t.Skip("the native sandbox needs Linux")
 	}
-	bin := t.TempDir()
-	for _, path := range programs {
-		if err := os.Symlink(path, filepath.Join(bin, filepath.Base(path))); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return []string{"PATH=" + bin, "STEELYARD_CACHE=" + t.TempDir()}
+	return []string{"PATH=" + t.TempDir(), "STEELYARD_CACHE=" + t.TempDir()}
 }
 
 // emptyVenv makes a virtual environment with no packages, and returns its interpreter.

@@ -13,6 +13,7 @@ func FuzzIntended(f *testing.F) {
 	f.Add("ANSWER: [ANSWER]\n<|begin_of_box|>yes, it is<|end_of_box|><|im_end|>", "Yes")
 	f.Add("<answer>Gambia and Niger</answer> or \\boxed{\\text{Mali}}", "[Gambia, Niger]")
 	f.Add("We add up all of the bars.\n\nThe total was twelve", "1e400")
+	f.Add("The total is \r12.", "12")
 	f.Fuzz(func(t *testing.T, reply, target string) {
 		meant := Intended(reply)
 		if meant != strings.TrimSpace(meant) || len(meant) > longestEnding {

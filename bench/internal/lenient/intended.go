@@ -84,7 +84,7 @@ func unmarkedAnswer(reply string) string {
 		return line
 	}
 	if match := conclusion.FindStringSubmatch(line); match != nil && len(verb.FindAllString(line, 2)) == 1 {
-		return match[1]
+		return strings.TrimSpace(match[1])
 	}
 	return line
 }
