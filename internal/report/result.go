@@ -51,6 +51,7 @@ type Result struct {
 	SecondOpinion *SecondOpinion `json:"second_opinion,omitempty"`
 	Agreement     *Agreement     `json:"agreement,omitempty"`
 	Corrected     *Corrected     `json:"corrected,omitempty"`
+	Sealing       *Sealing       `json:"sealing,omitempty"`
 
 	Errors    []Cause   `json:"errors,omitempty"`
 	Diagnosis Diagnosis `json:"diagnosis"`
@@ -184,6 +185,9 @@ func summarizeTask(ctx context.Context, run *store.Run, task store.Task, model s
 		return Result{}, err
 	}
 	if err := r.readCorrections(ctx, run); err != nil {
+		return Result{}, err
+	}
+	if err := r.readSealing(ctx, run); err != nil {
 		return Result{}, err
 	}
 	if err := r.readSecondOpinion(ctx, run); err != nil {

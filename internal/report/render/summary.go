@@ -56,7 +56,7 @@ func resultBlocks(r report.Result) Document {
 	if lead := r.Lead(); lead != "" && len(advice) > 0 {
 		d, advice = append(d, paragraph(lead)), advice[1:]
 	}
-	return append(slices.Concat(d, correctionBlocks(r), opinionBlocks(r), agreementBlocks(r)),
+	return append(slices.Concat(d, correctionBlocks(r), sealingBlocks(r), opinionBlocks(r), agreementBlocks(r)),
 		causeTable("not judged", r.Errors), scoreTable(r), alternateTable(r), perturbationTable(r),
 		causeTable("points lost to", r.Diagnosis.Causes), bullets(advice), scoringTable(r), facts(ResultFacts(r)), bullets(r.Notes))
 }

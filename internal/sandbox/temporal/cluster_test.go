@@ -126,13 +126,16 @@ func withFiles(sizes ...int) steelyard.Program {
 func filesTravelByContent(r rig) {
 	r.serve(&machine{}, "a")
 	runner := r.open(open.Config{})
-	program := withFiles(1_500_000, 0, 1_500_000, 10)
+	program := withFiles(1_500_000, 0, 1_500_000, 10, 8000, 8000, 8000, 8000, 8000)
 	var calls []*pending
 	for range 10 {
 		calls = append(calls, r.start(runner, program))
 	}
 	for _, p := range calls {
 		r.wantOutput(p, describeFiles(program.Files))
+		if describeFiles(p.execution.Files) != describeFiles(reversed(program.Files)) {
+			r.Errorf("%d files came back, and not as the program left them", len(p.execution.Files))
+		}
 	}
 }
 
@@ -273,7 +276,7 @@ func aServerMayForgetEverything(t *testing.T) {
 	first := &machine{releaseBlocks: make(chan struct{})}
 	stop := r.serve(first, "a")
 	runner := r.open(open.Config{})
-	program := withFiles(1000)
+	program := withFiles(100_000)
 	r.wantOutput(r.start(runner, program), describeFiles(program.Files))
 	blocked := r.startMany(runner, 5, "block %d")
 	r.eventually("programs run", func() bool { return first.running.Load() == 2 })

@@ -125,6 +125,9 @@ func newCall(ctx context.Context, p steelyard.Program) (*call, map[string][]byte
 		return nil, nil, errFilesTooLarge()
 	}
 	refs, chunks := cutFiles(p.Files)
+	for _, ref := range refs {
+		bytes += len(ref.Data)
+	}
 	return &call{ctx: ctx, program: program{Program: p, Files: refs}, bytes: bytes, result: make(chan result, 1)}, chunks, nil
 }
 
@@ -140,6 +143,9 @@ func (c *coordinator) try(call *call, line int, chunks map[string][]byte, stale 
 	case r = <-call.result:
 	case <-call.ctx.Done():
 	case <-c.ctx.Done():
+	}
+	if r.Fate == executed {
+		r = c.withFiles(call.ctx, r)
 	}
 	if r.Fate == executed {
 		return r, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,8 +17,11 @@ import (
 )
 
 // A file is cut into chunks that fit a payload. Each chunk is the input of a
-// workflow named for its digest, so it crosses the network once a worker.
+// workflow named for its digest, so it crosses the network once a worker. That
+// costs more than a small file does, so those travel with their program or result.
 const (
+	smallFileBytes  = 8 << 10
+	mostSmallBytes  = 32 << 10 // for all the files of one program or result
 	chunkBytes      = 1 << 20
 	mostFileBytes   = 64 << 20 // for all the files of one program
 	mostCachedBytes = 256 << 20
@@ -25,16 +29,22 @@ const (
 
 var errChunkMissing = errors.New("the server has no intact copy of a data file")
 
-// fileRef lists the digests of a file's chunks.
+// fileRef holds a small file, or lists the digests of a file's chunks.
 type fileRef struct {
 	Name   string   `json:"name"`
-	Chunks []string `json:"chunks"`
+	Data   []byte   `json:"data,omitempty"`
+	Chunks []string `json:"chunks,omitempty"`
 }
 
 // cutFiles returns references to files, and their chunks by digest.
 func cutFiles(files []steelyard.File) (refs []fileRef, chunks map[string][]byte) {
 	chunks = map[string][]byte{}
+	room := mostSmallBytes
 	for _, file := range files {
+		if len(file.Data) <= min(smallFileBytes, room) {
+			refs, room = append(refs, fileRef{Name: file.Name, Data: file.Data}), room-len(file.Data)
+			continue
+		}
 		ref := fileRef{Name: file.Name}
 		for chunk := range slices.Chunk(file.Data, chunkBytes) {
 			digest := digestOfBytes(chunk)
@@ -70,17 +80,45 @@ func (c *coordinator) publishChunk(ctx context.Context, last *publication, diges
 	if last.at.After(stale) {
 		return nil
 	}
-	_, err := c.server.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: c.server.chunkID(digest), TaskQueue: c.home, WorkflowExecutionTimeout: queueTime,
-		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
-	}, chunkWorkflow, chunk)
+	err := c.server.putChunk(ctx, c.home, digest, chunk)
 	if err == nil {
 		last.at = time.Now()
 	}
 	return err
 }
 
-// chunkCache is a worker's copy of the chunks that it has fetched.
+// putChunk starts a chunk's workflow on a coordinator's own task queue.
+func (c *connection) putChunk(ctx context.Context, home, digest string, chunk []byte) error {
+	_, err := c.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: c.chunkID(digest), TaskQueue: home, WorkflowExecutionTimeout: queueTime,
+		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+	}, chunkWorkflow, chunk)
+	return err
+}
+
+// sendBack puts on the server the files that a program left, and returns references to them.
+func (j *job) sendBack(ctx context.Context, files []steelyard.File) ([]fileRef, error) {
+	refs, chunks := cutFiles(files)
+	group := j.task.GetWorkflowExecution().GetWorkflowId()
+	home := group[:max(0, strings.LastIndexByte(group, '/'))]
+	for digest, chunk := range chunks {
+		if err := j.server.putChunk(ctx, home, digest, chunk); err != nil {
+			return nil, fmt.Errorf("send back the program's files: %w", err)
+		}
+	}
+	return refs, nil
+}
+
+// withFiles fetches the files that a worker sent back.
+func (c *coordinator) withFiles(ctx context.Context, r result) result {
+	var err error
+	if r.Execution.Files, err = (&chunkCache{server: c.server}).assemble(ctx, r.Files); err != nil {
+		return result{Fate: failed, Error: err.Error()}
+	}
+	return r
+}
+
+// chunkCache is a copy of the chunks that have been fetched.
 type chunkCache struct {
 	server *connection
 	mu     sync.Mutex
@@ -93,7 +131,7 @@ func (c *chunkCache) assemble(ctx context.Context, refs []fileRef) ([]steelyard.
 	var files []steelyard.File
 	total := 0
 	for _, ref := range refs {
-		file := steelyard.File{Name: ref.Name}
+		file := steelyard.File{Name: ref.Name, Data: ref.Data}
 		for _, digest := range ref.Chunks {
 			chunk, err := c.get(ctx, digest)
 			if err != nil {

@@ -140,6 +140,11 @@ func (j *job) execute(ctx context.Context, runner steelyard.Sandbox, index int) 
 		defer j.beat(ctx, func() { j.running = slices.DeleteFunc(j.running, func(i int) bool { return i == index }) })
 	}
 	execution, err := runner.Run(ctx, p)
+	var files []fileRef
+	if err == nil {
+		files, err = j.sendBack(ctx, execution.Files)
+		execution.Files = nil
+	}
 	switch {
 	case ctx.Err() != nil:
 		return result{Fate: returned}
@@ -149,7 +154,7 @@ func (j *job) execute(ctx context.Context, runner steelyard.Sandbox, index int) 
 	j.ran.Add(1)
 	j.failing.Store(0)
 	execution.Where += " on " + j.cfg.Name
-	return result{Fate: executed, Execution: execution}
+	return result{Fate: executed, Execution: execution, Files: files}
 }
 
 func (j *job) failure(err error) result {
@@ -170,7 +175,7 @@ func (j *job) failure(err error) result {
 }
 
 func (j *job) record(index int, r result) {
-	if size := sizeOf(r); size > mostResultBytes {
+	if size := sizeOf(result{Execution: r.Execution}); size > mostResultBytes {
 		r = result{Fate: refused, Error: fmt.Sprintf("the verdict has %d KB, and a worker can return at most %d KB", size>>10, mostResultBytes>>10)}
 	}
 	r.Index = index

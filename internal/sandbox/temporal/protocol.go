@@ -66,7 +66,9 @@ type result struct {
 	Index     int                 `json:"index"`
 	Fate      fate                `json:"fate"`
 	Execution steelyard.Execution `json:"execution,omitzero"`
-	Error     string              `json:"error,omitempty"`
+	// Files stand for those of Execution.
+	Files []fileRef `json:"files,omitempty"`
+	Error string    `json:"error,omitempty"`
 }
 
 type fate string

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -88,7 +89,7 @@ func (m machineSandbox) Run(ctx context.Context, p steelyard.Program) (steelyard
 	case "settings":
 		execution.Output = fmt.Sprint(m.cfg.Seed, m.cfg.Processes, p.Seed, p.Timeout)
 	case "files":
-		execution.Output = describeFiles(p.Files)
+		execution.Output, execution.Files = describeFiles(p.Files), reversed(p.Files)
 	case "noise":
 		execution.Output = noise(len(argument) << 10)
 	}
@@ -111,6 +112,16 @@ func describeFiles(files []steelyard.File) (text string) {
 		text += file.Name + digestOfBytes(file.Data)
 	}
 	return text
+}
+
+// reversed returns files of the same sizes, of which the server has no copy.
+func reversed(files []steelyard.File) (others []steelyard.File) {
+	for _, file := range files {
+		file.Data = slices.Clone(file.Data)
+		slices.Reverse(file.Data)
+		others = append(others, file)
+	}
+	return others
 }
 
 // noise is text that compresses badly.
