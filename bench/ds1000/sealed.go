@@ -103,7 +103,7 @@ func (t *sealedTest) prepare(ctx context.Context) (err error) {
 			{Name: contextStep, Source: t.tests},
 			{Name: preparedStep, Source: importSealed("prepare") + "prepare.run(globals(), " + pythonString(t.tests) + ")\n"},
 		},
-		Warmup: warmupFor(t.library, t.tests, ""), Files: t.python.files("prepare", "answer", "pack", "evidence"),
+		Warmup: warmupFor(t.library, t.tests, ""), Files: t.python.files("prepare", "evidence"),
 		Collect: append(t.perCase(evidence.File), inputsFile, expectedFile),
 		Timeout: preparationTimeout, FixedTimeout: true, Prepares: true,
 	}

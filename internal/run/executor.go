@@ -11,6 +11,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/sandbox/cache"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/local"
 )
 
 // Executor runs the programs of scorers and solvers under a run's seed and time
@@ -47,6 +48,7 @@ type session struct {
 	*Executor
 	seed   uint32
 	policy reusePolicy
+	waited atomic.Bool
 
 	mu      sync.Mutex
 	ran     bool
@@ -72,7 +74,7 @@ func (s *session) Run(ctx context.Context, program steelyard.Program) (steelyard
 	execution, cached := s.lookUp(key)
 	if !cached {
 		var err error
-		if execution, err = s.Sandbox.Run(ctx, program); err != nil {
+		if execution, err = s.submit(ctx, program); err != nil {
 			return execution, err
 		}
 	}
@@ -91,13 +93,13 @@ func (s *session) Run(ctx context.Context, program steelyard.Program) (steelyard
 
 // prepare runs a preparation unless the cache has it. Those who want one that is
 // already running wait for it.
-func (e *Executor) prepare(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
-	if e.Cache == nil {
-		return e.Sandbox.Run(ctx, program)
+func (s *session) prepare(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
+	if s.Cache == nil {
+		return s.submit(ctx, program)
 	}
-	key, ended := e.Cache.Key(program), make(chan struct{})
+	key, ended := s.Cache.Key(program), make(chan struct{})
 	for {
-		other, running := e.preparing.LoadOrStore(key, ended)
+		other, running := s.preparing.LoadOrStore(key, ended)
 		if !running {
 			break
 		}
@@ -108,16 +110,23 @@ func (e *Executor) prepare(ctx context.Context, program steelyard.Program) (stee
 		}
 	}
 	defer close(ended)
-	defer e.preparing.Delete(key)
+	defer s.preparing.Delete(key)
 
-	if execution, found := e.Cache.Get(key); found {
+	if execution, found := s.Cache.Get(key); found {
 		return execution, nil
 	}
-	execution, err := e.Sandbox.Run(ctx, program)
+	execution, err := s.submit(ctx, program)
 	if err == nil && execution.Status == steelyard.Finished {
-		e.Cache.Put(key, execution)
+		s.Cache.Put(key, execution)
 	}
 	return execution, err
+}
+
+func (s *session) submit(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
+	if s.waited.Swap(true) {
+		ctx = local.FollowUp(ctx)
+	}
+	return s.Sandbox.Run(ctx, program)
 }
 
 func (s *session) lookUp(key cache.Key) (steelyard.Execution, bool) {

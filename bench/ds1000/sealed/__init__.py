@@ -9,12 +9,26 @@ from __future__ import annotations
 import io
 import os
 import pickle
-
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 # These names are also in sealed.go.
 INPUTS, EXPECTED, RESULT, PICTURE, CASE = "inputs", "expected", ".steelyard-result-{}", "output.png", ".steelyard-case"
+
+# How to get and to set the state of each global random generator. An answer draws on from where making its input
+# left off, as it does when the two share a process.
+GENERATORS: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], object]]] = {
+    "random": (lambda module: module.getstate(), lambda module, state: module.setstate(state)),
+    "numpy.random": (
+        lambda module: tuple(part.tolist() if hasattr(part, "tolist") else part for part in module.get_state()),
+        lambda module, state: module.set_state(state),
+    ),
+    "torch": (
+        lambda module: module.get_rng_state().tolist(),
+        lambda module, state: module.set_rng_state(module.ByteTensor(state)),
+    ),
+}
 
 
 def given(name: str) -> bytes:

@@ -5,26 +5,12 @@ from __future__ import annotations
 import marshal
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
-from . import INPUTS, PICTURE, RESULT, read_prepared, unpickle, write
+from . import GENERATORS, INPUTS, PICTURE, RESULT, read_prepared, unpickle, write
 from .pack import Packer
-
-# How to get and to set the state of each global random generator. An answer draws on from where making its input
-# left off, as it does when the two share a process.
-GENERATORS: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], object]]] = {
-    "random": (lambda module: module.getstate(), lambda module, state: module.setstate(state)),
-    "numpy.random": (
-        lambda module: tuple(part.tolist() if hasattr(part, "tolist") else part for part in module.get_state()),
-        lambda module, state: module.set_state(state),
-    ),
-    "torch": (
-        lambda module: module.get_rng_state().tolist(),
-        lambda module, state: module.set_rng_state(module.ByteTensor(state)),
-    ),
-}
 
 
 class Problem:

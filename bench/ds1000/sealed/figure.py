@@ -95,7 +95,9 @@ class FigureUnpacker(Unpacker):
         if node[0] != "part":
             return super().build(node, room)
         _, module, name, table = node
-        real = vars(sys.modules[module]).get(name) if module.startswith("matplotlib.") and module in sys.modules else None
+        real = (
+            vars(sys.modules[module]).get(name) if module.startswith("matplotlib.") and module in sys.modules else None
+        )
         is_part = isinstance(real, type) and any(base.__name__ in _PARTS for base in real.__mro__)
         return _Part(self, real if is_part else _Part, dict(table)), 1
 

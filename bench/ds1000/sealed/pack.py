@@ -79,7 +79,8 @@ def _by_behaviour(value: Any) -> Node:
     if isinstance(value, abc.Iterator):
         return "iterator", list(itertools.islice(value, _MOST_ITEMS))
     if isinstance(value, numbers.Number):
-        return "subclass", name, (int if isinstance(value, numbers.Integral) else float)(value)  # type: ignore[call-overload]
+        plain: Any = int if isinstance(value, numbers.Integral) else float
+        return "subclass", name, plain(value)
     if hasattr(type(value), "__array__") or hasattr(type(value), "__array_interface__"):
         return "array_like", name, sys.modules["numpy"].asarray(value)
     return _opaque(value)

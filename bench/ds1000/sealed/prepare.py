@@ -11,8 +11,7 @@ import sys
 import zlib
 from typing import TYPE_CHECKING, Any
 
-from . import EXPECTED, INPUTS, write
-from .answer import GENERATORS
+from . import EXPECTED, GENERATORS, INPUTS, write
 
 if TYPE_CHECKING:
     import evidence

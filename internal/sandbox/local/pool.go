@@ -33,6 +33,7 @@ type pool struct {
 type job struct {
 	program steelyard.Program
 	done    chan result
+	follows bool
 
 	// The rest belongs to the scheduler.
 	id        uint64
@@ -71,6 +72,14 @@ func newPool(config Config, s setup, info Info) *pool {
 	return p
 }
 
+type followUpKey struct{}
+
+// FollowUp marks a call of Run that continues work which has already waited its turn. It goes
+// to the head of the queue, or an answer that takes three programs would wait three times.
+func FollowUp(ctx context.Context) context.Context {
+	return context.WithValue(ctx, followUpKey{}, true)
+}
+
 func (p *pool) Run(ctx context.Context, program steelyard.Program) (steelyard.Execution, error) {
 	if err := p.check(program); err != nil {
 		return steelyard.Execution{}, err
@@ -78,7 +87,7 @@ func (p *pool) Run(ctx context.Context, program steelyard.Program) (steelyard.Ex
 	if program.Timeout <= 0 {
 		program.Timeout = defaultTimeout
 	}
-	j := &job{program: program, done: make(chan result, 1)}
+	j := &job{program: program, done: make(chan result, 1), follows: ctx.Value(followUpKey{}) != nil}
 	submit := p.submit
 	for ctx.Err() == nil {
 		select {

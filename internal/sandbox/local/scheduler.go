@@ -64,7 +64,7 @@ func (s *scheduler) run() {
 		}
 		select {
 		case j := <-s.submit:
-			s.waiting = append(s.waiting, j)
+			s.enqueue(j)
 		case j := <-s.cancel:
 			s.withdraw(j)
 		case r, alive := <-replies:
@@ -91,6 +91,14 @@ func (s *scheduler) receive(r reply) {
 		s.warmed(r)
 	case "done":
 		s.finish(r)
+	}
+}
+
+func (s *scheduler) enqueue(j *job) {
+	if j.follows {
+		s.retry(j)
+	} else {
+		s.waiting = append(s.waiting, j)
 	}
 }
 

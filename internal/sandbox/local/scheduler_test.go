@@ -66,6 +66,22 @@ func TestProgramsStartInTurnAndARetryGoesFirst(t *testing.T) {
 	s.expect("run next")
 }
 
+func TestAFollowUpGoesFirst(t *testing.T) {
+	s := newScript(t, 1)
+	s.add("next", "")
+	s.enqueue(&job{program: steelyard.Program{Steps: []steelyard.Step{{Source: "follow-up"}}}, follows: true})
+	s.expect("run follow-up")
+}
+
+func TestASealedProgramNeedsProgramsKeptApart(t *testing.T) {
+	program := steelyard.Program{Steps: make([]steelyard.Step, 1), Sealed: true}
+	for _, level := range append(Levels(), containerOnly) {
+		if err := (&pool{level: level}).check(program); (err != nil) != (level == containerOnly) {
+			t.Errorf("%s: got %v", level, err)
+		}
+	}
+}
+
 func TestWarmingOverlapsRunning(t *testing.T) {
 	s := newScript(t, 2)
 	a := s.add("a", "base")

@@ -171,6 +171,9 @@ func attempts() []attempt {
 		{"open the fork server's memory", NoProcesses, func(t trial) bool {
 			return t.finishes(`import os; open(f"/proc/{os.getppid() or 1}/mem", "r+b")`)
 		}},
+		{"read the fork server's memory", NoProcesses, func(t trial) bool {
+			return t.finishes(`import os; open(f"/proc/{os.getppid() or 1}/mem", "rb")`)
+		}},
 
 		{"see that a file exists", NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.stat(%q)`, t.file()) }},
 		{"see that a process exists", NoHostMetadata, func(t trial) bool { return t.finishes(`import os; os.getsid(%d)`, t.process()) }},

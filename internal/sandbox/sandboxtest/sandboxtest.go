@@ -33,6 +33,7 @@ func Run(t *testing.T, backend Backend) {
 	})
 	t.Run("streams", func(t *testing.T) { streamsAreKept(t, runner) })
 	t.Run("guards", func(t *testing.T) { guardsHold(t, runner, backend.Guarantees) })
+	t.Run("inheritance", func(t *testing.T) { nothingIsInherited(t, runner) })
 	t.Run("endings", func(t *testing.T) { endingsAreTold(t, runner) })
 	t.Run("collect", func(t *testing.T) { filesAreCollected(t, runner) })
 	t.Run("on failure", func(t *testing.T) { examiningAFailureChangesNoEnding(t, runner) })
