@@ -51,7 +51,7 @@ With judging=sealed, an answer runs apart from its tests, so it can neither read
 func Benchmark() steelyard.Benchmark {
 	return steelyard.Benchmark{
 		Name:    "ds1000",
-		Version: "1-B",
+		Version: "1-C",
 		Card: steelyard.Card{
 			Title:       "DS-1000",
 			Description: description,
@@ -62,6 +62,7 @@ func Benchmark() steelyard.Benchmark {
 			Split:       "test",
 			Tags:        []string{"coding", "data-science", "python"},
 			Changes: []string{
+				"1-C: the judging parameter. Scores under the published way of judging are those of 1-B.",
 				"1-B: the inspect-4-B protocol, which is the default. Scores under inspect and official are those of 1-A.",
 				"1-A: the inspect and official protocols.",
 			},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import io
 import marshal
 import os
@@ -57,7 +58,8 @@ def run(problem: dict[str, Any], source: str) -> None:
     files = {name: _read(name) for name in sorted(os.listdir()) if os.path.isfile(name)}
     secret = {name: files.pop(name) for name in [_REFERENCE_PICTURE] if name in files}
     for case, text in enumerate(previews, 1):
-        _save_evidence(case, text, draws=bool(secret))
+        with contextlib.suppress(Exception):  # no verdict depends on it
+            _save_evidence(case, text, draws=bool(secret))
     keeps_line = problem.get("skip_plt_cmds")
     inputs = {
         "template": problem["exec_context"],
