@@ -21,6 +21,7 @@ type commands struct {
 	Resume resumeCmd `cmd:"" group:"Run" help:"Continue a run, and retry its errors."`
 	Score  scoreCmd  `cmd:"" group:"Run" help:"Score a run's replies again, with no call of the tested model."`
 	Worker workerCmd `cmd:"" group:"Run" help:"Run answers for other machines, through Temporal."`
+	Serve  serveCmd  `cmd:"" group:"Run" help:"Grade answers and run code over HTTP, for a training loop."`
 
 	Report  reportCmd  `cmd:"" group:"Results" help:"Print a run's scores and diagnosis, or rank several runs."`
 	Compare compareCmd `cmd:"" group:"Results" help:"Test whether run B differs from run A."`

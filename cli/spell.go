@@ -88,9 +88,13 @@ var flagOf = map[string]string{
 	"eval.Budget.MaxCost":     "--max-cost",
 	"eval.Budget.MaxTokens":   "--max-total-tokens",
 	"eval.Budget.OutputPrice": "--price-output",
+
+	"grade.Config.Environment": "--requirements",
+	"grade.Config.Queue":       "--queue",
+	"grade.Config.SealedOnly":  "--sealed-only",
 }
 
-var settingName = regexp.MustCompile(`eval(\.[A-Z]\w*){2,}`)
+var settingName = regexp.MustCompile(`(?:eval|grade)(\.[A-Z]\w*){2,}`)
 
 // spell turns the settings that a message names into flags.
 func spell(message string) string {

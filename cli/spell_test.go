@@ -9,12 +9,14 @@ import (
 	"testing"
 
 	"github.com/steelyard-eval/steelyard/eval"
+	"github.com/steelyard-eval/steelyard/grade"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
 func TestEachSettingIsAFieldWithAFlag(t *testing.T) {
 	var help strings.Builder
 	Main(t.Context(), Config{Args: []string{"eval", "--help"}, Stdout: &help})
+	Main(t.Context(), Config{Args: []string{"serve", "--help"}, Stdout: &help})
 	types := map[string]any{
 		"Config": eval.Config{}, "Task": eval.Task{}, "Model": eval.Model{}, "Judge": eval.Judge{}, "Solver": eval.Solver{},
 		"Selection": eval.Selection{}, "Sandbox": eval.Sandbox{}, "Budget": eval.Budget{}, "EarlyStop": eval.EarlyStop{},
@@ -22,6 +24,9 @@ func TestEachSettingIsAFieldWithAFlag(t *testing.T) {
 	for setting, flag := range flagOf {
 		path := strings.Split(setting, ".")
 		kind := reflect.TypeOf(types[path[1]])
+		if path[0] == "grade" {
+			kind = reflect.TypeFor[grade.Config]()
+		}
 		for _, name := range path[2:] {
 			field, found := kind.FieldByName(name)
 			if !found {
@@ -30,7 +35,7 @@ func TestEachSettingIsAFieldWithAFlag(t *testing.T) {
 			kind = field.Type
 		}
 		if !regexp.MustCompile(`\s` + flag + `[\s=,]`).MatchString(help.String()) {
-			t.Errorf("%s is spelt %s, which eval does not take", setting, flag)
+			t.Errorf("%s is spelt %s, which no command takes", setting, flag)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/eval"
 	"github.com/steelyard-eval/steelyard/internal/compat/logs"
+	"github.com/steelyard-eval/steelyard/internal/loopback"
 	"github.com/steelyard-eval/steelyard/internal/report/viewer"
 	"github.com/steelyard-eval/steelyard/internal/store"
 	"github.com/steelyard-eval/steelyard/internal/term"
@@ -43,7 +44,7 @@ func (c *viewCmd) Run(ctx context.Context, a *app) error {
 	host := strings.Trim(c.Host, "[]")
 	token := cmp.Or(c.Token, a.getenv("STEELYARD_VIEW_TOKEN"))
 	start := url.URL{Scheme: "http", Path: "/"}
-	if token == "" && !viewer.IsLoopback(host) {
+	if token == "" && !loopback.Is(host) {
 		// Only a token made here is printed: the user knows their own.
 		token = rand.Text()
 		start.RawQuery = "token=" + token

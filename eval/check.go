@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	defaultSeed = 42
+	defaultSeed = settings.DefaultSeed
 	maxEpochs   = 10_000
 
 	costNeedsPrice = "eval.Budget.MaxCost needs the model's price: add eval.Budget.InputPrice and eval.Budget.OutputPrice"

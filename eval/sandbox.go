@@ -67,16 +67,6 @@ func (p *plan) startSandbox(ctx context.Context, config open.Config) (local.Runn
 	return start(config)
 }
 
-// imageBuilder returns the parameter, as NAME=VALUE, that asks for an image to be built, if one does.
-func imageBuilder(declared []steelyard.Param, params steelyard.Params) string {
-	for _, param := range declared {
-		if param.BuildsImage != "" && params[param.Name] == param.BuildsImage {
-			return param.Name + "=" + param.BuildsImage
-		}
-	}
-	return ""
-}
-
 // openSandbox opens the sandbox that a task's scorer needs, and records it.
 func (p *plan) openSandbox(ctx context.Context, t *task) error {
 	config := p.sandboxConfig(t)

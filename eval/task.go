@@ -59,7 +59,7 @@ func (p *plan) newTask(ctx context.Context, id int, target Task) (*task, error) 
 	t := &task{
 		target: target, benchmark: benchmark, prompting: configured, scoring: configured, asks: true,
 		prompt: withSystemMessage(configured.Prompt, c.SystemMessage), selection: settings.Selection(c.Selection),
-		buildsImage: imageBuilder(benchmark.Params, params),
+		buildsImage: run.ImageBuilder(benchmark.Params, params),
 	}
 	t.selection.IDs = settings.PatternsFor(benchmark.Name, c.benchmarks(), c.Selection.IDs)
 	t.selection.Exclude = settings.PatternsFor(benchmark.Name, c.benchmarks(), c.Selection.Exclude)
@@ -90,17 +90,7 @@ func (p *plan) configure(ctx context.Context, target Task, params steelyard.Para
 	if c.Selection.Limit > 0 {
 		request.Limit = c.Selection.Skip + c.Selection.Limit
 	}
-	task, err := target.Benchmark.Configure(ctx, request)
-	if err == nil && task.Prompt == nil {
-		task.Prompt = func(s steelyard.Sample) []steelyard.Message {
-			return []steelyard.Message{steelyard.NewMessage(steelyard.RoleUser, s.Question, s.Images...)}
-		}
-	}
-	if err == nil && (task.Load == nil || task.Scorer == nil) {
-		err = steelyard.Invalidf("its Task needs both Load and Scorer")
-	}
-	task.Protocol, task.Metric = cmp.Or(task.Protocol, "default"), cmp.Or(task.Metric, "accuracy")
-	return task, err
+	return run.Configure(ctx, target.Benchmark, request)
 }
 
 // protocolName joins to the protocol every departure from its prompt.

@@ -19,7 +19,7 @@ func (d *definition) environment() (*steelyard.Environment, error) {
 	spec := d.Scorer
 	env := &steelyard.Environment{Name: d.Name, Packages: withPython(spec.Packages), Requirements: spec.PyPI}
 	if spec.Requirements != "" {
-		lines, err := readRequirements(beside(d.dir, spec.Requirements), new(int))
+		lines, err := ReadRequirements(beside(d.dir, spec.Requirements))
 		if err != nil {
 			return nil, d.errorf("scorer.requirements", "%w", err)
 		}
@@ -39,7 +39,10 @@ func (d *definition) environment() (*steelyard.Environment, error) {
 	return env, nil
 }
 
-// readRequirements returns a file's lines, with those of the files that it includes.
+// ReadRequirements returns the lines of a requirements.txt, with those of the files that
+// it includes, for [steelyard.Environment.Requirements].
+func ReadRequirements(path string) ([]string, error) { return readRequirements(path, new(int)) }
+
 func readRequirements(path string, filesRead *int) (lines []string, err error) {
 	if *filesRead++; *filesRead > mostRequirementFiles {
 		return nil, fmt.Errorf("%s: more than %d files are included; do they include each other?", path, mostRequirementFiles)

@@ -12,6 +12,9 @@ import (
 	"github.com/steelyard-eval/steelyard"
 )
 
+// DefaultSeed starts shuffles, generated data and tests, unless the user gives a seed.
+const DefaultSeed = 42
+
 // Model names a model and says how to call it.
 type Model struct {
 	// Name is openai/NAME or another prefixed name, any name with APIURL, or one

@@ -8,10 +8,12 @@ from importlib import metadata
 
 from steelyard._binary import GateError, RunError, SteelyardError, UsageError, find_binary
 from steelyard._eval import EvalLog, Task, eval
+from steelyard._grader import Evidence, Grader, Verdict
 from steelyard._results import Result, load
 from steelyard.agent import AgentSubmit, react
 from steelyard.config import TaskConfig
 from steelyard.ds1000 import DockerHandling, ds1000_sandbox_check
+from steelyard.rewards import TRLReward, compute_score
 from steelyard.run import Report, run_task
 
 try:
@@ -23,14 +25,19 @@ __all__ = [
     "AgentSubmit",
     "DockerHandling",
     "EvalLog",
+    "Evidence",
     "GateError",
+    "Grader",
     "Report",
     "Result",
     "RunError",
     "SteelyardError",
+    "TRLReward",
     "Task",
     "TaskConfig",
     "UsageError",
+    "Verdict",
+    "compute_score",
     "ds1000_sandbox_check",
     "eval",
     "find_binary",

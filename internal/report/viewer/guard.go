@@ -3,19 +3,14 @@ package viewer
 import (
 	"crypto/subtle"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/steelyard-eval/steelyard/internal/loopback"
 )
 
 const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self' data:; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-
-// IsLoopback reports whether a host name or address can only mean this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
-}
 
 func guard(token string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -28,7 +23,7 @@ func guard(token string, next http.Handler) http.Handler {
 		switch {
 		case token != "":
 			requireToken(token, next, w, r)
-		case IsLoopback((&url.URL{Host: r.Host}).Hostname()):
+		case loopback.Is((&url.URL{Host: r.Host}).Hostname()):
 			next.ServeHTTP(w, r)
 		default:
 			// Any site can point a name of its own at 127.0.0.1, and would then read the runs.

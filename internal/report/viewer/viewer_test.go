@@ -19,6 +19,7 @@ import (
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/report/reporttest"
+	"github.com/steelyard-eval/steelyard/internal/loopback"
 	"github.com/steelyard-eval/steelyard/internal/report/viewer"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
@@ -270,7 +271,7 @@ func TestWithoutATokenOnlyLoopbackNamesAreAnswered(t *testing.T) {
 	if status, _, _ := s.request(http.MethodPost, "/", nil); status != http.StatusMethodNotAllowed {
 		t.Errorf("POST: status %d", status)
 	}
-	if viewer.IsLoopback("") || viewer.IsLoopback("0.0.0.0") || viewer.IsLoopback("::") {
+	if loopback.Is("") || loopback.Is("0.0.0.0") || loopback.Is("::") {
 		t.Error("every interface passes for loopback")
 	}
 }

@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/custom"
+	"github.com/steelyard-eval/steelyard/eval"
+	"github.com/steelyard-eval/steelyard/grade"
+	"github.com/steelyard-eval/steelyard/internal/loopback"
+	"github.com/steelyard-eval/steelyard/internal/serve"
+)
+
+type serveCmd struct {
+	Benchmarks []string `arg:"" optional:"" name:"benchmark" help:"Names from list, or YAML files (default: none, so only /run_code)."`
+
+	Host  string `group:"Service" default:"127.0.0.1" placeholder:"ADDRESS" help:"The address to listen on (default: 127.0.0.1). Any but loopback needs a token."`
+	Port  uint16 `group:"Service" default:"7677" placeholder:"N" help:"The port; 0 picks a free one (default: 7677)."`
+	Token string `group:"Service" placeholder:"TEXT" help:"The secret that callers must bring (default: STEELYARD_SERVE_TOKEN)."`
+	Queue *int   `group:"Service" placeholder:"N" help:"Answers waiting or running, past which callers get 429 (default: 4096)."`
+	// The Python package holds the other end, which closes however its process ends.
+	StopWithStdin bool `hidden:""`
+
+	Data       dataFlags `embed:"" group:"Grading"`
+	SealedOnly bool      `group:"Grading" help:"Leave out the coding problems that cannot be judged sealed."`
+	Seed       *int64    `group:"Grading" placeholder:"N" help:"Seeds generated data and tests (default: 42)."`
+	NoCache    bool      `group:"Grading" help:"Run every answer, even one that was graded before."`
+
+	Requirements string   `group:"Running code" placeholder:"FILE" help:"A requirements.txt for the environment of /run_code (default: that of the first coding benchmark)."`
+	Preload      []string `group:"Running code" placeholder:"A,B" help:"Modules to keep imported in an environment that is no benchmark's (default: numpy,pandas)."`
+
+	Machine machineFlags `embed:"" group:"Sandbox"`
+	Limits  limitFlags   `embed:"" group:"Sandbox"`
+}
+
+func (*serveCmd) Help() string {
+	return `When it is ready, it prints its URL on the first line of standard output. GET /openapi.json describes the routes. SIGTERM lets it finish what it holds.
+
+Examples:
+
+  steelyard serve ds1000 --sealed-only
+  steelyard serve my-benchmark.yaml chartqa --port 0
+  steelyard serve --requirements requirements.txt
+  STEELYARD_SERVE_TOKEN=secret steelyard serve ds1000 --host 0.0.0.0`
+}
+
+func (c *serveCmd) Run(ctx context.Context, a *app) error {
+	host, token := strings.Trim(c.Host, "[]"), cmp.Or(c.Token, a.getenv("STEELYARD_SERVE_TOKEN"))
+	if token == "" && !loopback.Is(host) {
+		return steelyard.Invalidf("the service runs code for whoever reaches it, so --host %q needs a token; set STEELYARD_SERVE_TOKEN or --token", c.Host)
+	}
+	config, err := c.config(ctx, a)
+	if err != nil {
+		return err
+	}
+	// A port that is taken is named now, and not after the sandboxes have warmed up.
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(int(c.Port))))
+	if err != nil {
+		return steelyard.Invalidf("%w; choose another --host or --port", err)
+	}
+	defer listener.Close()
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	orphaned := c.orphaned()
+	context.AfterFunc(orphaned, stop)
+
+	grader, err := grade.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	// Nobody is left to wait for what is running.
+	context.AfterFunc(orphaned, func() { _ = grader.Close() })
+	fmt.Fprintln(a.stdout, urlOf(host, listener))
+	err = serve.Serve(ctx, listener, serve.Config{Grader: grader, Token: token, Spell: spell})
+	return errors.Join(err, grader.Close())
+}
+
+// orphaned ends when standard input does, if the user asked for that.
+func (c *serveCmd) orphaned() context.Context {
+	if !c.StopWithStdin {
+		return context.Background()
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		defer cancel()
+		_, _ = io.Copy(io.Discard, os.Stdin)
+	}()
+	return ctx
+}
+
+func (c *serveCmd) config(ctx context.Context, a *app) (grade.Config, error) {
+	var run eval.Config
+	for _, name := range c.Benchmarks {
+		benchmark, err := a.benchmark(ctx, name)
+		if err != nil {
+			return grade.Config{}, err
+		}
+		run.Tasks = append(run.Tasks, eval.Task{Benchmark: benchmark})
+	}
+	ownEnvironment := len(run.Tasks) == 0 || c.Requirements != ""
+	switch {
+	case len(run.Tasks) == 0 && (len(c.Data.Data)+len(c.Data.Params) > 0 || c.SealedOnly):
+		return grade.Config{}, steelyard.Invalidf("--data, -T and --sealed-only are for a benchmark; name one, as in: steelyard serve ds1000")
+	case len(c.Preload) > 0 && !ownEnvironment:
+		return grade.Config{}, steelyard.Invalidf("--preload is for the environment of --requirements; a benchmark chooses what its own preloads")
+	case c.Requirements != "" && c.Machine.Python != "":
+		return grade.Config{}, steelyard.Invalidf("--requirements builds an environment, and --python names a finished one; keep one")
+	case c.Queue != nil && *c.Queue < 1:
+		return grade.Config{}, steelyard.Invalidf("--queue must be at least 1")
+	}
+	judgingFlags{Machine: c.Machine, Limits: c.Limits}.apply(&run)
+	err := c.Data.apply(&run)
+	config := grade.Config{
+		Tasks: run.Tasks, SealedOnly: c.SealedOnly, Sandbox: run.Sandbox, Seed: c.Seed, Hub: run.Hub, NoCache: c.NoCache,
+		CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
+	}
+	setFrom(&config.Queue, c.Queue)
+	if err == nil && ownEnvironment {
+		config.Environment, err = c.environment()
+	}
+	return config, err
+}
+
+// environment is that of /run_code, where no benchmark gives one.
+func (c *serveCmd) environment() (*steelyard.Environment, error) {
+	environment := &steelyard.Environment{Name: "serve", Packages: []string{"python=3.12"}, Warmups: map[string]steelyard.Warmup{}}
+	if c.Machine.Python != "" {
+		environment.Packages = []string{"python"} // the user's own has no pin to differ from
+	}
+	if c.Requirements != "" {
+		var err error
+		if environment.Requirements, err = custom.ReadRequirements(c.Requirements); err != nil {
+			return nil, steelyard.Invalidf("--requirements: %w", err)
+		}
+	}
+	modules, base := c.Preload, ""
+	if len(modules) == 0 {
+		modules = []string{"numpy", "pandas"} // a warm-up passes over those that are not installed
+	}
+	for _, module := range modules {
+		if _, twice := environment.Warmups[module]; !twice {
+			environment.Warmups[module], base = steelyard.Warmup{Base: base, Imports: []string{module}}, module
+		}
+	}
+	return environment, nil
+}
+
+// urlOf names this machine where a listener takes every address.
+func urlOf(host string, listener net.Listener) *url.URL {
+	bound := listener.Addr().(*net.TCPAddr)
+	if name, err := os.Hostname(); err == nil && bound.IP.IsUnspecified() {
+		host = name
+	}
+	return &url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(bound.Port))}
+}
