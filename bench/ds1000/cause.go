@@ -157,6 +157,8 @@ func (f failure) blameResult() (cause, explanation string) {
 	switch f.found.Kind {
 	case "replaced_input":
 		return causeRepeated, "The answer puts data of its own, such as the prompt's example, in place of the test's input."
+	case "unchanged_input":
+		return causeNoResult, fmt.Sprintf("The answer leaves its input as it was, and the test reads that back: %s", strings.TrimSpace(f.after))
 	case "figure":
 		return causeFigure, "The figure fails the check: " + f.found.Text("assertion")
 	case "value":

@@ -68,6 +68,8 @@ func TestCausesAndLines(t *testing.T) {
 	}{
 		{plain, "import os\ndef order(a):\n    return sorted(a)", "result_not_set", 0, "defines order but does not call it"},
 		{inPlace, "def order(a):\n    '''\nSorts.\n'''\n    return sorted(a)", "result_not_set", 0, "defines order"},
+		{inPlace, "result = sorted(a)", "result_not_set", 0, "leaves its input as it was"},
+		{inPlace, "a.reverse()", "wrong_values", 0, "Value at [0]"},
 		{named, "result = sorted(a)", "result_not_set", 0, "never sets the variable b"},
 		{body, "    a.sort()", "result_not_set", 0, "returns nothing"},
 		{body, "\nreturn sorted(a)", "indentation", 2, "body of the problem's function"},

@@ -48,6 +48,8 @@ def examine_input(found: "Findings", template: str, code: str, case: int, given:
         inputs = dict(zip(names, given if "," in unpacking[1] else [given], strict=True))
         title = f"Test {case}" + ("" if repeatable else ", drawn at random and shown as the answer left it")
         found.add("input", "\n\n".join([title, *(f"{name} = {preview(value)}" for name, value in inputs.items())]))
+        if answer_ran and repeatable and left_alone(test, template, inputs):
+            found.kind = "unchanged_input"
         found.save()
         if line := replaced_input(code, template, inputs):
             found.kind, found.line = "replaced_input", line
@@ -63,6 +65,15 @@ def original_input(problem: dict[str, Any], test: dict[str, Any]) -> tuple[Any, 
             if not first_difference(again, test["test_input"]) or not first_difference(again, define(test["i"] + 1)):
                 return again, True
     return test["test_input"], False
+
+
+def left_alone(test: dict[str, Any], template: str, inputs: dict[str, Any]) -> bool:
+    """Report whether the test reads back one of its inputs, which the answer neither set nor changed."""
+    name, result = template.rpartition("=")[2].strip(), test["test_env"]["result"]
+    given = test["test_input"] if len(inputs) > 1 else [test["test_input"]]
+    if name not in inputs or not any(result is value for value in given):
+        return False
+    return preview(result) == preview(inputs[name]) and not first_difference(result, inputs[name])
 
 
 def replaced_input(program: str, template: str, inputs: dict[str, Any]) -> int:

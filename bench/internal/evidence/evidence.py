@@ -147,7 +147,7 @@ def _preview(value: Any) -> str:
     name = type(value).__name__
     if _is(value, "pandas", "DataFrame"):
         dtypes = ", ".join(map(str, value.dtypes.iloc[:16]))
-        return f"{name}, shape {value.shape}, dtypes {dtypes}\n{value.to_string(max_rows=20, max_cols=16)}"
+        return f"{name}, shape {value.shape}\ndtypes: {dtypes}\n{value.to_string(max_rows=20, max_cols=16)}"
     if _is(value, "pandas", "Series"):
         return f"{name}, length {len(value)}, dtype {value.dtype}, name {value.name!r}\n{value.to_string(max_rows=20)}"
     if (array := _array(value)) is not None:
@@ -165,6 +165,12 @@ def _contrast(kind: str, what: str, where: str, produced: Any, expected: Any) ->
 
 def _brief(value: Any) -> str:
     return _cut(_short.repr(value), 200)
+
+
+def _unequal_cells(where: str, produced: Any, expected: Any) -> Difference:
+    if str(produced) == str(expected):  # such as 7 and "7"
+        return _contrast("dtype", "Dtype", where, type(produced).__name__, type(expected).__name__)
+    return _contrast("value", "Value", where, _brief(produced), _brief(expected))
 
 
 def _difference(produced: Any, expected: Any, where: str) -> Difference | None:
@@ -234,7 +240,7 @@ def _in_arrays(produced: Any, expected: Any, where: str) -> Difference | None:
     cells = [numpy.asanyarray(array.flat[: 10**6]).ravel().tolist() for array in map(numpy.ma.asarray, (ours, theirs))]
     if (place := _first_unequal(*cells)) is not None:
         where += str([int(i) for i in numpy.unravel_index(place, ours.shape)] or "")
-        return _contrast("value", "Value", where, _brief(cells[0][place]), _brief(cells[1][place]))
+        return _unequal_cells(where, cells[0][place], cells[1][place])
     return _contrast("dtype", "Dtype", where, ours.dtype, theirs.dtype) if ours.dtype != theirs.dtype else None
 
 
@@ -251,12 +257,14 @@ def _in_tables(produced: Any, expected: Any, where: str) -> Difference | None:
         return _contrast("shape", "Shape", where, produced.shape, expected.shape)
     ours, theirs = list(produced.index), list(expected.index)
     if (row := _first_unequal(ours, theirs)) is not None:
-        return _contrast("index", "Index", f"{within}position {row}", _brief(ours[row]), _brief(theirs[row]))
+        reordered = sorted(map(repr, ours)) == sorted(map(repr, theirs))
+        kind, what = ("value", "Order of the index") if reordered else ("index", "Index")
+        return _contrast(kind, what, f"{within}position {row}", _brief(ours[row]), _brief(theirs[row]))
     for column, our_column, their_column in columns:
         cells = our_column.tolist(), their_column.tolist()
         if (row := _first_unequal(*cells)) is not None:
             cell = f"{within}row {_brief(theirs[row])}, {column}".removesuffix(", ")
-            return _contrast("value", "Value", cell, _brief(cells[0][row]), _brief(cells[1][row]))
+            return _unequal_cells(cell, cells[0][row], cells[1][row])
     for column, our_column, their_column in columns:
         if our_column.dtype != their_column.dtype:
             return _contrast("dtype", "Dtype", within + column, our_column.dtype, their_column.dtype)

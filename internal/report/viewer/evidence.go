@@ -44,6 +44,9 @@ func arrange(score steelyard.Score) exhibits {
 			}
 		}
 	}
+	if !all.HasResult { // which leaves room beside what was expected
+		all.Results, all.Inputs = append(all.Inputs, all.Results...), nil
+	}
 	return all
 }
 
