@@ -17,7 +17,10 @@ def examine() -> None:
     if "test_env" in test:
         examine_result(found)
         given, repeatable = original_input(problem, test)
-        examine_input(found, problem.get("exec_context", ""), test["code"], test["i"] + 1, given, repeatable)
+        template = problem.get("exec_context", "")
+        if found.kind and repeatable and left_alone(test, template, given):
+            found.kind = "unchanged_input"
+        examine_input(found, template, test["code"], test["i"] + 1, given, repeatable)
 
 
 def examine_result(found: "Findings") -> None:
@@ -36,6 +39,8 @@ def examine_result(found: "Findings") -> None:
         found.add_picture("expected", "ans.png")
     elif answer_ran:
         found.compare(test["test_env"]["result"], test["expected_result"])
+        if len(frames) > 1:  # the check raised, where most only return 0
+            found.add_assertion(sources["<context>"], frames[-1][1], None)
     else:
         found.add("expected", preview(test["expected_result"]))
     found.save()  # making the input again may be slow
@@ -48,8 +53,6 @@ def examine_input(found: "Findings", template: str, code: str, case: int, given:
         inputs = dict(zip(names, given if "," in unpacking[1] else [given], strict=True))
         title = f"Test {case}" + ("" if repeatable else ", drawn at random and shown as the answer left it")
         found.add("input", "\n\n".join([title, *(f"{name} = {preview(value)}" for name, value in inputs.items())]))
-        if answer_ran and repeatable and left_alone(test, template, inputs):
-            found.kind = "unchanged_input"
         found.save()
         if line := replaced_input(code, template, inputs):
             found.kind, found.line = "replaced_input", line
@@ -67,13 +70,13 @@ def original_input(problem: dict[str, Any], test: dict[str, Any]) -> tuple[Any, 
     return test["test_input"], False
 
 
-def left_alone(test: dict[str, Any], template: str, inputs: dict[str, Any]) -> bool:
+def left_alone(test: dict[str, Any], template: str, given: Any) -> bool:
     """Report whether the test reads back one of its inputs, which the answer neither set nor changed."""
-    name, result = template.rpartition("=")[2].strip(), test["test_env"]["result"]
-    given = test["test_input"] if len(inputs) > 1 else [test["test_input"]]
-    if name not in inputs or not any(result is value for value in given):
-        return False
-    return preview(result) == preview(inputs[name]) and not first_difference(result, inputs[name])
+    result, live = test["test_env"]["result"], test["test_input"]
+    pairs = zip(live, given, strict=True) if isinstance(live, tuple) else [(live, given)]
+    return not template.rstrip().endswith(("[insert]", ")")) and any(
+        result is now and preview(now) == preview(before) and not first_difference(now, before) for now, before in pairs
+    )
 
 
 def replaced_input(program: str, template: str, inputs: dict[str, Any]) -> int:

@@ -38,7 +38,7 @@ func arrange(score steelyard.Score) exhibits {
 		case steelyard.EvidenceInput:
 			shown.Title = "The test's input"
 			all.Inputs = append(all.Inputs, shown)
-		default:
+		default: // the explanation may have quoted it
 			if shown.Image != "" || !strings.HasSuffix(gist, e.Text) {
 				all.Remarks = append(all.Remarks, shown)
 			}
