@@ -112,7 +112,7 @@ func askedWait(header http.Header, e *apiError) time.Duration {
 	if wait := parseWait(header.Get("Retry-After-Ms"), time.Millisecond); wait > 0 {
 		return wait
 	}
-	if wait := cmp.Or(parseWait(header.Get("Retry-After"), time.Second), e.retryDelay); wait > 0 || e.status != http.StatusTooManyRequests {
+	if wait := cmp.Or(parseWait(header.Get("Retry-After"), time.Second), max(0, e.retryDelay)); wait > 0 || e.status != http.StatusTooManyRequests {
 		return wait
 	}
 	// These come with every reply, and matter only for a budget that is used up.

@@ -38,7 +38,7 @@ func unpluggedClient(t *testing.T) *Client {
 func FuzzClassify(f *testing.F) {
 	f.Add(uint16(429), "0.5", `{"error":{"code":"insufficient_quota","message":"Over 60000 tokens/min"}}`)
 	f.Add(uint16(429), "1m30s", `[{"error":{"details":[{"violations":[{"quotaId":"PerDay"}]},{"retryDelay":"34s"}]}}]`)
-	f.Add(uint16(429), "", `{"error":{"details":[{"retryDelay":"-1s"}]}}`)
+	f.Add(uint16(503), "", `{"error":{"details":[{"retryDelay":"-1s"}]}}`)
 	f.Add(uint16(401), "", `{"error":"bad key `+fuzzKey+` \u001b[2J"}`)
 	f.Add(uint16(400), "", `{"error":{"code":"content_filter","param":"temperature","metadata":{"raw":{"a":1}}}}`)
 	f.Add(uint16(400), "", `{"message":"Unsupported value: temperature. The maximum context length is 4096"}`)
