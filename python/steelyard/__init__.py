@@ -7,6 +7,7 @@ steelyard binary, which checks every setting and computes every figure.
 from importlib import metadata
 
 from steelyard._binary import GateError, RunError, SteelyardError, UsageError, find_binary
+from steelyard._compare import Comparison, compare
 from steelyard._eval import EvalLog, Task, eval
 from steelyard._grader import Evidence, Grader, Verdict
 from steelyard._results import Result, load
@@ -23,6 +24,7 @@ except metadata.PackageNotFoundError:  # imported from a checkout
 
 __all__ = [
     "AgentSubmit",
+    "Comparison",
     "DockerHandling",
     "EvalLog",
     "Evidence",
@@ -37,6 +39,7 @@ __all__ = [
     "TaskConfig",
     "UsageError",
     "Verdict",
+    "compare",
     "compute_score",
     "ds1000_sandbox_check",
     "eval",

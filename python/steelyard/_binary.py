@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -23,7 +24,7 @@ class SteelyardError(Exception):
     def __init__(self, message: str, run: Path | None = None) -> None:
         super().__init__(message)
         self.run = run
-        """The run's folder, if it began: `load` reads it, and `steelyard resume` continues it."""
+        """The run's folder, if it began, or the folder of several models' runs. `load` reads it."""
 
 
 class UsageError(SteelyardError, ValueError):
@@ -35,7 +36,7 @@ class RunError(SteelyardError):
 
 
 class GateError(SteelyardError):
-    """The run is complete, and scored under `fail_under`."""
+    """The run is complete, and scored under `fail_under`, or did not meet the gate of `compare`."""
 
 
 def find_binary() -> str:
@@ -63,36 +64,48 @@ def call(args: Sequence[str], secrets: Mapping[str, str] | None = None) -> str:
     return output
 
 
-def summarize(args: Sequence[str], secrets: Mapping[str, str] | None = None) -> dict[str, Any] | None:
-    """Run `steelyard eval` and return its summary. A dry run has none, and is printed."""
+def summarize(args: Sequence[str], secrets: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
+    """Run `steelyard eval` and return each model's summary. A dry run has none, and is printed."""
     output = call(["eval", *args, "--json"], secrets)
-    summary = _summary(output)
-    if summary is None:
+    summaries = _summaries(output)
+    if not summaries:
         print(json.loads(output)["dry_run"], end="")
-    return summary
+    return summaries
 
 
-def stored_summary(run: str) -> dict[str, Any]:
-    """Return the summary of a run, complete or not."""
-    status, output, message = _run(["report", "--json", "--", run], None)
-    summary = _summary(output)
-    if summary is None:
-        raise _error(status, message or f"{run} is not one run", output)
-    return summary
+def stored_report(args: Sequence[str], strict: bool = False) -> dict[str, Any]:
+    """Return what a command says of stored runs, complete or not. If strict, any shortfall is an error."""
+    status, output, message = _run([*args, "--json"], None)
+    if status != 0 and (strict or not output):
+        raise _error(status, message, output)
+    report: dict[str, Any] = json.loads(output)
+    for run in report.get("unreadable", []):
+        warnings.warn(f"left out: {run['problem']}", stacklevel=3)
+    return report
 
 
-def _summary(output: str) -> dict[str, Any] | None:
+def write_report(args: Sequence[str], path: Path) -> None:
+    """Have a command write a report of stored runs, complete or not."""
+    before = path.stat() if path.exists() else None
+    status, output, message = _run([*args, f"--out={path}"], None)
+    # The status may tell of an incomplete run, and the file is replaced only once it is whole.
+    if status != 0 and (not path.exists() or (before and os.path.samestat(before, path.stat()))):
+        raise _error(status, message, output)
+
+
+def _summaries(output: str) -> list[dict[str, Any]]:
     try:
-        summary = json.loads(output)
+        printed = json.loads(output)
     except ValueError:
-        return None
-    return summary if isinstance(summary, dict) and "run" in summary else None
+        return []
+    return [summary for summary in (printed if isinstance(printed, list) else [printed]) if "run" in summary]
 
 
 def _error(status: int, message: str, output: str) -> SteelyardError:
-    summary = _summary(output)
+    runs = [Path(summary["run"]).resolve() for summary in _summaries(output)]
+    run = None if not runs else runs[0].parent if output.startswith("[") else runs[0]
     kind = {2: UsageError, 3: GateError}.get(status, RunError)
-    return kind(message or f"steelyard ended with status {status}", Path(summary["run"]).resolve() if summary else None)
+    return kind(message or f"steelyard ended with status {status}", run)
 
 
 def _run(args: Sequence[str], secrets: Mapping[str, str] | None) -> tuple[int, str, str]:

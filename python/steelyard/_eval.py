@@ -8,6 +8,7 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from steelyard import _binary
+from steelyard._models import model_names, summarize_each
 from steelyard._results import Result, ResultList, results_of
 from steelyard.agent import Solver
 
@@ -72,12 +73,13 @@ def eval(
     api_key: str | None = None,
     extra_headers: Mapping[str, str] | None = None,
     **options: object,
-) -> list[EvalLog]:
+) -> ResultList[EvalLog]:
     """Run each task on each model, and return a log for each run.
 
     A limit of (a, b) is a slice, as in Inspect. The options are the other flags of `steelyard eval`
     and `inspect eval`, with underscores: temperature=0.5, epochs=4, data="ds1000.jsonl.gz".
     """
+    models = model_names(model)
     model_args = dict(model_args or {})
     secrets = {}
     if key := model_args.pop("api_key", None) or api_key:
@@ -96,10 +98,10 @@ def eval(
 
     logs: ResultList[EvalLog] = ResultList()
     for task in map(_resolve, _several(tasks)):
-        for name in _several(model):
-            flags = {"data": task.data, **options, "model": name, "param": {**task.params, **(task_args or {})}}
-            words = [word for option, value in flags.items() for word in _flags(option, value)]
-            logs.extend(results_of(_binary.summarize([task.name, *words], secrets), EvalLog).values())
+        flags = {"data": task.data, **options, "param": {**task.params, **(task_args or {})}}
+        words = [word for option, value in flags.items() for word in _flags(option, value)]
+        for summary in summarize_each(models, [task.name, *words], secrets):
+            logs.extend(results_of(summary, EvalLog).values())
     return logs
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from steelyard import _binary
+from steelyard._metrics import figures, flatten
 
 if TYPE_CHECKING:
     import pandas
@@ -21,6 +22,7 @@ class Result:
     def __init__(self, summary: Mapping[str, Any], fields: Mapping[str, Any]) -> None:
         self._fields = dict(fields)
         self.run: Path = Path(summary["run"]).resolve()
+        self.tags: dict[str, str] = summary.get("tags", {})
         self.benchmark: str = fields["benchmark"]
         self.version: str = fields["version"]
         self.protocol: str = fields["protocol"]
@@ -47,6 +49,23 @@ class Result:
             columns="groups", errors="ignore"
         )
 
+    def flat_metrics(self) -> dict[str, float]:
+        """Return the figures under names such as "chartqa/score", for `wandb.log` or `mlflow.log_metrics`."""
+        return ResultDict({self.benchmark: self}).flat_metrics()
+
+    def _row(self) -> dict[str, Any]:
+        # A result that is not complete has only a lower bound, which would pass for a score in a table.
+        scores = (self.score, self.stderr, *self.ci95) if self._fields["status"] == "complete" else (None,) * 4
+        return {
+            "name": self.run.name,
+            **{name: self._fields[name] for name in ("model", "benchmark", "version", "protocol", "metric", "status")},
+            "n": self.n,
+            **dict(zip(("score", "stderr", "ci95_low", "ci95_high"), scores, strict=True)),
+            **self.outcomes,
+            "run": str(self.run),
+            **{f"tag:{name}": value for name, value in self.tags.items()},
+        }
+
     def to_dict(self) -> dict[str, Any]:
         """Return every field, the diagnosis included."""
         return copy.deepcopy(self._fields)
@@ -66,22 +85,23 @@ def data_frame(rows: Iterable[Mapping[str, Any]]) -> "pandas.DataFrame":
     return pandas.DataFrame(list(rows))
 
 
-def html_table(results: Iterable[Result]) -> str:
-    def row(tag: str, cells: Iterable[object]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+def html_row(tag: str, cells: Iterable[object]) -> str:
+    return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
 
+
+def html_table(results: Iterable[Result]) -> str:
     def lines(result: Result) -> Iterator[tuple[object, ...]]:
-        def figures(estimate: Mapping[str, Any]) -> tuple[object, ...]:
+        def cells(estimate: Mapping[str, Any]) -> tuple[object, ...]:
             return estimate["n"], f"{estimate['score']:.2%}", "{:.1%} to {:.1%}".format(*estimate["ci95"])
 
         outcomes = ", ".join(f"{count} {outcome}" for outcome, count in result.outcomes.items() if count)
-        yield (f"{result.benchmark} ({result.protocol})", result.model, "all", *figures(result._fields), outcomes)
+        yield (f"{result.benchmark} ({result.protocol})", result.model, "all", *cells(result._fields), outcomes)
         for grouping, groups in result.groups.items():
             for name, estimate in groups.items():
-                yield ("", "", f"{grouping}: {name}", *figures(estimate), "")
+                yield ("", "", f"{grouping}: {name}", *cells(estimate), "")
 
-    head = row("th", ["Benchmark", "Model", "Group", "n", "Score", "95% interval", "Outcomes"])
-    body = "".join(row("td", line) for result in results for line in lines(result))
+    head = html_row("th", ["Benchmark", "Model", "Group", "n", "Score", "95% interval", "Outcomes"])
+    body = "".join(html_row("td", line) for result in results for line in lines(result))
     return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
 
@@ -91,23 +111,46 @@ R = TypeVar("R", bound=Result)
 class ResultList(list[R]):
     """A list that a notebook shows as one table."""
 
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """Return a row for each result."""
+        return data_frame(result._row() for result in self)
+
     def _repr_html_(self) -> str:
         return html_table(self)
 
 
 class ResultDict(dict[str, R]):
-    """Results by benchmark, which a notebook shows as one table."""
+    """Results by benchmark, or by "RUN/BENCHMARK" for a folder of runs, which a notebook shows as one table."""
+
+    def to_dataframe(self) -> "pandas.DataFrame":
+        """Return a row for each result."""
+        return ResultList(self.values()).to_dataframe()
+
+    def flat_metrics(self) -> dict[str, float]:
+        """Return every result's figures, each under its key."""
+        return flatten(
+            ((*key.split("/"), *path), value) for key, result in self.items() for path, value in figures(result._fields)
+        )
 
     def _repr_html_(self) -> str:
         return html_table(self.values())
 
 
-def results_of(summary: Mapping[str, Any] | None, kind: type[R]) -> ResultDict[R]:
-    if summary is None:
-        return ResultDict()
+def results_of(summary: Mapping[str, Any], kind: type[R]) -> ResultDict[R]:
     return ResultDict({fields["benchmark"]: kind(summary, fields) for fields in summary["results"]})
 
 
-def load(run: str | os.PathLike[str]) -> dict[str, Result]:
-    """Read a stored run, complete or not, and return its results by benchmark."""
-    return results_of(_binary.stored_summary(os.fspath(run)), Result)
+def load(run: str | os.PathLike[str]) -> ResultDict[Result]:
+    """Read a stored run, complete or not, and return its results by benchmark.
+
+    For a folder of runs, the keys are "RUN/BENCHMARK", and a run that cannot be read is left out with a warning.
+    """
+    path = os.path.abspath(run)
+    report = _binary.stored_report(["report", path])
+    if "run" in report:
+        return results_of(report, Result)
+    return ResultDict(
+        (f"{Path(folder).relative_to(path).as_posix()}/{benchmark}", result)
+        for folder in sorted({standing["run"] for standing in report["results"]})
+        for benchmark, result in load(folder).items()
+    )

@@ -17,7 +17,7 @@ class TaskConfig:
     The values, and the keys within them, are checked by the binary when the task runs.
     """
 
-    model: str | None = None
+    model: str | list[str] | None = None
     model_id: str | None = None
     model_args: dict[str, Any] = field(default_factory=dict, repr=False)
     api_url: str | None = None

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from steelyard import _binary
-from steelyard._results import Result, data_frame, results_of
+from steelyard._models import model_names, summarize_each
+from steelyard._results import Result, ResultDict, data_frame, results_of
 from steelyard.config import TaskConfig
 
 if TYPE_CHECKING:
@@ -50,30 +51,41 @@ class Report(Result):
 
 
 @overload
-def run_task(task_cfg: Config) -> dict[str, Report]: ...
+def run_task(task_cfg: Config) -> ResultDict[Report]: ...
 @overload
-def run_task(task_cfg: list[Any]) -> list[dict[str, Report]]: ...
-def run_task(task_cfg: Config | list[Any]) -> dict[str, Report] | list[dict[str, Report]]:
+def run_task(task_cfg: list[Any]) -> list[ResultDict[Report]]: ...
+def run_task(task_cfg: Config | list[Any]) -> ResultDict[Report] | list[ResultDict[Report]]:
     """Run a TaskConfig, a dict or Namespace of its fields, or a YAML or JSON task file; or each of a list of them.
 
-    Return the reports by data set, or a list of those.
+    Return the reports by data set, or a list of those for a list of configurations or of models.
     """
     if isinstance(task_cfg, list):
         return [run_task(config) for config in task_cfg]
     if isinstance(task_cfg, str | os.PathLike):
-        return results_of(_binary.summarize([os.path.abspath(task_cfg)]), Report)
+        return _reports(_binary.summarize([os.path.abspath(task_cfg)]))
 
     if isinstance(task_cfg, TaskConfig):
         settings = task_cfg.to_dict()
     else:
         settings = dict(vars(task_cfg) if isinstance(task_cfg, Namespace) else task_cfg)
+    model = settings.pop("model", None)
+    models = model_names(model)
+    if len(models) == 1:
+        settings["model"] = models.pop()
     secrets = {}
     if (key := settings.pop("api_key", None)) not in (None, "", "EMPTY"):
         secrets["STEELYARD_API_KEY"] = key
     with tempfile.TemporaryDirectory() as private:
         task_file = Path(private, "TaskConfig.json")
         task_file.write_text(json.dumps(settings, default=_plain), encoding="utf-8")
-        return results_of(_binary.summarize([str(task_file)], secrets), Report)
+        return _reports(summarize_each(models, [str(task_file)], secrets), isinstance(model, list | tuple))
+
+
+def _reports(summaries: list[dict[str, Any]], as_list: bool = False) -> ResultDict[Report] | list[ResultDict[Report]]:
+    reports = [results_of(summary, Report) for summary in summaries]
+    if as_list or len(reports) > 1:
+        return reports
+    return reports[0] if reports else ResultDict()
 
 
 def _plain(value: object) -> str:

@@ -22,25 +22,43 @@ func CauseInWords(cause string) string {
 	}[cause], `"`+phrase.Words(cause)+`"`)
 }
 
-// Reason says in a sentence where a run's losses went, or is empty if it lost nothing.
+// Reason says where a run's points went, or is empty if it agrees with the other on every sample.
 func Reason(c report.Contrast, name string) string {
-	lost, gained := Flipped(c)
-	if lost == 0 {
+	if len(c.Causes) == 0 {
 		return ""
 	}
-	chief := slices.Clone(c.Causes)
-	slices.SortStableFunc(chief, func(a, b report.Shift) int { return cmp.Compare(b.Lost, a.Lost) })
+	lost, gained := Flipped(c)
+	sentence := fmt.Sprintf("%s lost %.2f points and gained %.2f.", name, lost, gained)
 	var parts []string
-	for i, shift := range chief[:min(3, len(chief))] {
-		if i == 0 || shift.Lost >= lost/5 {
-			parts = append(parts, fmt.Sprintf("%.2f to %s", shift.Lost, CauseInWords(shift.Cause))+parenthesis(Where(shift)))
+	for _, shift := range c.Causes[:min(3, len(c.Causes))] {
+		if shift.Net() <= min(c.Causes[0].Net()/4, -leastPoints) {
+			parts = append(parts, fmt.Sprintf("%.2f went to %s", -shift.Net(), CauseInWords(shift.Cause))+parenthesis(Where(shift)))
 		}
 	}
-	sentence := fmt.Sprintf("%s lost %.2f points: %s.", name, lost, and(parts))
-	if gained > 0 {
-		sentence += fmt.Sprintf(" It gained %.2f on other samples.", gained)
+	lead := " On balance, "
+	if slices.ContainsFunc(c.Causes, func(s report.Shift) bool { return s.Cause == report.CauseNotRecorded }) {
+		lead = " Of the loss, " // there is nothing to set against each cause
+	}
+	if len(parts) > 0 {
+		sentence += lead + and(parts) + "."
 	}
 	return sentence
+}
+
+// leastPoints is the least that does not print as zero.
+const leastPoints = 0.005
+
+// ChiefCause says in a few words what a run fell behind on, or is empty if it did not.
+func ChiefCause(c report.Contrast) string {
+	if c.Delta >= 0 || len(c.Causes) == 0 {
+		return ""
+	}
+	chief := c.Causes[0]
+	words := "chiefly to " + CauseInWords(chief.Cause)
+	if f := chief.Focus; f != nil {
+		words += fmt.Sprintf(" on %s %s", phrase.Words(f.Grouping), cmp.Or(f.Group, "(none)"))
+	}
+	return words
 }
 
 // Flipped sums the points that B lost, and that it gained.
@@ -55,7 +73,7 @@ func Flipped(c report.Contrast) (lost, gained float64) {
 func Where(s report.Shift) string {
 	var focus string
 	if f := s.Focus; f != nil {
-		focus = fmt.Sprintf("%.0f%% in %s %s", 100*f.Share, phrase.Words(f.Grouping), cmp.Or(f.Group, "(none)"))
+		focus = fmt.Sprintf("%.0f%% on %s %s", 100*f.Share, phrase.Words(f.Grouping), cmp.Or(f.Group, "(none)"))
 	}
 	return phrase.List(phrase.Labelled("mostly ", s.Detail), focus)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/report/export"
 	"github.com/steelyard-eval/steelyard/internal/report/phrase"
 	"github.com/steelyard-eval/steelyard/internal/report/render"
-	"github.com/steelyard-eval/steelyard/internal/report/stats"
 )
 
 // gridBody is what the template "grid" shows.
@@ -35,6 +34,8 @@ type gridRow struct {
 type gridCell struct {
 	*report.Cell
 	Role, Tone string
+	// Cause is set for a run that is significantly worse.
+	Cause string
 }
 
 // gridPart is all that is said of one column.
@@ -103,7 +104,11 @@ func newGridCell(g report.Grid, column *report.Column, cell *report.Cell) gridCe
 	if cell == nil {
 		return gridCell{}
 	}
-	return gridCell{cell, render.Role(g, column, cell), render.Tone(cell.Difference)}
+	shown := gridCell{Cell: cell, Role: render.Role(g, column, cell), Tone: render.Tone(cell.Difference)}
+	if shown.Tone == "worse" {
+		shown.Cause = render.ChiefCause(cell.Difference.Contrast)
+	}
+	return shown
 }
 
 func newGridPart(g report.Grid, column *report.Column, anchor string) gridPart {
@@ -136,8 +141,7 @@ func newGridPart(g report.Grid, column *report.Column, anchor string) gridPart {
 	for _, cell := range tested {
 		const mostOpen = 4
 		causes := plotCauses(cell.Cell, x).of(part.Name+", "+cell.Name, func(w io.Writer) error { return export.CausesCSV(w, cell.Cell) })
-		reason := cmp.Or(render.Reason(cell.Difference.Contrast, "It"), "It lost no sample.")
-		part.Accounts = append(part.Accounts, account{cell, reason, causes, len(tested) <= mostOpen})
+		part.Accounts = append(part.Accounts, account{cell, render.Reason(cell.Difference.Contrast, "It"), causes, len(tested) <= mostOpen})
 	}
 	return part
 }
@@ -148,7 +152,7 @@ func plotScores(column *report.Column) rowPlot {
 	for _, cell := range scored {
 		low, high = min(low, cell.CI95[0]), max(high, cell.CI95[1])
 	}
-	x := newAxis(low, max(high, low+0.001), 3)
+	x := newAxis(low, max(high, low+0.001), 4)
 	plot := rowPlot{Title: "Scores", Unit: column.Metric + ", with 95% intervals", Ticks: x.ticks(100, "%")}
 	for _, cell := range scored {
 		row := plotRow{
@@ -166,11 +170,11 @@ func plotScores(column *report.Column) rowPlot {
 }
 
 func plotDifferences(column *report.Column, tested []gridCell) rowPlot {
-	var differences []stats.Difference
+	low, high := 0.0, 0.001
 	for _, cell := range tested {
-		differences = append(differences, cell.Difference.Difference)
+		low, high = min(low, cell.Difference.CI95[0]), max(high, cell.Difference.CI95[1])
 	}
-	x := differenceAxis(differences)
+	x := newAxis(low, high, 4)
 	plot := rowPlot{Title: "Difference from " + column.Reference.Name, Unit: "in points, with 95% intervals", Ticks: x.ticks(100, "")}
 	for _, cell := range tested {
 		d := cell.Difference
