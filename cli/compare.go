@@ -15,7 +15,10 @@ import (
 )
 
 type compareCmd struct {
-	Paths  []string `arg:"" name:"run" help:"The base, which is a run or a baseline that export wrote, and then the new runs. A folder stands for the runs in it."`
+	// One list would not let a flag stand between the two.
+	A      string   `arg:"" name:"a" help:"The base, which is a run or a baseline that export wrote; or a folder of runs."`
+	B      string   `arg:"" name:"b" optional:"" help:"The new run, or a folder of them."`
+	More   []string `arg:"" name:"more" optional:"" help:"Further runs."`
 	NoBase bool     `help:"Compare with each benchmark's best run, and not with the first. This is the default if the first is a folder of runs."`
 	Grid   bool     `help:"Give the grid even for two runs."`
 	JSON   bool     `name:"json" help:"Print the comparison as JSON."`
@@ -46,19 +49,19 @@ func (c *compareCmd) Run(ctx context.Context, a *app) error {
 	if err = cmp.Or(err, c.misuse()); err != nil {
 		return err
 	}
-	hasBase := !c.NoBase && !isFolderOfRuns(c.Paths[0])
+	hasBase := !c.NoBase && !isFolderOfRuns(c.A)
 	switch {
-	case hasBase && len(c.Paths) == 1:
-		if _, err := report.ReadSide(ctx, c.Paths[0], c.options(a)); err != nil {
+	case hasBase && c.B == "":
+		if _, err := report.ReadSide(ctx, c.A, c.options(a)); err != nil {
 			return err
 		}
-		return steelyard.Invalidf("%s is one run; name another to compare with it, or a folder of runs", c.Paths[0])
+		return steelyard.Invalidf("%s is one run; name another to compare with it, or a folder of runs", c.A)
 	case !hasBase && (c.gated() || format == "junit"):
 		return steelyard.Invalidf("a gate needs a base; name a run or a baseline first, as in: steelyard compare baseline.json RUNS")
 	}
 	reader := newSideReader(a, c.options(a), c.Judging)
 	defer reader.close()
-	if hasBase && len(c.Paths) == 2 && !isFolderOfRuns(c.Paths[1]) && !c.Grid {
+	if hasBase && len(c.More) == 0 && !isFolderOfRuns(c.B) && !c.Grid {
 		return c.compareTwo(ctx, a, reader, format)
 	}
 	return c.compareMany(ctx, a, reader, format, hasBase)
@@ -67,7 +70,7 @@ func (c *compareCmd) Run(ctx context.Context, a *app) error {
 func isFolderOfRuns(path string) bool { return !store.Holds(path) && len(store.Find(path)) > 0 }
 
 func (c *compareCmd) compareTwo(ctx context.Context, a *app, reader *sideReader, format string) error {
-	comparison, err := reader.compare(ctx, c.Paths[0], c.Paths[1])
+	comparison, err := reader.compare(ctx, c.A, c.B)
 	if err != nil {
 		return err
 	}
@@ -89,8 +92,12 @@ func (c *compareCmd) compareTwo(ctx context.Context, a *app, reader *sideReader,
 }
 
 func (c *compareCmd) compareMany(ctx context.Context, a *app, reader *sideReader, format string, hasBase bool) error {
+	named := []string{c.A}
+	if c.B != "" {
+		named = slices.Concat(named, []string{c.B}, c.More)
+	}
 	var paths []string
-	for _, path := range findRuns(c.Paths) {
+	for _, path := range findRuns(named) {
 		if !slices.ContainsFunc(paths, func(earlier string) bool { return report.SameRun(earlier, path) }) {
 			paths = append(paths, path)
 		}

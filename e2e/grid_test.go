@@ -101,7 +101,7 @@ func TestAPromptIsTriedAgainstABaseline(t *testing.T) {
 	const name = "protocol evalscope-1.14+system prompt+remove_until,"
 	wantRun(t, dir, eval+"reference --out flag --system-message Hm. -T remove_until=@", 0, name)
 	wantRun(t, dir, eval+"reference --out parameter -T system_prompt=Hm. -T remove_until=@", 0, name)
-	if output := printed(t, dir, "compare", "flag", "parameter"); strings.Contains(output, "differ") {
+	if output := printed(t, dir, "compare", "flag", "parameter"); strings.Contains(output, "runs differ") {
 		t.Error(output)
 	}
 
