@@ -83,7 +83,8 @@ func Findings(g report.Grid, c *report.Column) []string {
 	case tied != "":
 		sentences = []string{leads + ", but " + tied + " cannot be told from it."}
 	default:
-		sentences = []string{fmt.Sprintf("%s, and is significantly ahead of the rest: by %.2f points over %s.", leads, 100*(c.Leader.Score-ranked[1].Score), ranked[1].Name)}
+		sentences = []string{fmt.Sprintf("%s, significantly ahead of every other ranked run. %s is next, %.2f points behind.",
+			leads, ranked[1].Name, 100*(c.Leader.Score-ranked[1].Score))}
 	}
 	if c.Reference.Run != g.Base {
 		return sentences

@@ -54,7 +54,7 @@ func ChiefCause(c report.Contrast) string {
 		return ""
 	}
 	chief := c.Causes[0]
-	words := "chiefly to " + CauseInWords(chief.Cause)
+	words := "lost chiefly to " + CauseInWords(chief.Cause)
 	if f := chief.Focus; f != nil {
 		words += fmt.Sprintf(" on %s %s", phrase.Words(f.Grouping), cmp.Or(f.Group, "(none)"))
 	}
