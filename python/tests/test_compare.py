@@ -65,8 +65,9 @@ def test_one_model_failing_stops_no_other():
     assert "one/chartgen/score" not in metrics
 
 
-def test_several_models_in_each_spelling():
-    assert [log.model for log in eval("chartgen", "mockllm/a,mockllm/b", limit=2)] == ["mockllm/a", "mockllm/b"]
+def test_several_models_in_each_spelling(server):
+    logs = eval("chartgen", "org/a,org/b", api_url=server.url, limit=1)
+    assert [log.model for log in logs] == ["org/a", "org/b"]
     reports = run_task({"model": MODELS, "datasets": ["chartgen"], "limit": 2})
     assert [by_name["chartgen"].score for by_name in reports] == [1, 0]
 
