@@ -34,7 +34,7 @@ func (r *rejudger) judgeCopy(ctx context.Context, run report.Side, rules report.
 		return "", err
 	}
 	config = r.app.withSurroundings(config)
-	config.Mode, config.SecondOpinion = eval.Rescore, ""
+	config.Mode, config.Judges, config.SecondOpinion = eval.Rescore, nil, "" // a comparison calls no model
 	for i, task := range config.Tasks {
 		if rule := rules[task.Benchmark.Name]; rule != "" {
 			config.Tasks[i].Params = map[string]string{}

@@ -72,6 +72,8 @@ def eval(
     limit: float | tuple[int, int] | None = None,
     api_key: str | None = None,
     extra_headers: Mapping[str, str] | None = None,
+    model_roles: Mapping[str, str] | None = None,
+    judge_api_key: str | None = None,
     **options: object,
 ) -> ResultList[EvalLog]:
     """Run each task on each model, and return a log for each run.
@@ -84,6 +86,12 @@ def eval(
     secrets = {}
     if key := model_args.pop("api_key", None) or api_key:
         secrets["STEELYARD_API_KEY"] = str(key)
+    if judge_api_key:
+        secrets["STEELYARD_JUDGE_API_KEY"] = judge_api_key
+    if "judge_header" in options:
+        raise _binary.UsageError("judge_header would show on the command line; pass the judge's key as judge_api_key")
+    if model_roles:
+        options["model_role"] = model_roles
     if extra_headers:
         secrets["INSPECT_EVAL_EXTRA_HEADERS"] = json.dumps(dict(extra_headers))
     if "header" in options:

@@ -35,6 +35,11 @@ class TaskConfig:
     repeats: int | None = None
     seed: int | None = None
 
+    judge: Any = field(default=None, repr=False)
+    judge_model_args: Any = field(default=None, repr=False)
+    judge_strategy: Any = field(default=None, repr=False)
+    judge_worker_num: Any = field(default=None, repr=False)
+
     work_dir: str | os.PathLike[str] | None = None
     no_timestamp: bool | None = None
     use_cache: str | os.PathLike[str] | None = None
@@ -53,10 +58,6 @@ class TaskConfig:
     eval_config: Any = field(default=None, repr=False)
     evalscope_version: Any = field(default=None, repr=False)
     ignore_errors: Any = field(default=None, repr=False)
-    judge: Any = field(default=None, repr=False)
-    judge_model_args: Any = field(default=None, repr=False)
-    judge_strategy: Any = field(default=None, repr=False)
-    judge_worker_num: Any = field(default=None, repr=False)
     model_task: Any = field(default=None, repr=False)
     sandbox: Any = field(default=None, repr=False)
     sandbox_manager_config: Any = field(default=None, repr=False)

@@ -38,6 +38,17 @@ def test_inspect_options(server):
     assert log.results.scores[0].metrics["accuracy"].value == log.score
 
 
+def test_a_judge_in_either_tools_words(server, tmp_path):
+    server.reply = lambda _: {"content": "VERDICT: CORRECT"}
+    (tmp_path / "quiz.csv").write_text("question,answer\nWhy?,Because\n")
+    (tmp_path / "quiz.yaml").write_text("source: quiz.csv\nscorer: judge\n")
+    (log,) = eval("quiz.yaml", "mockllm/model", model_roles={"grader": "j"}, judge_api_url=server.url, judge_api_key="a")
+    judge = {"model_id": "j", "api_url": server.url, "api_key": "b"}
+    report = run_task({"model": "mockllm/model", "datasets": ["quiz.yaml"], "judge_model_args": judge})["quiz"]
+    assert (log.score, report.score, log.samples[0]["judge_calls"][0]["model"]) == (1, 1, "j")
+    assert [headers["Authorization"] for headers, _ in server.requests] == ["Bearer a", "Bearer b"]
+
+
 def test_a_log_for_each_task_and_model():
     logs = eval(["chartgen"], ["reference", "mockllm/model"], limit=2)
     assert [(log.eval.model, log.score) for log in logs] == [("reference", 1), ("mockllm/model", 0)]
