@@ -86,7 +86,7 @@ func (s *Summary) checkVerdicts(ctx context.Context, run *store.Run, path string
 }
 
 func readVerdictWord(word string) (accepted, known bool) {
-	switch strings.ToLower(word) {
+	switch strings.ToLower(strings.TrimSuffix(word, ".")) {
 	case "correct", "right", "pass", "yes", "y", "true", "1", "1.0", "1,0":
 		return true, true
 	case "wrong", "incorrect", "fail", "no", "n", "false", "0", "0.0", "0,0":
