@@ -33,7 +33,7 @@ type compareCmd struct {
 func (*compareCmd) Help() string {
 	return `Two runs, A and B, are compared in detail. More give a grid of runs by benchmarks.
 
-If one side's protocol is a later rule for the other's requests, a copy of one run is judged
+If one side's protocol is a later rule for the other's requests, a copy of one run is scored
 again so that they compare. The sandbox flags apply to that.
 
 Examples:

@@ -13,9 +13,9 @@ import (
 // What it returns may rest on temporary copies, which last until close.
 type sideReader struct {
 	options report.Options
-	copies  rejudger
-	// judged has the copies' summaries, by run and rules.
-	judged map[[2]string]report.Summary
+	copies  copyScorer
+	// scored has the copies' summaries, by run and rules.
+	scored map[[2]string]report.Summary
 }
 
 func newSideReader(a *app, options report.Options, judging judgingFlags) *sideReader {
@@ -23,7 +23,7 @@ func newSideReader(a *app, options report.Options, judging judgingFlags) *sideRe
 		judging.apply(config)
 		return nil
 	}
-	return &sideReader{options, rejudger{app: a, adjust: adjust}, map[[2]string]report.Summary{}}
+	return &sideReader{options, copyScorer{app: a, adjust: adjust}, map[[2]string]report.Summary{}}
 }
 
 func (r *sideReader) close() { r.copies.close() }
@@ -45,7 +45,7 @@ func readPair(ctx context.Context, pathA, pathB string, options report.Options) 
 	return [2]report.Side{a, b}, cmp.Or(errA, errB)
 }
 
-// match finds a stored scoring that both sides have, or else judges a copy under the other's rule.
+// match finds a stored scoring that both sides have, or else scores a copy under the other's rule.
 func (r *sideReader) match(ctx context.Context, sides [2]report.Side) (_ [2]report.Side, err error) {
 	if shared := report.SharedProtocol(sides[0], sides[1]); r.options.Scoring == "" && shared != "" {
 		r.options.Notify.Infof("Using the stored scoring under the protocol %s, which both sides have.", shared)
@@ -58,16 +58,16 @@ func (r *sideReader) match(ctx context.Context, sides [2]report.Side) (_ [2]repo
 			continue
 		}
 		key := [2]string{sides[i].Run, phrase.Pairs(rules)}
-		if _, done := r.judged[key]; !done {
-			dir, err := r.copies.judgeCopy(ctx, sides[i], rules)
+		if _, done := r.scored[key]; !done {
+			dir, err := r.copies.scoreCopy(ctx, sides[i], rules)
 			if err != nil {
 				return sides, err
 			}
-			if r.judged[key], err = report.SummarizeFolder(ctx, dir, report.Options{Exclude: r.options.Exclude}); err != nil {
+			if r.scored[key], err = report.SummarizeFolder(ctx, dir, report.Options{Exclude: r.options.Exclude}); err != nil {
 				return sides, err
 			}
 		}
-		sides[i] = sides[i].Rejudged(r.judged[key], rules)
+		sides[i] = sides[i].Rejudged(r.scored[key], rules)
 	}
 	return sides, nil
 }

@@ -63,10 +63,10 @@ func (c *viewCmd) Run(ctx context.Context, a *app) error {
 	if token != "" && start.RawQuery == "" {
 		fmt.Fprintln(a.stdout, "On the first visit, add ?token= and your token to that address.")
 	}
-	copies := rejudger{app: a, adjust: a.refuseToRunCode}
+	copies := copyScorer{app: a, adjust: a.refuseToRunCode}
 	defer copies.close()
 	v := viewer.New(c.Dir, token)
-	v.JudgeCopy = copies.judgeCopy
+	v.JudgeCopy = copies.scoreCopy
 	return v.Serve(ctx, listener)
 }
 
@@ -78,7 +78,7 @@ func (a *app) refuseToRunCode(ctx context.Context, config *eval.Config) error {
 			return err
 		}
 		if task.Environment != nil {
-			return steelyard.Invalidf("To compare these runs, %s must be judged under the protocol %s, which runs its answers, and the viewer runs none. "+
+			return steelyard.Invalidf("To compare these runs, %s must be scored under the protocol %s, which runs its answers, and the viewer runs none. "+
 				"Use steelyard compare, or add that scoring to the run with: steelyard score %s -T protocol=%[2]s",
 				target.Benchmark.Name, task.Protocol, term.ShellWord(config.Out))
 		}

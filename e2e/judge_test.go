@@ -38,7 +38,7 @@ func TestASecondOpinionStandsBesideTheHeadline(t *testing.T) {
 	wantRun(t, dir, ask+" --max-cost 0.01 --judge-max-connections 1", 1, "--max-cost is $0.01")
 	wantRun(t, dir, "resume run", 1, "--max-cost is $0.01")
 	wantRun(t, dir, "resume run --max-cost 5", 0, "(1 of 4)", "judge 75.00% +50.00 j with prompt 1", "accepts 2 answers that the headline fails",
-		"1 correct That makes 4, I think. 4 It says 4.", "j at "+strings.TrimSuffix(judge.URL, "/v1")+": 3 calls", "cost at least $0.")
+		"1 correct That makes 4, I think. 4 It says 4.", "j at "+strings.TrimSuffix(judge.URL, "/v1")+": 3 calls", "over 3 calls cost $0.")
 	wantRun(t, dir, "export run", 0, `"judge_calls":[{"role":"judge","model":"j","prompt":"You are`, `"reply":"It says 8.\nVERDICT: CORRECT"`)
 	wantRun(t, dir, "export run --format csv", 0, "judge_reply", "It does not say 6.")
 	wantRun(t, dir, "export run --format html", 0, "The judge, j", "It does not say 6.")
@@ -50,7 +50,7 @@ func TestASecondOpinionStandsBesideTheHeadline(t *testing.T) {
 
 	saveFile(t, dir, "mine.csv", "\ufeffChecked on Monday;\r\n\r\nID;Verdict\r\n0;yes\r\n1; Correct\r\n2;\r\n3;WRONG\r\n;\r\n")
 	wantRun(t, dir, "report run --verdicts mine.csv", 0, "The judge agrees with you on 1 of 2 rows (50.00%, 95% interval", "accepts 1 answer that you reject",
-		"the rule agrees with you on 1 of 1 row", "differing id verdict answer target reason 3 correct 18 8")
+		"the rule agrees with you on 1 of 1 row", "differing id verdict answer target reason 3 correct ANSWER: 18 8")
 	wantRun(t, dir, "report run --verdicts mine.csv --exclude-id 3 --json", 0, `"judge": { "n": 1, "score": 1,`, `"differences": []`)
 	for content, want := range map[string]string{
 		"id,verdict\n1,maybe\n": `line 2: the verdict "maybe"`, "id,verdict\n9,yes\n": `line 2: the run has no sample "9"`, "id,mine\n1,yes\n": `no column "verdict"`,

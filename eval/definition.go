@@ -16,7 +16,7 @@ func definitionCopy(dir string, taskID int, original string) string {
 	return filepath.Join(dir, "definitions", fmt.Sprint(taskID), filepath.Base(original))
 }
 
-// keepDefinitions lets the run be judged on a machine that lacks those files.
+// keepDefinitions lets the run be scored on a machine that lacks those files.
 func (p *plan) keepDefinitions() error {
 	for _, t := range p.tasks {
 		content, err := os.ReadFile(t.benchmark.Path)

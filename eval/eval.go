@@ -8,7 +8,7 @@ import (
 
 // Run carries out a run and returns its scores.
 //
-// Samples that could not be judged make the result incomplete, and are no error.
+// Samples that could not be scored make the result incomplete, and are no error.
 // An error that matches [steelyard.ErrInvalid] is a fault in the Config or its
 // files. After any error, a Result whose Dir is set names a run that is intact
 // and can be resumed. Cancelling ctx stops the run cleanly.

@@ -11,7 +11,7 @@ import (
 type Result struct {
 	// Dir is the run's folder. It is empty if no run was begun.
 	Dir string
-	// Complete means that every row was judged.
+	// Complete means that every row has a verdict.
 	Complete bool
 	// Scores has one entry a task, in order.
 	Scores []Score

@@ -84,7 +84,7 @@ func (p *plan) openSandbox(ctx context.Context, t *task) error {
 		scoring.Overrides = appendNew(scoring.Overrides, "exec-timeout="+timeout.String())
 	}
 	if earlier := scoring.Sandbox; earlier != nil && (earlier.Fingerprint != info.Fingerprint || earlier.Timeout != timeout) {
-		steelyard.Notify(p.record.notify).Warnf("%s: the sandbox (now %s, %s), its version, its packages or its limits changed during the run (before: %s, %s); steelyard score judges every reply in one",
+		steelyard.Notify(p.record.notify).Warnf("%s: the sandbox (now %s, %s), its version, its packages or its limits changed during the run (before: %s, %s); steelyard score runs every reply in one",
 			t.stored.Benchmark, info.Isolation, info.Environment, earlier.Isolation, earlier.Environment)
 	}
 	scoring.Sandbox = &store.Sandbox{

@@ -71,7 +71,7 @@ func readDispute(ctx context.Context, run *store.Run, task store.Task, key store
 	}
 	v := row.Verdict
 	accepted, answer, reason := v.Outcome == steelyard.Correct, v.Answer, v.Explanation
-	if answer == "" && row.Response != nil {
+	if row.Response != nil && (answer == "" || task.Scoring().SecondOpinion != "") { // a second opinion is of the whole reply
 		_, answer = row.Response.Parts()
 	}
 	calls, err := run.CallsBehind(ctx, row)

@@ -83,7 +83,7 @@ func (s Side) Rejudged(judged Summary, rules Rules) Side {
 		s.rejudged[result.Benchmark], s.benchmarks[i] = s.benchmarks[i], result.Verdicts
 		if s.shortfall == nil && result.Outcomes.Error > 0 {
 			s.Status = Incomplete
-			s.shortfall = fmt.Errorf("%s of %s could not be judged under %s: %s", phrase.Plural(result.Outcomes.Error, "reply", "replies"),
+			s.shortfall = fmt.Errorf("%s of %s could not be scored under %s: %s", phrase.Plural(result.Outcomes.Error, "reply", "replies"),
 				s.Run, result.Protocol, result.Errors[0].Gist(""))
 		}
 	}

@@ -39,6 +39,9 @@ func readUsage(ctx context.Context, run *store.Run, meta store.Meta) (Usage, err
 	byJudge, err := run.JudgeSpending(ctx)
 	for _, judge := range meta.Judges {
 		if spent, called := byJudge[judge.ID]; called {
+			if len(meta.Endpoints) == 0 && total.Judges == nil && total.Unreported == total.Calls {
+				total = Usage{} // a replay's calls cost nothing, and would make the judge's cost look incomplete
+			}
 			part := usageOf(spent, judge.Price)
 			total = total.plus(part)
 			total.Judges = append(total.Judges, JudgeUsage{judge.Role, judge.Name, judge.Endpoint, part})

@@ -15,17 +15,17 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
 
-// rejudger judges temporary copies of runs under other rules, for comparisons.
-type rejudger struct {
+// copyScorer scores temporary copies of runs under other rules, for comparisons.
+type copyScorer struct {
 	app *app
-	// adjust has the last word on how a copy is judged.
+	// adjust has the last word on how a copy is scored.
 	adjust func(context.Context, *eval.Config) error
 	// root holds the copies, once there is one.
 	root string
 }
 
-// judgeCopy returns the folder of the copy, which lasts until close. Calls must not overlap.
-func (r *rejudger) judgeCopy(ctx context.Context, run report.Side, rules report.Rules) (string, error) {
+// scoreCopy returns the folder of the copy, which lasts until close. Calls must not overlap.
+func (r *copyScorer) scoreCopy(ctx context.Context, run report.Side, rules report.Rules) (string, error) {
 	if run.Status == report.Running {
 		return "", fmt.Errorf("the run in %s is still going; compare it once it has ended", run.Run)
 	}
@@ -45,17 +45,17 @@ func (r *rejudger) judgeCopy(ctx context.Context, run report.Side, rules report.
 	if err := r.adjust(ctx, &config); err != nil {
 		return "", err
 	}
-	config.Notify.Infof("Judging a copy of %s under the other side's protocol (%s).", run.Run, phrase.Pairs(rules))
+	config.Notify.Infof("Scoring a copy of %s under the other side's protocol (%s).", run.Run, phrase.Pairs(rules))
 	if config.Out, err = r.copyRun(run.Run); err != nil {
 		return "", fmt.Errorf("copy %s to a temporary folder: %w", run.Run, err)
 	}
 	if _, err := eval.Run(ctx, config); err != nil {
-		return "", fmt.Errorf("judge a copy of %s: %w", run.Run, err)
+		return "", fmt.Errorf("score a copy of %s: %w", run.Run, err)
 	}
 	return config.Out, nil
 }
 
-func (r *rejudger) copyRun(dir string) (copied string, err error) {
+func (r *copyScorer) copyRun(dir string) (copied string, err error) {
 	if r.root == "" {
 		if r.root, err = os.MkdirTemp("", "steelyard-compare-"); err != nil {
 			return "", err
@@ -75,4 +75,4 @@ func (r *rejudger) copyRun(dir string) (copied string, err error) {
 	})
 }
 
-func (r *rejudger) close() { _ = os.RemoveAll(r.root) }
+func (r *copyScorer) close() { _ = os.RemoveAll(r.root) }
