@@ -34,6 +34,10 @@ func measurements() []measurement {
 		{"scale", "ten epochs of ChartQA against one", measureScale},
 		{"ds1000", "recorded answers, against a fresh interpreter each", measureDS1000},
 		{"podman", "the first set of those answers in Podman, against the native sandbox", measurePodman},
+		{"run_code", "the service's /run_code, against a fresh interpreter each", measureRunCode},
+		{"stream", "the first set of answers through the service, against eval", measureStream},
+		{"latency", "one warm grading by library, and beside an endless loop", measureLatency},
+		{"soak", "the service's memory, open files and disk over many gradings", measureSoak},
 	}
 }
 
@@ -54,11 +58,13 @@ The rows:
 `
 
 type options struct {
-	Data    string   `required:"" type:"existingdir" placeholder:"DIR" help:"The data folder."`
-	Rows    []string `placeholder:"ROW" help:"The rows to measure (default: all)."`
-	Answers []string `placeholder:"NAME" help:"The answer sets (default: those with a NAME.verdicts.jsonl, or else all)."`
-	Every   int      `default:"1" placeholder:"N" help:"Take every Nth DS-1000 problem. Start-up then weighs more than in a full run."`
-	Limit   int      `placeholder:"N" help:"Take the first N questions of each ChartQA subset."`
+	Data     string   `required:"" type:"existingdir" placeholder:"DIR" help:"The data folder."`
+	Rows     []string `placeholder:"ROW" help:"The rows to measure (default: all)."`
+	Answers  []string `placeholder:"NAME" help:"The answer sets (default: those with a NAME.verdicts.jsonl, or else all)."`
+	Every    int      `default:"1" placeholder:"N" help:"Take every Nth DS-1000 problem. Start-up then weighs more than in a full run."`
+	Limit    int      `placeholder:"N" help:"Take the first N questions of each ChartQA subset."`
+	Programs int      `default:"100" placeholder:"N" help:"The programs of the run_code row."`
+	Gradings int      `default:"50000" placeholder:"N" help:"The gradings of the soak row. Under 25,000, the service's memory of verdicts is still filling after the first fifth."`
 
 	Steelyard   string `type:"existingfile" placeholder:"FILE" help:"The binary to measure (default: build this clone's)."`
 	Peers       string `type:"existingdir" placeholder:"DIR" help:"A folder with a virtual environment for each peer, named after it (default: install the newest releases in the cache)."`
@@ -125,8 +131,8 @@ func (o options) check() error {
 			return steelyard.Unknown("row", name, names)
 		}
 	}
-	if o.Every < 1 || o.Limit < 0 {
-		return steelyard.Invalidf("--every and --limit must be at least 1")
+	if o.Every < 1 || o.Limit < 0 || o.Programs < 1 || o.Gradings < 1 {
+		return steelyard.Invalidf("--every, --limit, --programs and --gradings must be at least 1")
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -52,6 +53,20 @@ func memory(pids []string) (total int64) {
 		_, rest, _ := strings.Cut(read("/proc/"+pid+"/smaps_rollup"), "\nPss:")
 		_, _ = fmt.Sscan(rest, &kibibytes)
 		total += kibibytes<<10 + memory(children(pid))
+	}
+	return total
+}
+
+// Holdings returns the memory and the open files of a process and its descendants.
+func Holdings(pid int) (bytes int64, files int) {
+	root := []string{strconv.Itoa(pid)}
+	return memory(root), openFiles(root)
+}
+
+func openFiles(pids []string) (total int) {
+	for _, pid := range pids {
+		entries, _ := os.ReadDir("/proc/" + pid + "/fd")
+		total += len(entries) + openFiles(children(pid))
 	}
 	return total
 }

@@ -11,3 +11,6 @@ import (
 func Measure(*exec.Cmd) (Usage, error) {
 	return Usage{}, errors.New("measuring a tree of processes needs Linux")
 }
+
+// Holdings works on Linux only.
+func Holdings(int) (bytes int64, files int) { return 0, 0 }
