@@ -38,8 +38,9 @@ type serveCmd struct {
 	Requirements string   `group:"Running code" placeholder:"FILE" help:"A requirements.txt for the environment of /run_code (default: that of the first coding benchmark)."`
 	Preload      []string `group:"Running code" placeholder:"A,B" help:"Modules to keep imported in an environment that is no benchmark's (default: numpy,pandas)."`
 
-	Machine machineFlags `embed:"" group:"Sandbox"`
-	Limits  limitFlags   `embed:"" group:"Sandbox"`
+	Judge   judgeModelFlags `embed:"" prefix:"judge-" group:"Judge"`
+	Machine machineFlags    `embed:"" group:"Sandbox"`
+	Limits  limitFlags      `embed:"" group:"Sandbox"`
 }
 
 func (*serveCmd) Help() string {
@@ -115,13 +116,15 @@ func (c *serveCmd) config(ctx context.Context, a *app) (grade.Config, error) {
 		return grade.Config{}, steelyard.Invalidf("--preload is for the environment of --requirements; a benchmark chooses what its own preloads")
 	case c.Requirements != "" && c.Machine.Python != "":
 		return grade.Config{}, steelyard.Invalidf("--requirements builds an environment, and --python names a finished one; keep one")
+	case c.Judge.PriceInput != nil || c.Judge.PriceOutput != nil:
+		return grade.Config{}, steelyard.Invalidf("the service counts no cost, so leave out the judge's prices")
 	case c.Queue != nil && *c.Queue < 1:
 		return grade.Config{}, steelyard.Invalidf("--queue must be at least 1")
 	}
 	judgingFlags{Machine: c.Machine, Limits: c.Limits}.apply(&run)
-	err := c.Data.apply(&run)
+	err := errors.Join(c.Data.apply(&run), judgeFlags{Judge: c.Judge}.apply(&run))
 	config := grade.Config{
-		Tasks: run.Tasks, SealedOnly: c.SealedOnly, Sandbox: run.Sandbox, Seed: c.Seed, Hub: run.Hub, NoCache: c.NoCache,
+		Tasks: run.Tasks, SealedOnly: c.SealedOnly, Sandbox: run.Sandbox, Judges: run.Judges, Seed: c.Seed, Hub: run.Hub, NoCache: c.NoCache,
 		CacheDir: a.cacheDir, Getenv: a.getenv, Notify: a.notify,
 	}
 	setFrom(&config.Queue, c.Queue)

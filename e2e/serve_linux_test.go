@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/steelyard-eval/steelyard/evaltest"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
@@ -139,6 +140,32 @@ func TestServeGivesChartQAsRecordedVerdicts(t *testing.T) {
 	replies := testenv.Data(t, "chartqa", "replies", "qwen2.5-vl-7b-reshaped.jsonl")
 	evalCode(t, dir, nil, append(flags, "--model", "replay:"+replies, "--no-images", "--out", "run")...)
 	startService(t, dir, flags...).expectVerdictsOfEval(dir, "run")
+}
+
+func TestServeAsksTheJudge(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{"d.csv": "id,question,answer\n1,Which city?,Paris\n", "b.yaml": "source: d.csv\nscorer: {type: judge}"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := testenv.Run(t, dir, nil, "serve", "b.yaml", "--port", "0"); got.Exit != 2 || !strings.Contains(got.Stderr, "--judge-model") {
+		t.Errorf("with no judge: %+v", got)
+	}
+	judge := evaltest.NewServer(t, func(r evaltest.Request) evaltest.Response {
+		if strings.Contains(r.Prompt(), "The capital.") {
+			return evaltest.Response{Text: "VERDICT: CORRECT"}
+		}
+		return evaltest.Response{Text: "I cannot say."}
+	})
+	s := startService(t, dir, "b.yaml", "--judge-model", "m", "--judge-api-url", judge.URL)
+	for response, want := range map[string]string{
+		"The capital.": `"outcome":"correct","value":1`, "Lyon.": `"outcome":"error","value":null,"cause":"judge"`,
+	} {
+		if got := s.ask("/v1/grade", map[string]string{"id": "1", "response": response}); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s", response, got)
+		}
+	}
 }
 
 func TestServeReplacesAWarmParentAndFinishesOnSIGTERM(t *testing.T) {

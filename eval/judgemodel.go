@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/internal/model/builtin"
@@ -27,6 +28,26 @@ type openJudge struct {
 	free bool
 	// unavailable is why the model could not be opened, if it could not.
 	unavailable error
+}
+
+// OpenJudge opens the model that config.Judges names for a role, for calls that belong to
+// no run and so are neither stored nor counted. The caller must close it.
+func OpenJudge(config Config, role string) (judge steelyard.Model, closeJudge func() error, err error) {
+	if config, err = config.withDefaults(); err != nil {
+		return nil, nil, err
+	}
+	chosen, _ := config.judge(role)
+	if strings.TrimSpace(chosen.Name) == "" {
+		return nil, nil, steelyard.Invalidf(needsJudge)
+	}
+	if err := chosen.check(); err != nil {
+		return nil, nil, err
+	}
+	opened, err := (&plan{config: config, record: newRecord(config)}).openJudge(role, chosen, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	return opened, opened.model.close, nil
 }
 
 // openJudge opens a role's model, once for all tasks. Unless new replies are sure to

@@ -20,6 +20,8 @@ import (
 // judgeMark stands before each judge's name in a protocol's.
 const judgeMark = "+judge="
 
+const needsJudge = "a second model must judge its answers; name one with eval.Judge.Name, and its server with eval.Judge.APIURL if it has no provider's prefix"
+
 // judge returns the settings for a role. One that has none of its own gets the judge's.
 func (c Config) judge(role string) (Judge, bool) {
 	if j, chosen := c.Judges[role]; chosen {
@@ -59,7 +61,7 @@ func (p *plan) appointJudges(ctx context.Context, t *task) error {
 		if !chosen && p.config.NoScore {
 			continue
 		} else if !chosen || strings.TrimSpace(settings.Name) == "" {
-			return steelyard.Invalidf("a second model must judge its answers; name one with eval.Judge.Name, and its server with eval.Judge.APIURL if it has no provider's prefix")
+			return steelyard.Invalidf(needsJudge)
 		}
 		j, err := p.openJudge(role, settings, t.asks)
 		if err != nil {

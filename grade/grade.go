@@ -1,4 +1,4 @@
-// Package grade scores answers one at a time, with no run and no model: the reward
+// Package grade scores answers one at a time, with no run: the reward
 // of a training loop. A [Grader] keeps its sandboxes warm, and gives the verdicts
 // that package eval gives.
 package grade
@@ -80,9 +80,13 @@ func (g *Grader) GradeAll(ctx context.Context, requests []Request) ([]Verdict, e
 }
 
 func (b *benchmark) grade(ctx context.Context, sample steelyard.Sample, response string) Verdict {
-	scored, err := b.scoring.Grade(ctx, sample, response)
+	scored, err := b.scoring.Grade(ctx, sample, response, b.judges)
 	if err != nil {
-		return Verdict{Outcome: steelyard.Error, Cause: store.CauseScorer, Explanation: err.Error()}
+		cause := store.CauseScorer
+		if errors.Is(err, steelyard.ErrNoVerdict) || errors.As(err, new(judgeError)) {
+			cause = store.CauseJudge
+		}
+		return Verdict{Outcome: steelyard.Error, Cause: cause, Explanation: err.Error()}
 	}
 	verdict := Verdict{Outcome: scored.Outcome, Cause: scored.Cause, Explanation: scored.Explanation, Sealed: scored.Sealed, Evidence: scored.Evidence}
 	if scored.Outcome != steelyard.Error {

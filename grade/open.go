@@ -42,7 +42,9 @@ type Config struct {
 	Queue int
 
 	// Sandbox is on this machine, so its Temporal fields must be empty.
-	Sandbox  eval.Sandbox
+	Sandbox eval.Sandbox
+	// Judges are asked anew for each response, and their cost is not counted.
+	Judges   map[string]eval.Judge
 	Seed     *int64
 	Hub      string
 	NoCache  bool
@@ -56,9 +58,11 @@ type Config struct {
 type Grader struct {
 	benchmarks []*benchmark
 	sandboxes  []*sandbox
-	queue      queue
-	timeout    time.Duration
-	closeOnce  func() error
+	// judges is by role.
+	judges    map[string]*judge
+	queue     queue
+	timeout   time.Duration
+	closeOnce func() error
 }
 
 // Open reads the benchmarks' problems, and returns once their sandboxes are warm.
@@ -109,6 +113,9 @@ func (g *Grader) open(ctx context.Context, config Config) error {
 			return fmt.Errorf("%s: %w", b.name, err)
 		}
 	}
+	if err := g.openJudges(config); err != nil {
+		return err
+	}
 	if config.Environment != nil {
 		if _, err := g.openSandbox(ctx, config, *config.Environment, ""); err != nil {
 			return err
@@ -116,6 +123,9 @@ func (g *Grader) open(ctx context.Context, config Config) error {
 	}
 	for _, b := range g.benchmarks {
 		b.scoring = &run.Scoring{Scorer: b.task.Scorer, Reference: b.task.Reference, NoCache: config.NoCache}
+		if len(b.judges) > 0 { // a model's verdict on the reference says nothing of the environment
+			b.scoring.Reference = nil
+		}
 		if b.task.Environment == nil {
 			continue
 		}
@@ -155,6 +165,9 @@ func (g *Grader) close() error {
 	var errs []error
 	for _, box := range g.sandboxes {
 		errs = append(errs, box.Close())
+	}
+	for _, j := range g.judges {
+		errs = append(errs, j.close())
 	}
 	for _, b := range g.benchmarks {
 		if b.data.Close != nil {

@@ -71,6 +71,7 @@ type benchmark struct {
 	samples    map[string]steelyard.Sample
 	sealedOnly bool
 	scoring    *run.Scoring
+	judges     map[string]steelyard.Model
 }
 
 func (b *benchmark) load(ctx context.Context, config Config, target eval.Task) (err error) {
@@ -127,9 +128,6 @@ func (b *benchmark) configure(ctx context.Context, config Config, target eval.Ta
 		Params: params, Seed: *config.Seed, DataPath: target.Data, Hub: config.Hub,
 		CacheDir: config.CacheDir, Getenv: config.Getenv, Notify: config.Notify,
 	})
-	if err == nil && len(b.task.Roles) > 0 {
-		return steelyard.Invalidf("its scorer asks a model (%s), which a grader does not call; use steelyard eval, or a scorer that is a rule", strings.Join(b.task.Roles, ", "))
-	}
 	return err
 }
 

@@ -85,8 +85,8 @@ func (p *pipeline) scoreRow(ctx context.Context, row *store.Row) {
 }
 
 // Grade scores a reply that belongs to no run, just as a run would.
-func (s *Scoring) Grade(ctx context.Context, sample steelyard.Sample, reply string) (store.Verdict, error) {
-	return s.verdict(ctx, store.Row{ID: sample.ID, Sample: sample, Response: &store.Response{Text: reply, Stop: steelyard.StopFinished}}, nil)
+func (s *Scoring) Grade(ctx context.Context, sample steelyard.Sample, reply string, models map[string]steelyard.Model) (store.Verdict, error) {
+	return s.verdict(ctx, store.Row{ID: sample.ID, Sample: sample, Response: &store.Response{Text: reply, Stop: steelyard.StopFinished}}, models)
 }
 
 // verdict scores a response without its reasoning.
