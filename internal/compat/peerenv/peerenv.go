@@ -1,4 +1,4 @@
-// Package peerenv installs evalscope and Inspect, for the tests and measurements
+// Package peerenv installs other tools, such as Inspect, for the tests and measurements
 // that hold Steelyard against them. Each gets a virtual environment of its own:
 // in a shared one, their pins conflict and the installer picks old releases.
 package peerenv
@@ -20,14 +20,20 @@ type Peer string
 const (
 	Evalscope Peer = "evalscope"
 	Inspect   Peer = "inspect"
+	TRL       Peer = "trl"
+	Verl      Peer = "verl"
 )
 
 // packages are those whose releases decide the peer's verdicts.
 func (p Peer) packages() []string {
-	if p == Inspect {
+	switch p {
+	case Inspect:
 		return []string{"inspect-ai", "inspect-evals"}
+	case Verl:
+		return []string{"verl", "sandbox-fusion"}
+	default:
+		return []string{string(p)}
 	}
-	return []string{"evalscope"}
 }
 
 // Env is an installed peer.
