@@ -87,7 +87,7 @@ func TestSealingChangesNothingForAnHonestAnswer(t *testing.T) {
 	for code, want := range map[string]string{
 		"result = sorted(a)":                  "",
 		"result = sorted(a, key=lambda x: x)": "constraint",
-		"print('hm'); result = a":             "wrong_values",
+		"a[2:] and print('hm'); result = a":   "wrong_values",
 		"result = iter(a)":                    "wrong_type_or_shape",
 		"b = sorted(a)":                       "result_not_set",
 		"result = (":                          "syntax",
