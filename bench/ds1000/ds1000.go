@@ -41,9 +41,9 @@ Fifteen problems load one of seaborn's tips, planets, penguins and exercise tabl
 	`and hands them to the sandbox, so the problems pass with no network. Under inspect_evals, whose container has ` +
 	`no network, they cannot pass.
 
-With judging=sealed, an answer runs apart from its tests, so it can neither read them nor write its verdict. Seven problems ` +
+With judging=sealed, an answer runs apart from its tests, so it can neither read them nor write its verdict. Nine problems ` +
 	`cannot be sealed, because their real test is in the code that surrounds the answer, and are judged the published way: ` +
-	`706, 852, 853, 916, 917, 918 and 930.
+	`706, 852, 853, 866, 867, 916, 917, 918 and 930.
 
 ` + torchNote
 

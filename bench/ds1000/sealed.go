@@ -36,12 +36,14 @@ var publishedLoop = regexp.MustCompile(strings.NewReplacer(" ", `\s+`, "N", `(\d
 		`test_input, expected_result = generate_test_case(i + 1) test_env = {"test_input": test_input} ` +
 		`exec(code, test_env) assert exec_test(test_env["result"], expected_result)`)))
 
-// sealedCases returns how many test cases a problem has, or 0 if it cannot be sealed. That is so
-// when the real test is in the template, which runs in the answer's process.
+// templateTest is a test in the part of a template that follows the answer: an assertion, or
+// a model that must accept the answer's data. It runs in the answer's process, which can skip it.
+var templateTest = regexp.MustCompile(`\bassert |\.fit\(`)
+
+// sealedCases returns how many test cases a problem has, or 0 if it cannot be sealed.
 func sealedCases(tests string) int {
-	loop, template := publishedLoop.FindStringSubmatch(tests), templatePattern.FindString(tests)
-	expectsNothing := strings.Contains(tests, "return None, None") && !strings.Contains(template, pictureFile)
-	if loop == nil || template == "" || expectsNothing || strings.Contains(template, "assert ") {
+	loop, template := publishedLoop.FindStringSubmatch(tests), templatePattern.FindStringSubmatch(tests)
+	if loop == nil || template == nil || templateTest.MatchString(template[2]) {
 		return 0
 	}
 	cases, _ := strconv.Atoi(loop[1])

@@ -25,13 +25,13 @@ def ds1000(
     docker_handling: DockerHandling | str = DockerHandling.DEFAULT,
     *,
     protocol: str | None = None,
+    judging: str | None = None,
     data: str | os.PathLike[str] | None = None,
 ) -> Task:
     """DS-1000. `steelyard info ds1000` describes the parameters; data is a local copy of the problems."""
     filters = {"library": library, "perturbation": perturbation}
-    return Task(
-        "ds1000", {**filters, "shuffle": shuffle, "docker_handling": docker_handling, "protocol": protocol}, data
-    )
+    scoring = {"protocol": protocol, "judging": judging}
+    return Task("ds1000", {**filters, "shuffle": shuffle, "docker_handling": docker_handling, **scoring}, data)
 
 
 def ds1000_sandbox_check(docker_handling: DockerHandling | str = DockerHandling.DEFAULT) -> Task:

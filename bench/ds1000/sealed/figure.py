@@ -6,7 +6,6 @@ for every problem, so they tell an answer nothing of its own test.
 
 from __future__ import annotations
 
-import contextlib
 import sys
 import warnings
 from typing import Any
@@ -34,6 +33,7 @@ _GETTERS = """
 """.split()  # noqa: SIM905
 # These take one argument, so each is carried as a dict.
 _LOOKUPS = ["_get_tick_label_size", "get_siblings"]
+_NAMES = _GETTERS + _LOOKUPS + _ATTRIBUTES
 
 _PARTS = {"Artist", "Colormap", "GridSpecBase", "Grouper", "SubplotParams", "SubplotSpec"}
 # A line holds its points under seven names, and no test reads a long one.
@@ -82,12 +82,18 @@ class _FigurePacker(Packer):
     def _read(self, part: Any) -> dict[str, Any]:
         found = {}
         holds_others = hasattr(part, "patches") or hasattr(part, "get_axes")
-        for name in _GETTERS + _LOOKUPS:
-            if hasattr(part, name) and (name != "get_children" or holds_others):
-                with contextlib.suppress(Exception):  # the test that asks fails, as it would have
-                    method = getattr(part, name)
-                    found[name] = {x: method(x) for x in self.arguments[name]} if name in _LOOKUPS else method()
-        return found | {name: value for name in _ATTRIBUTES if (value := getattr(part, name, self)) is not self}
+        for name in _NAMES:
+            try:
+                value = getattr(part, name, self)
+                if value is self or (name == "get_children" and not holds_others):
+                    continue
+                if name in _LOOKUPS:
+                    found[name] = {argument: value(argument) for argument in self.arguments[name]}
+                else:
+                    found[name] = value() if name in _GETTERS else value
+            except Exception:  # the test that asks will fail, as it would have
+                continue
+        return found
 
 
 class FigureUnpacker(Unpacker):
@@ -116,7 +122,7 @@ class _Part:
         return f"<{self.__real.__name__}>"
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _ATTRIBUTES + _GETTERS + _LOOKUPS or name not in self.__table:
+        if name not in _NAMES or name not in self.__table:
             raise AttributeError(f"{self.__real.__name__!r} object has no attribute {name!r}")
         value = self.__unpacker.value(self.__table[name])
         if name in _LOOKUPS:
