@@ -137,10 +137,9 @@ func newGridPart(g report.Grid, column *report.Column, anchor string) gridPart {
 	}
 
 	tested = slices.DeleteFunc(tested, func(cell gridCell) bool { return len(cell.Difference.Causes) == 0 })
-	x := causeAxis(tested)
 	for _, cell := range tested {
 		const mostOpen = 4
-		causes := plotCauses(cell.Cell, x).of(part.Name+", "+cell.Name, func(w io.Writer) error { return export.CausesCSV(w, cell.Cell) })
+		causes := plotCauses(cell.Cell).of(part.Name+", "+cell.Name, func(w io.Writer) error { return export.CausesCSV(w, cell.Cell) })
 		part.Accounts = append(part.Accounts, account{cell, render.Reason(cell.Difference.Contrast, "It"), causes, len(tested) <= mostOpen})
 	}
 	return part
@@ -187,20 +186,14 @@ func plotDifferences(column *report.Column, tested []gridCell) rowPlot {
 	return plot
 }
 
-// causeAxis is shared by a column's runs, so that their bars compare.
-func causeAxis(tested []gridCell) axis {
-	lost, gained := 0.01, 0.0
-	for _, cell := range tested {
-		for _, shift := range render.ChiefShifts(cell.Difference.Causes) {
-			lost, gained = max(lost, shift.Lost), max(gained, shift.Gained)
-		}
+func plotCauses(cell *report.Cell) rowPlot {
+	shifts, lost, gained := render.ChiefShifts(cell.Difference.Causes), 0.01, 0.0
+	for _, shift := range shifts {
+		lost, gained = max(lost, shift.Lost), max(gained, shift.Gained)
 	}
-	return newAxis(-lost, gained, 4)
-}
-
-func plotCauses(cell *report.Cell, x axis) rowPlot {
+	x := newAxis(-lost, gained, 4)
 	plot := rowPlot{Title: "Points lost and gained, by cause", Unit: "against " + cell.Difference.Against, Ticks: x.ticks(1, "")}
-	for _, shift := range render.ChiefShifts(cell.Difference.Causes) {
+	for _, shift := range shifts {
 		zero := x.place(0)
 		plot.Rows = append(plot.Rows, plotRow{
 			Label: phrase.Words(shift.Cause), Note: render.Where(shift), Value: phrase.Points(shift.Net() / 100),
