@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -208,6 +209,7 @@ func contrastOn(benchmark string, a, b Side) Contrast {
 	c := pair(a.verdictsOn(benchmark), b.verdictsOn(benchmark))
 	c.Differences = differingSettings(a, b, benchmark)
 	c.Notes = slices.Concat(c.Differences, c.Notes)
+	c.noteFormat()
 	c.noteRejudging("A", a)
 	c.noteRejudging("B", b)
 	return c
@@ -299,4 +301,31 @@ func (c *Contrast) test(a, b *Verdicts, pairs []samplePair) {
 func (u Unpaired) String() string {
 	return phrase.List(phrase.Counted(u.Changed, "whose data changed"), phrase.Counted(u.OnlyInA, "only in A"),
 		phrase.Counted(u.OnlyInB, "only in B"), phrase.Counted(u.Unjudged, "not judged in both"))
+}
+
+// noteFormat speaks up when a difference says more about how the answers were
+// written than about whether they were right.
+func (c *Contrast) noteFormat() {
+	loser, name := c.sides[1], "B"
+	if c.Delta > 0 {
+		loser, name = c.sides[0], "A"
+	}
+	unread := map[store.Key]bool{}
+	for _, entry := range loser.Entries {
+		if entry.Class.Outcome == steelyard.Unparsed || entry.Class.Cause == "format" {
+			unread[entry.Key] = true
+		}
+	}
+	lost, toFormat := 0, 0
+	for _, flip := range c.Flips {
+		if flip.Gained == (c.Delta > 0) {
+			if lost++; flip.Gained && unread[flip.A] || !flip.Gained && unread[flip.B] {
+				toFormat++
+			}
+		}
+	}
+	if c.Significant() && 2*toFormat > lost {
+		c.Notes = append(c.Notes, fmt.Sprintf("The cause is mostly format: in %s of the %s samples that %s lost, the protocol's rule could not read the answer. "+
+			"Replies that were written for another protocol's prompt do that.", phrase.Count(toFormat), phrase.Count(lost), name))
+	}
 }

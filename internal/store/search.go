@@ -3,26 +3,40 @@ package store
 import (
 	"context"
 	"database/sql"
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 )
 
-// longestSearch is the most bytes that [Run.Search] looks for.
-const longestSearch = 1000
+// The most that [Run.Search] looks for.
+const (
+	longestSearch = 1000
+	mostTerms     = 40
+)
 
-// Search finds a task's rows whose id is the text, or whose question, target,
-// response or explanation holds it. ASCII letters match in either case.
+// searchTerm is a phrase in double quotes, or a word.
+var searchTerm = regexp.MustCompile(`"[^"]+"|\S+`)
+
+// Search finds a task's rows whose id is the text, or that hold each of its terms in
+// their question, target, response or explanation. ASCII letters match in either case.
 func (r *Run) Search(ctx context.Context, task Task, text string) (map[Key]bool, error) {
-	if len(text) > longestSearch {
-		return nil, steelyard.Invalidf("a search may be %d bytes long at most", longestSearch)
+	terms := searchTerm.FindAllString(text, -1)
+	if len(text) > longestSearch || len(terms) > mostTerms {
+		return nil, steelyard.Invalidf("a search may have %d bytes and %d words at most", longestSearch, mostTerms)
 	}
-	pattern := "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(text) + "%"
+	args, holdsAll := []any{task.Current, task.ID, task.Epochs, task.leftOut(), text}, "true"
+	for _, term := range terms {
+		if phrase := strings.Trim(term, `"`); phrase != "" {
+			term = phrase
+		}
+		args = append(args, "%"+strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(term)+"%")
+		holdsAll += fmt.Sprintf(` AND (t.body ->> '$.question' LIKE ?%[1]d ESCAPE '\' OR t.body ->> '$.target' LIKE ?%[1]d ESCAPE '\'
+			OR r.text LIKE ?%[1]d ESCAPE '\' OR v.explanation LIKE ?%[1]d ESCAPE '\')`, len(args))
+	}
 	keys, err := collect(ctx, r, func(rows *sql.Rows, key *Key) error { return rows.Scan(&key.Sample, &key.Epoch) },
-		`SELECT s.key, e.n`+rowSource+` AND (s.id = ?5
-			OR t.body ->> '$.question' LIKE ?6 ESCAPE '\' OR t.body ->> '$.target' LIKE ?6 ESCAPE '\'
-			OR r.text LIKE ?6 ESCAPE '\' OR v.explanation LIKE ?6 ESCAPE '\')`,
-		task.Current, task.ID, task.Epochs, task.leftOut(), text, pattern)
+		`SELECT s.key, e.n`+rowSource+` AND (s.id = ?5 OR `+holdsAll+`)`, args...)
 	found := map[Key]bool{}
 	for _, key := range keys {
 		found[key] = true

@@ -29,15 +29,18 @@ func describeSide(s report.Side) string {
 }
 
 // Conclusion says in a sentence what the comparison shows.
-func Conclusion(c report.Contrast) string {
+func Conclusion(c report.Contrast) string { return ConclusionAbout(c, "A", "B") }
+
+// ConclusionAbout is [Conclusion] with the runs' names.
+func ConclusionAbout(c report.Contrast, a, b string) string {
 	size := fmt.Sprintf("%.2f points", 100*math.Abs(c.Delta))
 	switch {
 	case c.N == 0:
 		return "No sample is judged in both runs."
 	case c.Significant() && c.Delta > 0:
-		return "B is better than A, by " + size + "."
+		return b + " is better than " + a + ", by " + size + "."
 	case c.Significant():
-		return "B is worse than A, by " + size + "."
+		return b + " is worse than " + a + ", by " + size + "."
 	case c.Gained+c.Lost == 0:
 		return "The runs agree on every sample."
 	case c.SamplesNeeded == 0:

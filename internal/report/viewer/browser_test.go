@@ -113,12 +113,37 @@ func TestSlowBrowser(t *testing.T) {
 		b.await(`!document.querySelector(".pill.running") && document.querySelector("[name=a][value=live]:checked:focus")`)
 	})
 
+	run("after Back the menus show the list's filters", func(b browser) {
+		b.do(chromedp.Navigate(s.URL + "/runs/new/samples?outcome=wrong"))
+		b.await(`(document.querySelector("#outcome").value = "correct", document.querySelector(".filters").requestSubmit(), true)`)
+		b.await(`location.search == "?outcome=correct" && (history.back(), true)`)
+		b.await(`location.search == "?outcome=wrong" && document.querySelector("#outcome").value == "wrong"`)
+	})
+
+	run("a live list stays fresh while a search is typed", func(b browser) {
+		w := reporttest.Run{Samples: reporttest.Marks("c .")}.Start(b, filepath.Join(dir, "typing"))
+		b.do(chromedp.Navigate(s.URL+"/runs/typing/samples"), chromedp.KeyEvent("/"), chromedp.KeyEvent("abc"))
+		b.await(`document.activeElement.value == "abc" && document.querySelector("tbody .pill.waiting") && !document.querySelector(".pill.error")`)
+		w.PutVerdict(1, store.Key{Sample: 2, Epoch: 1}, store.Verdict{Score: steelyard.Score{Outcome: steelyard.Correct}})
+		if err := w.Close(); err != nil {
+			b.Fatal(err)
+		}
+		b.await(`!document.querySelector(".pill.waiting") && document.activeElement.value == "abc"`)
+	})
+
+	run("a group leads to its flips, and a flip shows its whole chart", func(b browser) {
+		b.do(chromedp.Navigate(s.URL+"/compare?a=old&b=new"), chromedp.Click(chromedp.CSS(`.forest a[href*="group="]`)))
+		b.await(`location.search.includes("group=") && scrollY > 0`)
+		b.do(chromedp.Click(chromedp.CSS("#flips tbody th a")))
+		b.await(`document.images[0]?.getBoundingClientRect().bottom < innerHeight`)
+	})
+
 	const sound = `!window.hacked && document.documentElement.scrollWidth <= 375 && [...document.images].every(image => image.naturalWidth > 0)`
 	run("every page fits a phone and runs no reply", func(b browser) {
 		b.do(chromedp.EmulateViewport(375, 700))
 		hostileSample := "/runs/odd%2Fc/sample?id=" + url.QueryEscape(reporttest.Hostile)
 		for _, path := range []string{
-			"/", "/runs/new", "/runs/new/samples", "/runs/new/sample?id=0", "/compare?a=old&b=new",
+			"/", "/grid", "/runs/new", "/runs/new/samples", "/runs/new/sample?id=0", "/compare?a=old&b=new",
 			"/runs/odd%2Fc", "/runs/odd%2Fc/samples", hostileSample + "0", hostileSample + "1", hostileComparison,
 			matches(`href="(/compare/sample[^"]*)"`, s.get(hostileComparison, 200))[0],
 		} {

@@ -21,8 +21,11 @@ type runPair struct {
 	Contrast   report.Contrast
 	Here       address
 	Benchmarks []link
-	// Flips are those that the request asks to see.
-	flips []report.Flip
+	// Notes are about the runs as wholes.
+	Notes []string
+	// flips are those that the request asks to see, and counts has the group's by direction.
+	flips  []report.Flip
+	counts map[string]int
 }
 
 type side struct {
@@ -42,7 +45,7 @@ func (v *Viewer) aboutPair(r *http.Request, build func(runPair) (page, error)) (
 	if query.Get("a") == "" || query.Get("b") == "" {
 		return page{}, steelyard.Invalidf("Pick one run as A and one as B in the list of runs.")
 	}
-	d := runPair{Sides: [2]side{{Letter: "A"}, {Letter: "B"}}, Here: address{path: "/compare"}.keeping(query, "a", "b", "benchmark", "scoring", "show")}
+	d := runPair{Sides: [2]side{{Letter: "A"}, {Letter: "B"}}, Here: address{path: "/compare"}.keeping(query, "a", "b", "benchmark", "scoring", "show", "group")}
 	for i, name := range []string{"a", "b"} {
 		run, err := v.index.open(r.Context(), query.Get(name), query.Get("scoring"))
 		if err != nil {
@@ -83,9 +86,11 @@ func (v *Viewer) aboutPair(r *http.Request, build func(runPair) (page, error)) (
 			return page{}, err
 		}
 	}
+	d.counts = map[string]int{}
+	d.chooseFlips()
 	p, err := build(d)
 	a, b := d.Sides[0].Subject, d.Sides[1].Subject
-	p.Title, p.Live = p.Title+a.Name+" against "+b.Name, a.Summary.Status == report.Running || b.Summary.Status == report.Running
+	p.Title, p.Live = p.Title+a.Name+" against "+b.Name, a.Summary.Status != report.Complete || b.Summary.Status != report.Complete
 	return p, err
 }
 
@@ -122,13 +127,46 @@ func (d *runPair) compare(sides [2]report.Side) error {
 			d.Benchmarks = append(d.Benchmarks, link{c.Benchmark, d.Here.With("benchmark", c.Benchmark), i == at})
 		}
 	}
-	for _, flip := range d.Contrast.Flips {
-		if show := d.Here.Get("show"); show == "" || flip.Gained == (show == "gained") {
-			d.flips = append(d.flips, flip)
+	if d.Here.Get("a") == d.Here.Get("b") || report.SameRun(sides[0].Run, sides[1].Run) {
+		d.Notes = append(d.Notes, "This is one run compared with itself, so there can be no difference. Pick another run as A or B.")
+	}
+	for i, s := range d.Sides {
+		for _, result := range s.run.summary.Results {
+			if !slices.ContainsFunc(comparison.Results, func(c report.Contrast) bool { return c.Benchmark == result.Benchmark }) {
+				d.Notes = append(d.Notes, fmt.Sprintf("%s is left out, because %s has no result on it.", result.Benchmark, d.Sides[1-i].run.cached.name))
+			}
 		}
 	}
 	return nil
 }
+
+// chooseFlips keeps those of the group and the direction that were asked for.
+func (d *runPair) chooseFlips() {
+	group, verdicts := d.Here.Get("group"), d.Sides[1].Subject.Result.Verdicts
+	inGroup := map[string]bool{}
+	for i, entry := range verdicts.Entries {
+		inGroup[verdicts.ID(i)] = group == "" || slices.Contains(traits(entry.Class.Groups), group)
+	}
+	for _, flip := range d.Contrast.Flips {
+		if !inGroup[flip.ID] {
+			continue
+		}
+		direction := "lost"
+		if flip.Gained {
+			direction = "gained"
+		}
+		d.counts[direction]++
+		if show := d.Here.Get("show"); show == "" || show == direction {
+			d.flips = append(d.flips, flip)
+		}
+	}
+}
+
+// list is the comparison, scrolled to the samples that flipped.
+func (d runPair) list() address { return d.Here.at("flips") }
+
+// AllGroups is that list with no group chosen.
+func (d runPair) AllGroups() address { return d.list().With("group", "") }
 
 func (d runPair) flipAddress(flip report.Flip) address {
 	return d.Here.below("sample").With("id", flip.ID)
@@ -140,13 +178,15 @@ func (d runPair) Swapped() address { return d.Here.With("a", d.Here.Get("b"), "b
 // Choices narrows the list of flipped samples.
 func (d runPair) Choices() []link {
 	choice := func(text, show string, n int) link {
-		return link{text + " " + phrase.Count(n), d.Here.With("show", show), d.Here.Get("show") == show}
+		return link{text + " " + phrase.Count(n), d.list().With("show", show), d.Here.Get("show") == show}
 	}
-	return []link{choice("All", "", len(d.Contrast.Flips)), choice("Gained", "gained", d.Contrast.Gained), choice("Lost", "lost", d.Contrast.Lost)}
+	gained, lost := d.counts["gained"], d.counts["lost"]
+	return []link{choice("All", "", gained+lost), choice("Gained", "gained", gained), choice("Lost", "lost", lost)}
 }
 
 type differenceRow struct {
 	Name string
+	To   address
 	report.Paired
 	Mark mark
 }
@@ -171,7 +211,7 @@ func (v *Viewer) comparePage(r *http.Request) (page, error) {
 		body := compareBody{runPair: d}
 		body.plot()
 		var flips []report.Flip
-		flips, body.Steps = paginate(d.flips, d.Here, r.URL.Query())
+		flips, body.Steps = paginate(d.flips, d.list(), r.URL.Query())
 		for _, flip := range flips {
 			a, errA := d.Sides[0].run.Row(r.Context(), d.Sides[0].task(), flip.A)
 			b, errB := d.Sides[1].run.Row(r.Context(), d.Sides[1].task(), flip.B)
@@ -192,8 +232,12 @@ func (b *compareBody) plot() {
 		}
 	}
 	x := differenceAxis(differences)
-	row := func(_, group string, p report.Paired) differenceRow {
-		return differenceRow{cmp.Or(group, "(none)"), p, x.differenceMark(p.Difference)}
+	row := func(grouping, group string, p report.Paired) differenceRow {
+		to := b.AllGroups()
+		if grouping != "" {
+			to = to.With("group", trait(grouping, group))
+		}
+		return differenceRow{cmp.Or(group, "(none)"), to, p, x.differenceMark(p.Difference)}
 	}
 	b.Overall, b.Sections, b.Ticks = row("", "All samples", b.Contrast.Paired), sections(b.Contrast.Groups, row), x.ticks(100, "")
 }
@@ -213,7 +257,7 @@ func (v *Viewer) flipPage(r *http.Request) (page, error) {
 		if at < 0 {
 			return page{}, notFound(fmt.Sprintf("Sample %q is not among those on which these runs differ.", id))
 		}
-		body := flipBody{runPair: d, Flip: d.flips[at], Steps: stepAround(d.flips, at, true, d.Here, d.flipAddress)}
+		body := flipBody{runPair: d, Flip: d.flips[at], Steps: stepAround(d.flips, at, true, d.list(), d.flipAddress)}
 		for i, key := range []store.Key{body.Flip.A, body.Flip.B} {
 			s := &body.Sides[i]
 			var err error

@@ -26,6 +26,7 @@ type gridBody struct {
 
 type gridRow struct {
 	Name   string
+	To     address
 	Traits []render.Fact
 	// Cells has one for each column. Its Cell is nil where the run has no result.
 	Cells []gridCell
@@ -34,6 +35,7 @@ type gridRow struct {
 type gridCell struct {
 	*report.Cell
 	Role, Tone string
+	To         address
 	// Cause is set for a run that is significantly worse.
 	Cause string
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/url"
 	"strconv"
+	"strings"
 )
 
 // address is a page and its query. The zero value leads nowhere, which is how
@@ -11,6 +12,8 @@ import (
 type address struct {
 	path  string
 	query url.Values
+	// section is the id of the part of the page to scroll to.
+	section string
 }
 
 func runAddress(name string) address { return address{path: "/runs/" + url.PathEscape(name)} }
@@ -24,7 +27,13 @@ func (a address) With(pairs ...string) address {
 			query.Del(pairs[i])
 		}
 	}
-	return address{a.path, query}
+	a.query = query
+	return a
+}
+
+func (a address) at(section string) address {
+	a.section = section
+	return a
 }
 
 // keeping copies these names from a request's query.
@@ -60,7 +69,7 @@ func (a address) String() string {
 	if a.path == "" {
 		return ""
 	}
-	return withQuery(a.path, a.query)
+	return strings.TrimSuffix(withQuery(a.path, a.query)+"#"+a.section, "#")
 }
 
 func withQuery(path string, query url.Values) string {

@@ -59,7 +59,7 @@ func (v *Viewer) aboutRun(r *http.Request, tab string, build func(*openRun, subj
 	}
 	s.Tabs = []link{{"Overview", s.Here, tab == "Overview"}, {"Samples", s.Here.Samples(), tab == "Samples"}}
 	p, err := build(run, s)
-	p.Title, p.Live = cmp.Or(p.Title, tab)+" · "+s.Name, s.Summary.Status == report.Running
+	p.Title, p.Live = cmp.Or(p.Title, tab)+" · "+s.Name, s.Summary.Status != report.Complete // it may be resumed
 	return p, err
 }
 
@@ -81,19 +81,18 @@ type segment struct {
 func (s subject) Segments() []segment {
 	var segments []segment
 	from := 0.0
-	add := func(name string, n int, outcome steelyard.Outcome) {
+	add := func(outcome steelyard.Outcome, n int) {
 		share := float64(n) / float64(max(1, s.Result.N))
-		segments = append(segments, segment{name, n, from, share, s.Here.Samples("outcome", string(outcome))})
+		segments = append(segments, segment{string(outcome), n, from, share, s.Here.Samples("outcome", string(outcome))})
 		from += share
 	}
-	// Shown as errors, the rows that a healthy run has yet to reach would alarm.
-	outcomes, waiting := s.Result.Outcomes, s.Result.Waiting()
-	outcomes.Error -= waiting
+	outcomes := s.Result.Outcomes
+	outcomes.Error -= s.Result.Waiting()
 	for _, count := range outcomes.All() {
-		add(string(count.Outcome), count.N, count.Outcome)
+		add(count.Outcome, count.N)
 	}
-	if waiting > 0 {
-		add("waiting", waiting, steelyard.Error)
+	if n := s.Result.Waiting(); n > 0 {
+		add(waiting, n)
 	}
 	return segments
 }
@@ -158,16 +157,13 @@ type lossRow struct {
 // Losses lists where the points went.
 func (s subject) Losses() []lossRow { return s.lossRows(s.Result.Diagnosis.Causes) }
 
-// Errors lists why rows are not judged.
-func (s subject) Errors() []lossRow { return s.lossRows(s.Result.Errors) }
-
 func (s subject) lossRows(causes []report.Cause) []lossRow {
 	var rows []lossRow
 	for _, cause := range render.Chief(causes) {
 		row := func(name string, loss report.Loss, to address, illustrated bool) lossRow {
 			r := lossRow{Loss: loss, Name: name, To: to, Share: loss.Points / causes[0].Points}
 			if gist := loss.Gist(cause.Cause); illustrated && gist != "" {
-				r.Gist, r.ExampleTo = gist, address{s.Here.path, to.query}.Sample(loss.Examples[0].ID, loss.Examples[0].Epoch)
+				r.Gist, r.ExampleTo = gist, address{path: s.Here.path, query: to.query}.Sample(loss.Examples[0].ID, loss.Examples[0].Epoch)
 			}
 			return r
 		}

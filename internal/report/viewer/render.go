@@ -32,8 +32,9 @@ var templates = sync.OnceValue(func() *template.Template {
 		"pointsInterval": phrase.PointsInterval, "pValue": phrase.PValue, "count": phrase.Count[int],
 		"words": phrase.Words, "pairs": phrase.Pairs, "duration": phrase.Duration,
 		"progress": render.Progress, "resultFacts": render.ResultFacts, "runFacts": render.RunFacts, "runCaveats": render.RunCaveats,
-		"remark": render.Remark, "conclusion": render.Conclusion, "contrastCaveats": render.ContrastCaveats,
-		"text": visible, "line": term.Line, "python": highlightPython, "numbered": numberLines, "href": href, "along": along, "model": shortModel,
+		"remark": render.Remark, "conclusion": render.ConclusionAbout, "reason": render.Reason, "corrections": render.Corrections,
+		"contrastCaveats": render.ContrastCaveats,
+		"text":            visible, "line": term.Line, "python": highlightPython, "numbered": numberLines, "href": href, "along": along, "model": shortModel,
 		"checkResult": render.CheckResult, "offset": func(start, step, n int) int { return start + step*n },
 		"date": func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04") },
 	}).ParseFS(templateFiles, "templates/*.html"))

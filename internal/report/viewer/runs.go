@@ -18,6 +18,25 @@ type runRow struct {
 	Result  report.Result
 }
 
+// board is the runs whose scores measure one thing.
+type board struct {
+	Name string
+	Rows []runRow
+}
+
+// Boards keeps each protocol's runs together, in the order of the rows.
+func (b runsBody) Boards() (boards []board) {
+	for _, row := range b.Rows {
+		name := row.Result.Board()
+		i := slices.IndexFunc(boards, func(b board) bool { return b.Name == name })
+		if i < 0 {
+			i, boards = len(boards), append(boards, board{Name: name})
+		}
+		boards[i].Rows = append(boards[i].Rows, row)
+	}
+	return boards
+}
+
 // Mark plots the score.
 func (r runRow) Mark() mark { return scoreMark(r.Result.Estimate) }
 

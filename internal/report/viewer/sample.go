@@ -77,7 +77,7 @@ func (v *Viewer) samplePage(r *http.Request) (page, error) {
 		})
 		if s.Result.Epochs > 1 {
 			for i, entry := range verdicts.Entries[first:][:s.Result.Epochs] {
-				body.Epochs = append(body.Epochs, epochLink{link{strconv.Itoa(i + 1), here.Sample(id, i+1), i+1 == epoch}, entry.Class.Outcome})
+				body.Epochs = append(body.Epochs, epochLink{link{strconv.Itoa(i + 1), here.Sample(id, i+1), i+1 == epoch}, shownOutcome(entry.Class.Outcome, entry.Class.Cause)})
 			}
 		}
 		body.Answer, err = run.answer(ctx, verdicts.Task, verdicts.Entries[at].Key)

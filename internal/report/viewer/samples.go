@@ -25,8 +25,8 @@ const failed = "not_correct"
 func facets() []facet {
 	return []facet{
 		{"outcome", "Outcome", func(c *report.Class) []string {
-			if c.Outcome == steelyard.Correct {
-				return []string{string(c.Outcome)}
+			if outcome := shownOutcome(c.Outcome, c.Cause); outcome == steelyard.Correct || outcome == waiting {
+				return []string{string(outcome)}
 			}
 			if report.IsPartial(c.Value) {
 				return []string{string(c.Outcome), failed, "partial_credit"}

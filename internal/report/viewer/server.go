@@ -40,6 +40,7 @@ func New(dir, token string) *Viewer {
 	mux.Handle("GET /runs/{run}/samples", servePage(v.samplesPage))
 	mux.Handle("GET /runs/{run}/sample", servePage(v.samplePage))
 	mux.HandleFunc("GET /runs/{run}/images/{digest}", v.serveImage)
+	mux.Handle("GET /grid", servePage(v.gridPage))
 	mux.Handle("GET /compare", servePage(v.comparePage))
 	mux.Handle("GET /compare/sample", servePage(v.flipPage))
 	mux.HandleFunc("GET /assets/{name}", func(w http.ResponseWriter, r *http.Request) {
@@ -69,7 +70,9 @@ type page struct {
 	Title    string
 	// Live makes the browser fetch the page again every few seconds.
 	Live bool
-	Body any
+	// Style names a further style sheet.
+	Style string
+	Body  any
 }
 
 type notFound string

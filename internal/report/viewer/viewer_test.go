@@ -18,8 +18,8 @@ import (
 	"testing"
 
 	"github.com/steelyard-eval/steelyard"
-	"github.com/steelyard-eval/steelyard/internal/report/reporttest"
 	"github.com/steelyard-eval/steelyard/internal/loopback"
+	"github.com/steelyard-eval/steelyard/internal/report/reporttest"
 	"github.com/steelyard-eval/steelyard/internal/report/viewer"
 	"github.com/steelyard-eval/steelyard/internal/store"
 )
@@ -128,6 +128,9 @@ func TestEveryLinkLeadsSomewhereAndTextStaysText(t *testing.T) {
 				t.Errorf("%s holds live or rejected markup", path)
 			}
 			for _, link := range matches(`\s(?:href|src)="([^"#][^"]*)"`, body) {
+				if strings.HasPrefix(link, "data:") && strings.HasPrefix(path, "/grid") { // a table or a plot to save
+					continue
+				}
 				if !strings.HasPrefix(link, "/") || strings.HasPrefix(link, "//") {
 					t.Fatalf("%s points elsewhere: %s", path, link)
 				}
@@ -171,6 +174,7 @@ func TestFiltersSearchAndPages(t *testing.T) {
 		"outcome=not_correct&group=subset:human": humanMisses,
 		"q=" + url.QueryEscape(`"r&d" <5%`):      {"7"},
 		"q=_":                                    {"8"}, "q=Ünï": {"8"}, "q=NARNIA": {"9"}, "q=tenth": {"tenth"},
+		"q=ünïcode+A_B": nil, "q=Ünïcode+A_B": {"8"}, "q=Ünïcode+narnia": nil, `q="Ünïcode+a_b"`: nil, `q="a_b,+Ünïcode"`: {"8"},
 		"q=subset": nil, "q='+OR+1=1+--": nil, "outcome=nonsense": nil,
 	} {
 		if got := listed(query); !slices.Equal(got, want) {

@@ -1,0 +1,62 @@
+package viewer_test
+
+import (
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/report/reporttest"
+	"github.com/steelyard-eval/steelyard/internal/store"
+)
+
+func TestAComparisonSaysWhatItIsOf(t *testing.T) {
+	dir := checkpoints(t, 60)
+	reporttest.Run{Samples: reporttest.Marks(strings.Repeat("c ", 120))}.Write(t, filepath.Join(dir, "plain"))
+	unread := reporttest.Run{Samples: reporttest.Marks(strings.Repeat("w ", 120))}
+	for _, sample := range unread.Samples {
+		sample.Scores[0].Outcome = steelyard.Unparsed
+	}
+	w := unread.Start(t, filepath.Join(dir, "unread"))
+	w.PutTask(store.Task{ID: 2, Benchmark: "extra", Epochs: 1, Current: 1, Scorings: []store.Scoring{{ID: 1}}})
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	s := serve(t, dir, "")
+	s.get("/compare?a=old&b=old", http.StatusOK, "one run compared with itself")
+	s.get("/compare?a=plain&b=unread", http.StatusOK, "unread is worse than plain", "The cause is mostly format: in 120 of the 120",
+		"extra is left out, because plain has no result on it", `page=2#flips"`)
+
+	all, human := s.get("/compare?a=old&b=new", http.StatusOK, "group=subset%3Ahuman#flips"), s.get("/compare?a=old&b=new&group=subset:human", http.StatusOK)
+	if all, human := matches(`class="id">([^<]*)<`, all), matches(`class="id">([^<]*)<`, human); len(human) == 0 || len(human) >= len(all) {
+		t.Errorf("the group's flips are %v, of %v", human, all)
+	}
+	if strings.Contains(all, "with itself") || strings.Contains(all, "is left out") {
+		t.Error("two whole runs got a warning")
+	}
+}
+
+func TestTheGridLeadsToRunsAndComparisons(t *testing.T) {
+	s := serve(t, checkpoints(t, 60), "")
+	s.get("/grid?base=old", http.StatusOK, "Runs by benchmarks", `href="/runs/new"`, `href="/compare?a=old&amp;b=new&amp;benchmark=`)
+	s.get("/grid?q=nothing", http.StatusOK, "No run with a result matches")
+	s.get("/grid?base=../old", http.StatusNotFound)
+}
+
+func TestAnUnfinishedRunShowsNeitherErrorsNorIntervals(t *testing.T) {
+	dir := t.TempDir()
+	run := reporttest.Run{Samples: reporttest.Marks("c . . c w .")}
+	for i := range run.Samples {
+		run.Samples[i].Subset = []string{"first", "second"}[i/3]
+	}
+	defer run.Start(t, filepath.Join(dir, "r")).Close()
+	s := serve(t, dir, "")
+	if page := s.get("/runs/r", http.StatusOK, "1 of 3", "100.00%", "2 of 3", "50.00%"); strings.Contains(page, `class="plot"`) || strings.Contains(page, "card error") {
+		t.Errorf("waiting rows count as misses:\n%s", page)
+	}
+	if ids := matches(`class="id">([^<]*)<`, s.get("/runs/r/samples?outcome=waiting", http.StatusOK)); strings.Join(ids, " ") != "1 2 5" {
+		t.Errorf("the waiting rows are %v", ids)
+	}
+	s.get("/runs/r/samples?outcome=error", http.StatusOK, "No sample matches")
+}
