@@ -122,7 +122,7 @@ func TestSlowBrowser(t *testing.T) {
 
 	run("a live list stays fresh while a search is typed", func(b browser) {
 		w := reporttest.Run{Samples: reporttest.Marks("c .")}.Start(b, filepath.Join(dir, "typing"))
-		b.do(chromedp.Navigate(s.URL+"/runs/typing/samples"), chromedp.KeyEvent("/"), chromedp.KeyEvent("abc"))
+		b.do(chromedp.Navigate(s.URL+"/runs/typing/samples"), chromedp.Focus(chromedp.CSS("#search")), chromedp.KeyEvent("abc"))
 		b.await(`document.activeElement.value == "abc" && document.querySelector("tbody .pill.waiting") && !document.querySelector(".pill.error")`)
 		w.PutVerdict(1, store.Key{Sample: 2, Epoch: 1}, store.Verdict{Score: steelyard.Score{Outcome: steelyard.Correct}})
 		if err := w.Close(); err != nil {
