@@ -25,6 +25,7 @@ type commands struct {
 
 	Report  reportCmd  `cmd:"" group:"Results" help:"Print a run's scores and diagnosis, or rank several runs."`
 	Compare compareCmd `cmd:"" group:"Results" help:"Test whether run B differs from run A."`
+	Doubts  doubtsCmd  `cmd:"" group:"Results" help:"List the questions whose gold answer strong models dispute."`
 	View    viewCmd    `cmd:"" group:"Results" help:"Browse runs in a web browser."`
 	Export  exportCmd  `cmd:"" group:"Results" help:"Write a run in another format."`
 	Import  importCmd  `cmd:"" group:"Results" help:"Make a run from Inspect's or evalscope's logs."`

@@ -118,6 +118,28 @@ def evalscope_outputs(root: str) -> list[dict[str, object]]:
     return found
 
 
+def text_credits(pairs: str) -> list[dict[str, float]]:
+    f1, anls = module("transformers.data.metrics.squad_metrics").compute_f1, module("anls").anls_score
+    return [
+        {"f1": max(f1(gold, pair["reply"]) for gold in pair["answer"]), "anls": anls(pair["reply"], pair["answer"])}
+        for pair in json.loads(Path(pairs).read_text())
+    ]
+
+
+def inspect_partial_credit(exported: str) -> dict[str, float]:
+    """Score a task with Inspect's own F1 into the folder logs, and read an exported log."""
+    inspect, dataset = module("inspect_ai"), module("inspect_ai.dataset")
+    samples = [dataset.Sample(input="q", target=target) for target in ("default output", "other output", "none")]
+    task = inspect.Task(dataset=samples, scorer=module("inspect_ai.scorer").f1())
+    (own,) = inspect.eval(task, model="mockllm/model", log_dir="logs", display="none")
+    ours = module("inspect_ai.log").read_eval_log(exported)
+    return {
+        "own": own.results.scores[0].metrics["mean"].value,
+        "stated": ours.results.scores[0].metrics["mean"].value,
+        "summed": sum(sample.scores["f1"].as_float() for sample in ours.samples) / len(ours.samples),
+    }
+
+
 QUESTIONS: list[Callable[..., object]] = [
     evalscope_flags,
     inspect_flags,
@@ -127,6 +149,8 @@ QUESTIONS: list[Callable[..., object]] = [
     ds1000_code,
     inspect_logs,
     evalscope_outputs,
+    text_credits,
+    inspect_partial_credit,
 ]
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ const (
 	Inspect   Peer = "inspect"
 	TRL       Peer = "trl"
 	Verl      Peer = "verl"
+	// Metrics has the established implementations of SQuAD's F1 and of ANLS.
+	Metrics Peer = "metrics"
 )
 
 // packages are those whose releases decide the peer's verdicts.
@@ -29,6 +31,8 @@ func (p Peer) packages() []string {
 	switch p {
 	case Inspect:
 		return []string{"inspect-ai", "inspect-evals"}
+	case Metrics:
+		return []string{"transformers", "anls"}
 	case Verl:
 		return []string{"verl", "sandbox-fusion"}
 	default:
