@@ -142,7 +142,7 @@ func (s *sheet) readRows() error {
 		row, filled := sheetRow{s, number, make([]sheetCell, min(len(texts), len(s.cells)))}, false
 		for i := range row.cells {
 			if s.cells[i] != "" { // a column with no name holds notes
-				row.cells[i] = sheetCell{text: strings.ReplaceAll(texts[i], "\r\n", "\n"), problem: s.problemAt(i, number, texts[i])}
+				row.cells[i] = sheetCell{text: s.textAt(i, number, texts[i]), problem: s.problemAt(i, number, texts[i])}
 				filled, size = filled || isFilled(texts[i]) || row.cells[i].problem != nil, size+len(texts[i])
 			}
 		}
@@ -155,6 +155,19 @@ func (s *sheet) readRows() error {
 		}
 	}
 	return nil
+}
+
+// textAt keeps every digit of a long number that has no format, such as an id,
+// which is shortened to 1.23E+13 only to fit its column.
+func (s *sheet) textAt(index, number int, shown string) string {
+	if strings.Contains(shown, "E+") {
+		cell, _ := excelize.CoordinatesToCellName(index+1, number)
+		id, _ := s.book.GetCellStyle(s.name, cell)
+		if style, err := s.book.GetStyle(id); err == nil && style.NumFmt == 0 && style.CustomNumFmt == nil {
+			shown, _ = s.book.GetCellValue(s.name, cell, excelize.Options{RawCellValue: true})
+		}
+	}
+	return strings.ReplaceAll(shown, "\r\n", "\n")
 }
 
 // problemAt finds the cells that show no value of their own.

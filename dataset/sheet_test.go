@@ -91,7 +91,7 @@ func TestASheetIsReadAsItIsShown(t *testing.T) {
 		[]any{"sum", 0.30000000000000004}, []any{"truth", true}, []any{"long", 123456789012},
 		[]any{"share", 0.125}, []any{"price", 1250.5}, []any{"day", 45351}, []any{"month", 45351},
 		[]any{"merged", "Two\r\nlines"}, []any{"too"}, nil)
-	for cell, style := range map[string]excelize.Style{"B9": {NumFmt: 10}, "B10": {NumFmt: 4}, "B11": {NumFmt: 14}, "B12": {CustomNumFmt: new("mmmm yyyy")}} {
+	for cell, style := range map[string]excelize.Style{"B8": {Font: &excelize.Font{Bold: true}}, "B9": {NumFmt: 10}, "B10": {NumFmt: 4}, "B11": {NumFmt: 14}, "B12": {CustomNumFmt: new("mmmm yyyy")}} {
 		id, err := w.NewStyle(&style)
 		w.must(err, w.SetCellStyle(firstSheet, cell, cell, id))
 	}

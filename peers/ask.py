@@ -130,7 +130,13 @@ def inspect_partial_credit(exported: str) -> dict[str, float]:
     """Score a task with Inspect's own F1 into the folder logs, and read an exported log."""
     inspect, dataset = module("inspect_ai"), module("inspect_ai.dataset")
     samples = [dataset.Sample(input="q", target=target) for target in ("default output", "other output", "none")]
-    task = inspect.Task(dataset=samples, scorer=module("inspect_ai.scorer").f1())
+
+    async def answer(state: Any, generate: Any) -> Any:
+        state.output = module("inspect_ai.model").ModelOutput.from_content("mockllm", "default output")
+        return state
+
+    solver = module("inspect_ai.solver").solver(name="answer")(lambda: answer)()
+    task = inspect.Task(dataset=samples, solver=solver, scorer=module("inspect_ai.scorer").f1())
     (own,) = inspect.eval(task, model="mockllm/model", log_dir="logs", display="none")
     ours = module("inspect_ai.log").read_eval_log(exported)
     return {

@@ -51,7 +51,7 @@ func (c closeness) accepts(answer, target string) bool {
 }
 
 // The digits are bounded, since exact arithmetic on 1e999999999 would never end.
-var plainNumber = regexp.MustCompile(`^([-+−]?)\p{Sc}?((?:[1-9]\d{0,2}(?:,\d{3}){1,100}|\d{1,400})(?:\.\d{0,400})?|\.\d{1,400})([eE][-+]?\d{1,3})? ?(%?)$`)
+var plainNumber = regexp.MustCompile(`^([-+−]?)\p{Sc}?((?:[1-9]\d{0,2}(?:,\d{3}){1,100}|\d{1,400})(?:\.\d{0,400})?|\.\d{1,400})([eE][-+]?\d{1,3})? ?(?:(%)|\p{Sc})?$`)
 
 // exactNumber reads a number as a spreadsheet shows one. A percent sign divides it by 100.
 func exactNumber(text string) (*big.Rat, bool) {

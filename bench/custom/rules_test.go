@@ -63,7 +63,7 @@ func TestCredits(t *testing.T) {
 		{"f1", "['red car', 'blue van']", credits{"blue van": 1, "red car blue van": 2.0 / 3}},
 		{"anls", "Coca Cola", credits{"coca  cola": 1, "CocaCola": 8.0 / 9, "Cola": 0}},
 		{"anls", "abcd", credits{"abcx": 0.75, "abxx": 0, strings.Repeat("abcd", 1<<16): 0}},
-		{"number", "1,250", credits{"1250.0": 1, "$1,250": 1, "1.25e3": 1, "1251": 0, "1e999999999": 0}},
+		{"number", "1,250", credits{"1250.0": 1, "$1,250": 1, "1250 €": 1, "1.25e3": 1, "1251": 0, "1e999999999": 0}},
 		{"number", "9007199254740993", credits{"9007199254740992": 0}},
 		{"number", "010", credits{"10": 1, "8": 0}},
 		{"{type: number, absolute: 0.1}", "1", credits{"1.1": 1, "0.9": 1, "1.1001": 0, "100%": 1}},

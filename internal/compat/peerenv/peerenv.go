@@ -73,7 +73,11 @@ func Install(ctx context.Context, root string, peer Peer) (Env, error) {
 		create = []string{"uv", "venv", "--allow-existing", "--seed", "--python", ">=3.11", dir}
 		install = []string{"uv", "pip", "install", "--python", python}
 	}
-	for _, step := range [][]string{create, slices.Concat(install, []string{"--upgrade", "openai", "pyarrow"}, peer.packages())} {
+	further := []string{"openai", "pyarrow"}
+	if peer == Metrics {
+		further = []string{"transformers<5"} // later releases lack SQuAD's scorer
+	}
+	for _, step := range [][]string{create, slices.Concat(install, []string{"--upgrade"}, further, peer.packages())} {
 		if _, err := run(ctx, step[0], step[1:]...); err != nil {
 			return Env{}, fmt.Errorf("install %s: %w", peer, err)
 		}
