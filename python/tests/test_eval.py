@@ -42,7 +42,9 @@ def test_a_judge_in_either_tools_words(server, tmp_path):
     server.reply = lambda _: {"content": "VERDICT: CORRECT"}
     (tmp_path / "quiz.csv").write_text("question,answer\nWhy?,Because\n")
     (tmp_path / "quiz.yaml").write_text("source: quiz.csv\nscorer: judge\n")
-    (log,) = eval("quiz.yaml", "mockllm/model", model_roles={"grader": "j"}, judge_api_url=server.url, judge_api_key="a")
+    (log,) = eval(
+        "quiz.yaml", "mockllm/model", model_roles={"grader": "j"}, judge_api_url=server.url, judge_api_key="a"
+    )
     judge = {"model_id": "j", "api_url": server.url, "api_key": "b"}
     report = run_task({"model": "mockllm/model", "datasets": ["quiz.yaml"], "judge_model_args": judge})["quiz"]
     assert (log.score, report.score, log.samples[0]["judge_calls"][0]["model"]) == (1, 1, "j")
