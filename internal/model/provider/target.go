@@ -132,6 +132,9 @@ func splitModel(name string) (host, string, error) {
 		return h, rest, nil
 	}
 	i := slices.IndexFunc(hosts, func(h host) bool { return h.prefix == prefix })
+	if prefix == "mockllm" {
+		return host{}, "", steelyard.Invalidf("the mock is named mockllm/model, not %q", name)
+	}
 	if i < 0 {
 		known := []string{namedPrefix, localPrefix, "mockllm"}
 		for _, h := range hosts {
