@@ -26,6 +26,10 @@ type Environment struct {
 	// It is the text that "steelyard fetch --write-lock" writes. On a platform that
 	// it does not cover, the environment is locked when it is first built.
 	Lock string `json:"lock,omitempty"`
+	// Processes, if set, replaces the default limit on a program's processes and threads.
+	Processes int `json:"processes,omitempty"`
+	// OnlyIfNamed keeps a worker that names no benchmark from building it.
+	OnlyIfNamed bool `json:"-"`
 	// Variables are set for every program.
 	Variables map[string]string `json:"variables,omitempty"`
 	// Warmups are the warm interpreters that programs may start from, by name.

@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/bigcodebench"
 	"github.com/steelyard-eval/steelyard/bench/chartgen"
 	"github.com/steelyard-eval/steelyard/bench/chartqa"
 	"github.com/steelyard-eval/steelyard/bench/ds1000"
@@ -72,9 +73,10 @@ func complaint(t *testing.T, history []release, benchmark steelyard.Benchmark, d
 
 func TestNothingChangesWithoutANewVersion(t *testing.T) {
 	for dir, benchmarks := range map[string][]steelyard.Benchmark{
-		"chartgen": {chartgen.Benchmark()},
-		"chartqa":  {chartqa.Benchmark()},
-		"ds1000":   {ds1000.Benchmark(), ds1000.SandboxCheck()},
+		"bigcodebench": {bigcodebench.Benchmark()},
+		"chartgen":     {chartgen.Benchmark()},
+		"chartqa":      {chartqa.Benchmark()},
+		"ds1000":       {ds1000.Benchmark(), ds1000.SandboxCheck()},
 	} {
 		for _, benchmark := range benchmarks {
 			if problem := complaint(t, recorded(t), benchmark, dir); problem != "" {
@@ -202,7 +204,9 @@ func hashesIn(t *testing.T, dir string) []string {
 func probe(target string) steelyard.Sample {
 	return steelyard.Sample{
 		ID: "1", Question: " A {question}?\n", Target: target, Images: []steelyard.Image{{Name: "chart.png"}},
-		Groups: map[string]string{"library": "Numpy"}, Metadata: map[string]string{"code_context": "def test_execution(s): ...\ndef test_string(s): ...\n"},
+		Groups: map[string]string{"library": "Numpy"}, Metadata: map[string]string{
+			"code_context": "def test_execution(s): ...\ndef test_string(s): ...\n", "test": "class TestCases: ...", "entry_point": "f",
+		},
 	}
 }
 
@@ -233,6 +237,9 @@ func (r recorder) Run(_ context.Context, program steelyard.Program) (steelyard.E
 		r.add(step.Source)
 	}
 	r.add(program.Timeout)
+	if slices.Equal(program.Collect, []string{"code"}) { // an extraction, which here keeps the whole reply
+		return steelyard.Execution{Status: steelyard.Finished, Files: program.Files}, nil
+	}
 	return steelyard.Execution{Status: steelyard.Finished}, nil
 }
 

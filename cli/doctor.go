@@ -78,6 +78,9 @@ func (c *doctorCmd) environments(ctx context.Context, app *app) ([]steelyard.Env
 }
 
 func (c *doctorCmd) writeRecipe(app *app, environments []steelyard.Environment) error {
+	if len(c.Benchmarks) == 0 {
+		environments = slices.DeleteFunc(environments, func(e steelyard.Environment) bool { return e.OnlyIfNamed })
+	}
 	if len(environments) != 1 {
 		return steelyard.Invalidf("--write-recipe needs one benchmark that runs code, such as ds1000")
 	}

@@ -17,7 +17,7 @@ type machineFlags struct {
 	Python           string `placeholder:"PATH" help:"Your own interpreter, in place of the pinned environment."`
 	SandboxImage     string `placeholder:"IMAGE" help:"A container image to pull, in place of building one."`
 	SandboxBaseImage string `placeholder:"IMAGE" help:"The base image to build on."`
-	SandboxRecipe    string `placeholder:"DIR" help:"A folder with an edited Dockerfile and package list."`
+	SandboxRecipe    string `placeholder:"DIR" help:"A folder with an edited Dockerfile and package lists."`
 }
 
 // sandboxConfig names the sandbox in which a command that has no run executes an environment's programs.

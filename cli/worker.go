@@ -54,6 +54,7 @@ func (c *workerCmd) environments(ctx context.Context, a *app) ([]steelyard.Envir
 		switch {
 		case err != nil:
 			return nil, err
+		case task.Environment != nil && task.Environment.OnlyIfNamed && len(c.Benchmarks) == 0:
 		case task.Environment != nil:
 			environments = append(environments, *task.Environment)
 		case len(c.Benchmarks) > 0 && !c.Agent:

@@ -38,6 +38,7 @@ func measurements() []measurement {
 		{"stream", "the first set of answers through the service, against eval", measureStream},
 		{"latency", "one warm grading by library, and beside an endless loop", measureLatency},
 		{"soak", "the service's memory, open files and disk over many gradings", measureSoak},
+		{"bigcodebench", "recorded replies to the hard subset, against the makers' tool", measureBigCodeBench},
 	}
 }
 
@@ -49,8 +50,9 @@ The data folder holds:
     ds1000/ds1000.jsonl.gz       DS-1000's problems
     ds1000/answers/NAME.jsonl    recorded answers, one a problem, in order
     ds1000/seaborn-data/, ds1000/cal_housing.csv    what some problems would download
+    bigcodebench/BigCodeBench-Hard-v0.1.4*.jsonl.gz, bigcodebench/replies/hard-instruct-NAME.jsonl
 
-The baseline of ds1000 runs the answers with no isolation: use only answers that you trust.
+The baselines of the code benchmarks run the answers with no isolation: use only answers that you trust.
 The exit status is 1 if a row failed or its verdicts disagreed. A missed target is only marked.
 
 The rows:

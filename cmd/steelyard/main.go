@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/bigcodebench"
 	"github.com/steelyard-eval/steelyard/bench/chartgen"
 	"github.com/steelyard-eval/steelyard/bench/chartqa"
 	"github.com/steelyard-eval/steelyard/bench/ds1000"
@@ -14,6 +15,7 @@ import (
 
 func main() {
 	os.Exit(cli.Main(context.Background(), cli.Config{Benchmarks: []steelyard.Benchmark{
+		bigcodebench.Benchmark(),
 		chartgen.Benchmark(),
 		chartqa.Benchmark(),
 		ds1000.Benchmark(),

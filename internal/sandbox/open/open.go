@@ -226,6 +226,7 @@ func without(list, others []string) string {
 func (p plan) sandboxConfig() local.Config {
 	// The fingerprint covers what is installed, however that was decided.
 	p.Environment.Lock = ""
+	p.Processes = cmp.Or(p.Processes, p.Environment.Processes)
 	return local.Config{Environment: p.Environment, Workers: p.Workers, Limits: p.Limits(), KeepWarm: p.KeepWarm, Seed: p.Seed, Notify: p.Notify}
 }
 
