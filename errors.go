@@ -14,7 +14,7 @@ var (
 	// wrong key. From a Model, Scorer or Sandbox it stops the run, resumable;
 	// any other error costs only its own sample.
 	ErrFatal = errors.New("the run cannot go on")
-	// ErrNoVerdict, from a Scorer, means that the last reply of one of its models
+	// ErrNoVerdict is for a Scorer to say that the last reply of one of its models
 	// was of no use. The sample is an error, and the next attempt asks for a new reply.
 	ErrNoVerdict = errors.New("the judge gave no verdict")
 )

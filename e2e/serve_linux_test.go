@@ -202,7 +202,7 @@ func TestServeRefusesBadUsage(t *testing.T) {
 		"chartgen chartgen":                 "named twice",
 		"chartgen --queue 0":                "--queue",
 		"chartgen --preload numpy":          "--requirements",
-		"chartgen -T protocl=x":             `did you mean "protocol"`,
+		"chartgen -T protokoll=x":           `did you mean "protocol"`,
 		"ds1000_sandbox_check":              "no answers to grade",
 		"--requirements absent.txt":         "absent.txt",
 		"--data here":                       "name one",

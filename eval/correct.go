@@ -43,7 +43,7 @@ func (p *plan) warnIfDataChanged(ctx context.Context, t *task) {
 		return
 	}
 	if data.Close != nil {
-		defer data.Close()
+		defer func() { _ = data.Close() }() // it was only read
 	}
 	now, _ := run.Correct(ctx, run.Rereading{Store: p.record.store.Run, Task: t.stored, Data: data, Prompt: configured.Prompt, TrustImages: true})
 	if n := len(now.Changed) + len(now.Dropped) - len(scoring.Corrections.Dropped); n > 0 {

@@ -117,7 +117,7 @@ func realProblems(t *testing.T, ids string) func(judging string, answer func(*st
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { data.Close() })
+	t.Cleanup(func() { _ = data.Close() })
 	return func(judging string, answer func(*steelyard.Sample) string) (passed []string) {
 		for sample, err := range data.Samples {
 			if err == nil && !slices.Contains(strings.Fields(ids), sample.ID) {

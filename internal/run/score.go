@@ -200,11 +200,11 @@ func (s *Scoring) scoreReference(ctx context.Context, row store.Row) (steelyard.
 
 // withStop lets the way in which a reply ended explain why it is not correct.
 func withStop(score steelyard.Score, stop steelyard.StopReason) steelyard.Score {
-	switch {
-	case stop == steelyard.StopFiltered:
+	switch stop {
+	case steelyard.StopFiltered:
 		score.Outcome, score.Cause = steelyard.Refused, string(steelyard.Refused)
 		score.Explanation = "The provider filtered the request or the reply. " + score.Explanation
-	case stop == steelyard.StopMaxTokens:
+	case steelyard.StopMaxTokens:
 		score.Outcome, score.Cause = steelyard.Truncated, string(steelyard.Truncated)
 		score.Explanation = "The reply was cut at the token cap. " + score.Explanation
 	}

@@ -159,10 +159,10 @@ func (s service) expect(got answer, status int, text string) {
 }
 
 // hold starts a request that lasts until the returned function hangs up.
-func (s service) hold(path, body string) (hangUp func()) {
+func (s service) hold(body string) (hangUp func()) {
 	before, _ := s.grader.Queue()
 	ctx, cancel := context.WithCancel(s.Context())
-	go s.send(ctx, path, body, nil)
+	go s.send(ctx, "/v1/grade", body, nil)
 	s.awaitQueue(before + 1)
 	return cancel
 }

@@ -54,7 +54,7 @@ func TestGradeRefusesBadRequests(t *testing.T) {
 		`{"id": "1", "response": null}`:                      "needs both",
 		`{"id": "1", "response": ["a"]}`:                     `\"response\" cannot be a JSON array`,
 		`{"id": true, "response": ""}`:                       `cannot be a JSON bool`,
-		`{"id": "1", "responce": ""}`:                        `unknown field \"responce\"`,
+		`{"id": "1", "reply_text": ""}`:                      `unknown field \"reply_text\"`,
 		"[" + good + ", null]":                               "item 2 of the list",
 		"[" + strings.Repeat(good+",", 2) + good + "]":       "can never fit a queue of 2",
 		good + good:                  "more after",
@@ -88,9 +88,9 @@ func TestPromptsHoldNoAnswers(t *testing.T) {
 func TestAFullQueueRefusesUntilACallerHangsUp(t *testing.T) {
 	s := start(t, grade.Config{Tasks: []eval.Task{words()}, Queue: 2}, "")
 	one := response("1", "one")
-	s.hold("/v1/grade", response("1", "wait"))
+	s.hold(response("1", "wait"))
 	s.expect(s.ask("/v1/grade", "["+one+","+one+"]"), http.StatusTooManyRequests, "queue is full")
-	hangUp := s.hold("/v1/grade", response("1", "wait"))
+	hangUp := s.hold(response("1", "wait"))
 	if got := s.ask("/v1/grade", one); got.status != http.StatusTooManyRequests || got.header.Get("Retry-After") != "1" {
 		t.Errorf("got %+v", got)
 	}
@@ -103,9 +103,9 @@ func TestAFullQueueRefusesUntilACallerHangsUp(t *testing.T) {
 func TestEndlessAnswersHoldOnlyTheirOwnSlots(t *testing.T) {
 	s := start(t, withPython(t, grade.Config{}), "")
 	endless := response("sound", "import time; time.sleep(1000)")
-	s.hold("/v1/grade", endless)
+	s.hold(endless)
 	s.expect(s.ask("/v1/grade", response("sound", "1")), http.StatusOK, `"correct"`)
-	s.hold("/v1/grade", endless)()
+	s.hold(endless)()
 	s.expect(s.ask("/v1/grade", response("sound", "2")), http.StatusOK, `"correct"`)
 }
 
@@ -113,7 +113,7 @@ func TestAFailingReferenceIsAnErrorAndAnAbandonedOneIsNot(t *testing.T) {
 	s := start(t, withPython(t, grade.Config{}), "")
 	s.expect(s.ask("/v1/grade", response("broken", "[][0]")), http.StatusOK, `"outcome":"error","value":null,"cause":"reference`)
 
-	hangUp := s.hold("/v1/grade", response("slow", "[][0]"))
+	hangUp := s.hold(response("slow", "[][0]"))
 	time.Sleep(300 * time.Millisecond) // the answer has failed, and the reference is running
 	hangUp()
 	s.expect(s.ask("/v1/grade", response("slow", "[][1]")), http.StatusOK, `"outcome":"wrong","value":0`)

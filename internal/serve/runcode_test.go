@@ -128,7 +128,8 @@ func TestRunCodeHoldsItsLimits(t *testing.T) {
 	if got := s.run("import main", fields{"files": fields{"main.py": []byte("print('given')"), "skipped": nil}}); got.Result.Stdout != "given\n" {
 		t.Errorf("beside a main.py: %+v", got)
 	}
-	if draw := "import random; print(random.random())"; s.run(draw, nil).Result.Stdout == s.run(draw, nil).Result.Stdout {
+	const draw = "import random; print(random.random())"
+	if first, second := s.run(draw, nil), s.run(draw, nil); first.Result.Stdout == second.Result.Stdout {
 		t.Error("two programs drew the same number")
 	}
 
