@@ -14,7 +14,7 @@ func TestPeersBigCodeBenchReferencesPass(t *testing.T) {
 	run := filepath.Join(b.dir, "run")
 	// A failed reference makes the run incomplete, which is an exit status of its own.
 	b.steelyard("eval", "bigcodebench", "-T", "subset=hard", "--data", testenv.Data(t, "bigcodebench"), "--model", "reference", "--out", run)
-	if rows, score := b.rows(run), b.score(run); len(rows) != 144 || score != 1 {
+	if rows, score := b.rows(run), b.score(run); len(rows) != 142 || score != 1 {
 		t.Errorf("%d references scored %v", len(rows), score)
 	}
 }

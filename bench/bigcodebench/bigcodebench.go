@@ -42,7 +42,7 @@ func Benchmark() steelyard.Benchmark {
 		},
 		Card: steelyard.Card{
 			Title:       "BigCodeBench",
-			Description: description + describeNetworkTasks(),
+			Description: description + describeBlockedTasks(),
 			Paper: "Zhuo et al., 2024. BigCodeBench: Benchmarking Code Generation with Diverse Function Calls and Complex Instructions. " +
 				"https://arxiv.org/abs/2406.15877",
 			License:  "Apache-2.0",
@@ -56,8 +56,8 @@ func Benchmark() steelyard.Benchmark {
 			{Name: "subset", Default: full, Choices: []string{full, hard}, Description: "all the tasks, or BigCodeBench-Hard"},
 			{Name: "split", Default: instruct, Choices: []string{instruct, complete}, Description: "ask in sentences, or with a docstring"},
 			{
-				Name: "network_tasks", Default: skip, Choices: []string{skip, "count"},
-				Description: "leave out the tasks whose tests need a network, or count them, mostly as wrong",
+				Name: "blocked_tasks", Default: skip, Choices: []string{skip, "count"},
+				Description: "leave out the tasks that need what the sandbox refuses, such as a network, or count them, mostly as wrong",
 			},
 			sandboxcheck.DockerHandling(),
 		},
@@ -77,7 +77,7 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 	if req.Params["split"] == complete {
 		template = instruction + "\n```\n{prompt}\n```\n"
 	}
-	notes := []string{networkNote(req.Params)}
+	notes := []string{blockedNote(req.Params)}
 	if req.Params["subset"] == full {
 		notes = append(notes, imageNote)
 	}
@@ -100,7 +100,7 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 
 // reference is empty where it is known to fail, which would make the run incomplete.
 func reference(task steelyard.Sample) string {
-	if needsNetwork(task.ID) != "" {
+	if blocked(task.ID) != "" {
 		return ""
 	}
 	return "```python\n" + task.Metadata[signatureKey] + task.Target + "\n```"

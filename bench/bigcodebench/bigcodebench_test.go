@@ -74,15 +74,15 @@ func load(t *testing.T, req steelyard.ConfigureRequest, given map[string]string)
 	return task, samples
 }
 
-func TestSubsetsSplitsAndNetworkTasks(t *testing.T) {
+func TestSubsetsSplitsAndBlockedTasks(t *testing.T) {
 	const ask = "Please provide a self-contained Python script that solves the following problem in a markdown code block:\n"
 	for _, c := range []struct {
 		given             map[string]string
 		ids, prompt, note string
 	}{
 		{nil, "0 13", ask + "Scale {prompt}.\n", "are left out"},
-		{map[string]string{"subset": "hard", "split": "complete"}, "13", ask + "```\ndef task_func(items):\n```\n", "(101, 590, 1012, 1040) are left out"},
-		{map[string]string{"network_tasks": "count"}, "0 13 590", ask + "Scale {prompt}.\n", "count as wrong"},
+		{map[string]string{"subset": "hard", "split": "complete"}, "13", ask + "```\ndef task_func(items):\n```\n", "(101, 147, 461, 590, 1012, 1040) are left out"},
+		{map[string]string{"blocked_tasks": "count"}, "0 13 590", ask + "Scale {prompt}.\n", "count as wrong"},
 	} {
 		task, samples := opened(t, c.given)
 		var ids []string
@@ -100,7 +100,7 @@ func TestThePublishedDataHasItsDigests(t *testing.T) {
 	req := steelyard.ConfigureRequest{DataPath: testenv.Data(t, "bigcodebench"), Notify: func(n steelyard.Notice) { t.Error(n.Text) }}
 	for subset, want := range map[string]int{"full": 1140, "hard": 148} {
 		for _, split := range []string{"instruct", "complete"} {
-			if _, samples := load(t, req, map[string]string{"subset": subset, "split": split, "network_tasks": "count"}); len(samples) != want {
+			if _, samples := load(t, req, map[string]string{"subset": subset, "split": split, "blocked_tasks": "count"}); len(samples) != want {
 				t.Errorf("%s has %d tasks", subset, len(samples))
 			}
 		}
@@ -133,7 +133,7 @@ func TestVerdictsAndEvidence(t *testing.T) {
 		t.Skipf("no native sandbox: %v", err)
 	}
 	defer runner.Close()
-	task, samples := opened(t, map[string]string{"network_tasks": "count"})
+	task, samples := opened(t, map[string]string{"blocked_tasks": "count"})
 	body := func(lines ...string) string {
 		return "Here:\n```python\ndef task_func(items):\n    " + strings.Join(lines, "\n    ") + "\n```\nDone."
 	}
@@ -176,7 +176,7 @@ func TestVerdictsAndEvidence(t *testing.T) {
 
 	offline := samples[2]
 	got, err := task.Scorer.Score(t.Context(), steelyard.ScoreRequest{Sample: offline, Response: body("return []"), Sandbox: bare{runner}})
-	if err != nil || got.Cause != "needs_network" || task.Reference(offline) != "" {
+	if err != nil || got.Cause != "blocked_by_sandbox" || task.Reference(offline) != "" {
 		t.Errorf("a task that needs a network: %+v, %v", got, err)
 	}
 }

@@ -70,7 +70,7 @@ func load(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.Data, 
 		return steelyard.Data{}, err
 	}
 	selected := func(id string) bool {
-		return inSubset(id) && (req.Params["network_tasks"] != skip || needsNetwork(id) == "")
+		return inSubset(id) && (req.Params["blocked_tasks"] != skip || blocked(id) == "")
 	}
 	return steelyard.Data{Samples: tasks(table, split, selected), Source: source, Close: table.Close}, nil
 }

@@ -85,8 +85,8 @@ func verdict(task steelyard.Sample, answer string, e steelyard.Execution) steely
 	switch entryPoint := task.Metadata[entryPointKey]; {
 	case e.Status == steelyard.Finished:
 		return steelyard.Score{Outcome: steelyard.Correct, Answer: answer, Explanation: "The answer passed the tests."}
-	case needsNetwork(task.ID) != "":
-		s.Cause, s.Explanation = "needs_network", "The task "+needsNetwork(task.ID)+", so a right answer may fail here too: "
+	case blocked(task.ID) != "":
+		s.Cause, s.Explanation = "blocked_by_sandbox", "The task "+blocked(task.ID)+", so a right answer may fail here too: "
 	case !strings.Contains(answer, entryPoint):
 		return steelyard.Score{Outcome: steelyard.Unparsed, Answer: answer, Cause: "no_code", Explanation: "No code in the reply that parses defines " + entryPoint + "."}
 	case e.Status == steelyard.TimeLimit:
