@@ -131,8 +131,12 @@ func TestServeGivesTheVerdictsOfEval(t *testing.T) {
 		}
 	}
 	flags := []string{"b.yaml", "--python", python, "--no-cache", "--seed", "7"}
+	s := startService(t, dir, flags...)
+	if strings.Contains(s.ask("/v1/prompts", nil), `"sealed":true`) {
+		flags = append(flags, "-T", "judging=sealed") // the service's default, but not eval's
+	}
 	evalCode(t, dir, nil, append(flags, "--model", "replay:d.jsonl", "--out", "run")...)
-	startService(t, dir, flags...).expectVerdictsOfEval(dir, "run")
+	s.expectVerdictsOfEval(dir, "run")
 }
 
 func TestServeGivesChartQAsRecordedVerdicts(t *testing.T) {

@@ -17,7 +17,7 @@ tokenizer = PreTrainedTokenizerFast(tokenizer_object=words, eos_token="<end>", p
 tokenizer.chat_template = "{% for message in messages %}{{ message['content'] }}{% endfor %}"
 config = GPT2Config(vocab_size=3, n_embd=8, n_layer=1, n_head=1, bos_token_id=0, eos_token_id=0)
 GPT2LMHeadModel(config).save_pretrained("model")
-said = []
+said: list[str] = []
 
 
 def witness(completions: list[list[dict[str, str]]], **_: object) -> list[float]:

@@ -79,7 +79,9 @@ func measureStream(ctx context.Context, b *bench) error {
 	b.log.Printf("DS-1000: %s through the service", set)
 	var verdicts map[string]bool
 	c.ours, err = b.whileServing(b.serveDS1000(ctx), func(s service) (err error) {
+		began := time.Now()
 		verdicts, _, err = s.gradeAll(ctx, answers, callers)
+		c.work += fmt.Sprintf(" (%.2f s once warm)", time.Since(began).Seconds())
 		return err
 	})
 	if err != nil {
