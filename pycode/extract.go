@@ -1,5 +1,13 @@
 // Package pycode helps a benchmark whose answers are Python functions.
-// [Extract] finds the code in a reply.
+// [Extract] finds the code in a reply. [Cases] and [Script] judge it sealed.
+//
+// Sealed means that the answer's process gets its code and the arguments of the calls,
+// and never the tests, the reference solution or what is expected. Another process judges
+// the results, which cross as plain data: None, numbers, strings, bytes, ranges, the built-in
+// containers, Counter, OrderedDict, deque, and NumPy's arrays and scalars. A subclass crosses
+// as its base, an iterator as its items, and any other object as a stand-in that equals nothing.
+// A value may have 2,000,000 items and characters, and all results 24 MiB. A result that is
+// missing, too large or unreadable is the answer's failure.
 package pycode
 
 import (
@@ -41,7 +49,7 @@ type ExtractRequest struct {
 	EntryPoint string
 	// Rules is [EvalPlus] if it is empty.
 	Rules Rules
-	// Warmup, if set, names a warm-up that imports the module ast.
+	// Warmup, if set, names a warm-up that imports the module ast, as [Warmup] does.
 	Warmup string
 }
 
