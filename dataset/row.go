@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/data/textfile"
 )
 
 // Row is one row of a [Table]. Its getters return no error, so that a sample can
@@ -62,6 +63,18 @@ func (r *Row) Whole(column string) string {
 	}
 	list, _ := json.Marshal(items) // strings always encode
 	return string(list)
+}
+
+// JSON returns a top-level column's list or object as a JSON file writes it, with
+// Python's NaN and Infinity. Any other value is as [Row.Text] gives it, which suits
+// a cell that holds JSON.
+func (r *Row) JSON(column string) string {
+	if record, ok := r.record.(jsonRecord); ok {
+		if v, _, err := record.object.Member(column); err == nil && (v.Kind == textfile.Array || v.Kind == textfile.Object) {
+			return string(v.Raw)
+		}
+	}
+	return r.Text(column)
 }
 
 // List returns a column's items, without the null ones. A single value is a list of one.

@@ -99,12 +99,13 @@ class Caller:
             lines = [line for line in suite.split("\n") if line]
             try:
                 module = new_module(setup=given("setup"), answer=given("answer"))
-                functions = {name: eval(name, vars(module)) for name in self.plan["functions"]}
+                if missing := [name for name in self.plan["functions"] if name not in vars(module)]:
+                    raise NameError(", ".join(missing))
             except BaseException as error:
                 yield ["unloaded", *_describe(error)]
                 return
             for line in lines:
-                yield self._call(functions, line)
+                yield self._call(vars(module), line)
 
     def _call(self, functions: dict[str, Any], line: str) -> list[Any]:
         name, arguments, keywords = read_call(line)

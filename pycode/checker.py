@@ -156,7 +156,7 @@ def record_script() -> None:
 
 
 def check_script() -> None:
-    checker, calls = Checker(), given("calls").split("\n")[:-1]
+    checker, calls, steps = Checker(), given("calls").split("\n")[:-1], json.loads(given("tests"))
     raised: list[tuple[BaseException, list[Any]]] = []
 
     def replay(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -179,7 +179,9 @@ def check_script() -> None:
         try:
             if record[2] is not None:
                 _, changed, changed_keywords = read_call(record[2])
-                for old, new in zip([*arguments, *keywords.values()], [*changed, *changed_keywords.values()], strict=True):
+                for old, new in zip(
+                    [*arguments, *keywords.values()], [*changed, *changed_keywords.values()], strict=True
+                ):
                     _overwrite(old, new)
         except Exception:
             checker.settle("unreadable_result", "The answer's process left a result that cannot be read.")
@@ -194,11 +196,12 @@ def check_script() -> None:
         except Settled:
             raise
         except BaseException as error:
+            if last_line(error, "<setup>") and not any(last_line(error, f"<{step['name']}>") for step in steps):
+                checker.settle("setup_failed", f"{type(error).__name__}: {error}")
             if raised and raised[0][0] is error:
                 checker.blame(raised[0][1])
-            tests = json.loads(given("tests"))[0]
-            line = last_line(error, f"<{tests['name']}>")
-            assertion = "".join(tests["source"].split("\n")[line - 1 : line]).strip()[:2000]
+            line = last_line(error, f"<{steps[0]['name']}>")
+            assertion = "".join(steps[0]["source"].split("\n")[line - 1 : line]).strip()[:2000]
             reason = f"{type(error).__name__}: {error}".removesuffix(": ")
             checker.settle("wrong_result", f"The answer failed a test: {reason}", assertion=assertion)
         checker.finding["passed"] = int(not checker.finding["cause"])

@@ -38,7 +38,7 @@ const mostRounds = 200
 
 // Judge scores code. The error matches [ErrUnsealable] if the reference does not pass, or, without
 // a reference, if the tests pass what is not plain data or need more than 200 rounds.
-// Any other error means that the sandbox failed.
+// Any other error means that the sandbox or the setup failed.
 func (s Script) Judge(ctx context.Context, sandbox steelyard.Sandbox, code string) (steelyard.Score, error) {
 	if len(s.Functions) == 0 || len(s.Tests) == 0 {
 		return steelyard.Score{}, fmt.Errorf("%w: they call no named function", ErrUnsealable)
@@ -115,6 +115,9 @@ func (s Script) play(ctx context.Context, sandbox steelyard.Sandbox, code string
 		}
 		given["results"], given["expected"] = collected(r.answer)["results"], bytes.Join(expected, nil)
 		r.found, err = check(ctx, sandbox, trustedProgram("check_script", given, s.Warmup, s.Timeout, "finding"))
+		if r.found.Cause == setupFailed {
+			err = fmt.Errorf("the tests' setup failed: %s", r.found.Explanation)
+		}
 		if err != nil || r.found.Cause != unknownCall {
 			return r, err
 		}

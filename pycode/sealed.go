@@ -41,7 +41,7 @@ type plan struct {
 type finding struct {
 	// Passed counts the suites that passed before any failed.
 	Passed int
-	// Cause is that of the score, one of the three below, or empty if nothing failed.
+	// Cause is that of the score, one of the four below, or empty if nothing failed.
 	Cause       string
 	Explanation string
 	Exception   string
@@ -58,6 +58,7 @@ const (
 	// missingResult means that the answer's process ended before a call did.
 	missingResult = "missing"
 	unknownCall   = "unknown_call"
+	setupFailed   = "setup_failed"
 	unsealable    = "unsealable"
 )
 

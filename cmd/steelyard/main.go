@@ -10,6 +10,7 @@ import (
 	"github.com/steelyard-eval/steelyard/bench/chartgen"
 	"github.com/steelyard-eval/steelyard/bench/chartqa"
 	"github.com/steelyard-eval/steelyard/bench/ds1000"
+	"github.com/steelyard-eval/steelyard/bench/evalplus"
 	"github.com/steelyard-eval/steelyard/cli"
 )
 
@@ -20,5 +21,7 @@ func main() {
 		chartqa.Benchmark(),
 		ds1000.Benchmark(),
 		ds1000.SandboxCheck(),
+		evalplus.HumanEvalPlus(),
+		evalplus.MBPPPlus(),
 	}}))
 }
