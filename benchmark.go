@@ -102,7 +102,8 @@ type Task struct {
 	// reply fails too. An empty string means that the sample has none.
 	Reference func(Sample) string
 	// Sealed is set under sealed judging. It says, without running anything, whether
-	// a sample's answers run apart from its tests. Departures then has [SealedDeparture].
+	// a sample's answers run apart from its tests. Where that is not the benchmark's usual
+	// way, Departures has [SealedDeparture].
 	Sealed func(Sample) bool
 	// Alternates describes the keys of [Score.Alternates].
 	Alternates []Alternate

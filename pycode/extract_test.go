@@ -37,7 +37,7 @@ func TestExtract(t *testing.T) {
 		"a model that repeats":   {reply: f + "\n" + strings.Repeat("f(1)\n", 20000) + "```\n" + strings.Repeat("That's it.\n", 300), want: f},
 		"none of it is ever run": {reply: "raise SystemExit\n" + f, want: f},
 	} {
-		got, err := pycode.Extract(t.Context(), box, pycode.ExtractRequest{Reply: c.reply, EntryPoint: "f", Rules: c.rules})
+		got, err := pycode.Extract(t.Context(), box, pycode.ExtractRequest{Reply: c.reply, EntryPoint: "f", Rules: c.rules, Warmup: warmup})
 		if err != nil || got != (pycode.Extraction{Code: c.want}) {
 			t.Errorf("%s: got %q (%v), want %q", name, got, err, c.want)
 		}

@@ -7,13 +7,17 @@ import (
 	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
 	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
+	"github.com/steelyard-eval/steelyard/pycode"
 )
+
+const warmup = "warm"
 
 func plainSandbox(t *testing.T) steelyard.Sandbox {
 	t.Helper()
 	runner, err := open.Open(t.Context(), open.Config{
-		Environment: steelyard.Environment{Packages: []string{"python"}}, CacheDir: t.TempDir(),
-		Sandbox: settings.Sandbox{Python: testenv.Program(t, "python3")},
+		Environment: steelyard.Environment{Packages: []string{"python"}, Warmups: map[string]steelyard.Warmup{warmup: pycode.Warmup()}},
+		CacheDir:    t.TempDir(),
+		Sandbox:     settings.Sandbox{Python: testenv.Program(t, "python3")},
 	})
 	if err != nil {
 		t.Skipf("no native sandbox: %v", err)

@@ -98,6 +98,9 @@ func (d *definition) standAlone(benchmark *steelyard.Benchmark) error {
 		task.Load = (&loader{definition: d, needs: p.needs, settings: req}).load
 		return task, nil
 	}
+	if p.tests != nil {
+		return d.offerSealing(benchmark)
+	}
 	return nil
 }
 

@@ -99,6 +99,7 @@ type scorerSpec struct {
 	Lock         string   `key:"lock"`
 
 	Name          string `key:"name"`
+	Function      string `key:"function"`
 	WholeWords    string `key:"whole_words"`
 	Absolute      string `key:"absolute"`
 	Relative      string `key:"relative"`

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/pycode"
 )
 
 // The steps of a program.
@@ -54,6 +55,7 @@ func (d *definition) addPython(p *protocol) error {
 	setup, tests := template(spec.Setup), template(cmp.Or(spec.Tests, "{tests}"))
 	d.addFields(p, "scorer.setup", setup, false)
 	d.addFields(p, "scorer.tests", tests, true)
+	d.addFields(p, "scorer.function", template(spec.Function), false)
 	p.needs.keepSpace, p.needs.optionalTarget = true, true
 	p.prompt, p.extractor = "{question}\n\nGive the complete Python code in one fenced block.", codeBlock
 
@@ -77,13 +79,18 @@ func (d *definition) addPython(p *protocol) error {
 		if onlyStrings.MatchString(testSource) {
 			return steelyard.Score{}, fmt.Errorf(`the tests of sample %s are strings in brackets, which would pass any answer; write them as ["...", "..."] or one a line`, req.Sample.ID)
 		}
+		testSource = unittestMain.ReplaceAllString(testSource, "${1}pass")
+		if p.seals != nil && p.seals(req.Sample) {
+			steps := []steelyard.Step{{Name: testsStep, Source: testSource}, {Name: "test runner", Source: callTestFunctions}}
+			return d.scoreSealed(ctx, req, pycode.Script{Setup: setupSource, Tests: steps, Timeout: timeout, Warmup: warmup}, code)
+		}
 		program := wholeProgram(code, setupSource, req.Sample.Question)
 		execution, err := req.Sandbox.Run(ctx, withEvidence(steelyard.Program{Warmup: warmup, Timeout: timeout, Steps: []steelyard.Step{
 			{Name: setupStep, Source: closeStub(setupSource)},
 			{Name: "before the answer", Source: enterModule},
 			{Name: answerStep, Source: program},
 			{Name: "after the answer", Source: leaveModule},
-			{Name: testsStep, Source: unittestMain.ReplaceAllString(testSource, "${1}pass")},
+			{Name: testsStep, Source: testSource},
 			{Name: "test runner", Source: callTestFunctions},
 		}}))
 		if err != nil {

@@ -37,7 +37,7 @@ func (d *definition) addScorer(p *protocol) error {
 		{"regex", []string{"scorer.ignore_case"}, d.addRegex},
 		{"multiple_choice", []string{"scorer.targets", "columns.choices"}, d.addMultipleChoice},
 		{"multi_select", []string{"scorer.targets", "columns.choices"}, d.addMultiSelect},
-		{"python", []string{"scorer.packages", "scorer.pypi", "scorer.requirements", "scorer.lock", "scorer.preload", "scorer.setup", "scorer.tests", "scorer.timeout"}, d.addPython},
+		{"python", []string{"scorer.packages", "scorer.pypi", "scorer.requirements", "scorer.lock", "scorer.preload", "scorer.setup", "scorer.tests", "scorer.timeout", "scorer.function"}, d.addPython},
 		{"judge", []string{"scorer.rubric", "scorer.prompt", "scorer.images", "scorer.first"}, d.addJudge},
 	}
 	var names, keys []string

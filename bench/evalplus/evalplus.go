@@ -7,11 +7,15 @@ package evalplus
 
 import (
 	"context"
+	_ "embed" // for the lock
 	"strings"
 
 	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/pycode"
 )
+
+//go:embed packages.lock
+var packageLock string
 
 const (
 	system      = "You are a helpful assistant good at coding."
@@ -109,9 +113,11 @@ func (e edition) configure(_ context.Context, req steelyard.ConfigureRequest) (s
 		Reference:      func(sample steelyard.Sample) string { return fenced(sample.Target) },
 		Alternates:     []steelyard.Alternate{{Name: baseScore, Description: "correct on the original benchmark's inputs alone"}},
 		Environment: &steelyard.Environment{
-			Name:     "evalplus",
-			Packages: []string{"python=3.11", "numpy=1.26.4"},
-			Warmups:  map[string]steelyard.Warmup{warmup: pycode.Warmup("bisect", "functools", "heapq", "numbers", "string", "struct")},
+			Name:         "evalplus",
+			Packages:     []string{"python=3.11"},
+			Requirements: []string{"numpy==2.4.6"},
+			Lock:         packageLock,
+			Warmups:      map[string]steelyard.Warmup{warmup: pycode.Warmup("bisect", "functools", "heapq", "numbers", "string", "struct")},
 		},
 	}
 	if sealed {

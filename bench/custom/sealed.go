@@ -1,0 +1,108 @@
+package custom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/pycode"
+)
+
+// This file has the sealed judging of the python scorer.
+
+const (
+	judgingParam = "judging"
+	sealedValue  = "sealed"
+)
+
+// offerSealing lets -T judging=sealed choose a second protocol, which differs only in how it runs an answer.
+func (d *definition) offerSealing(benchmark *steelyard.Benchmark) error {
+	p, err := d.protocol()
+	if err != nil {
+		return err
+	}
+	// A sample whose function is named by an empty cell is judged the published way.
+	p.seals = func(sample steelyard.Sample) bool {
+		return d.Scorer.Function == "" || !isBlank(template(d.Scorer.Function).render(sample))
+	}
+	benchmark.Params = append(benchmark.Params, steelyard.Param{
+		Name: judgingParam, Default: "published", Choices: []string{"published", sealedValue}, Seals: sealedValue,
+		Description: "sealed runs each answer apart from its tests, so that it cannot cheat",
+	})
+	published := benchmark.Configure
+	benchmark.Configure = func(ctx context.Context, req steelyard.ConfigureRequest) (steelyard.Task, error) {
+		task, err := published(ctx, req)
+		if req.Params[judgingParam] == sealedValue {
+			task.Scorer, task.Sealed = p.task.Scorer, p.seals
+			task.Departures = append(slices.Clone(task.Departures), steelyard.SealedDeparture)
+		}
+		return task, err
+	}
+	return nil
+}
+
+// scoreSealed completes a script, which lacks its functions and its reference, and judges an answer by it.
+func (d *definition) scoreSealed(ctx context.Context, req steelyard.ScoreRequest, script pycode.Script, answer string) (steelyard.Score, error) {
+	sample, setup, tests := req.Sample, script.Setup, script.Tests[0].Source
+	if !isBlank(sample.Target) {
+		reference, _ := codeForTests(sample.Target, tests)
+		script.Reference = wholeProgram(reference, setup, sample.Question)
+	}
+	if script.Functions = pythonName.FindAllString(template(d.Scorer.Function).render(sample), -1); script.Functions == nil {
+		script.Functions = testedFunctions(tests, setup, script.Reference, sample.Question)
+	}
+	script.Setup = closeStub(setup)
+	program := wholeProgram(answer, setup, sample.Question)
+	score, err := script.Judge(ctx, req.Sandbox, program)
+	if errors.Is(err, pycode.ErrUnsealable) {
+		err = fmt.Errorf("sample %s: %w; name its function in scorer.function, or leave that empty for this sample to judge it unsealed", sample.ID, err)
+	}
+	stub := strings.Count(program, "\n") - strings.Count(answer, "\n")
+	score.Answer, score.Line = answer, max(0, score.Line-stub)
+	return score, err
+}
+
+var (
+	pythonName   = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
+	functionName = regexp.MustCompile(`(?m)^def +([\pL\pN_]+)`)
+	calledName   = regexp.MustCompile(`([\pL\pN_.]+)\(`)
+)
+
+// The built-in functions and keywords that tests are likely to put before a bracket.
+const builtIn = "abs all and any assert bin bool bytes callable chr complex dict divmod enumerate filter float format frozenset getattr " +
+	"hasattr hash hex id if in int is isinstance iter len list map max min next not oct or ord pow print range repr return reversed round " +
+	"set sorted str sum tuple type zip"
+
+// testedFunctions guesses which functions the tests expect of an answer. It never asks the answer,
+// which could then stand in for a helper of the tests.
+func testedFunctions(tests, setup, reference, question string) []string {
+	stub, _ := lastFunction(setup)
+	if at := strings.LastIndex(setup, "def "+stub); stub != "" && returnLine.MatchString(setup[max(at, 0):]) {
+		stub = "" // it is a finished helper
+	}
+	expected := namesIn(reference, functionName)
+	if reference == "" {
+		asked, _ := lastFunction(question)
+		expected[stub], expected[asked] = true, true
+		mentioned, imported := pythonName.FindAllString(question, -1), namesIn(tests+"\n"+setup, importedName)
+		for _, call := range calledName.FindAllStringSubmatch(tests, -1) {
+			name := call[1]
+			foreign := slices.Contains(strings.Fields(builtIn), name) || imported[name] && !strings.Contains(tests, "from solution import")
+			expected[name] = expected[name] || slices.Contains(mentioned, name) && !foreign
+		}
+	}
+	supplied := namesIn(tests+"\n"+setup, definedName)
+	delete(supplied, stub)
+	var names []string
+	for name := range namesIn(tests, usedName) {
+		if expected[name] && !supplied[name] {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
