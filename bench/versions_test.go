@@ -21,6 +21,7 @@ import (
 	"github.com/steelyard-eval/steelyard/bench/chartgen"
 	"github.com/steelyard-eval/steelyard/bench/chartqa"
 	"github.com/steelyard-eval/steelyard/bench/ds1000"
+	"github.com/steelyard-eval/steelyard/bench/evalplus"
 )
 
 // release is a line of testdata/versions.txt.
@@ -77,6 +78,7 @@ func TestNothingChangesWithoutANewVersion(t *testing.T) {
 		"chartgen":     {chartgen.Benchmark()},
 		"chartqa":      {chartqa.Benchmark()},
 		"ds1000":       {ds1000.Benchmark(), ds1000.SandboxCheck()},
+		"evalplus":     {evalplus.HumanEvalPlus(), evalplus.MBPPPlus()},
 	} {
 		for _, benchmark := range benchmarks {
 			if problem := complaint(t, recorded(t), benchmark, dir); problem != "" {
@@ -173,7 +175,8 @@ func measure(t *testing.T, benchmark steelyard.Benchmark, dir, protocols string)
 				t.Fatal(err)
 			}
 			addSettings(&scoring, task)
-			if model == "model" && !benchmark.Maintenance {
+			// A verdict that is always sealed needs a real Python, so its package's own tests pin it.
+			if model == "model" && !benchmark.Maintenance && task.Sealed == nil {
 				addVerdicts(t, &scoring, task)
 			}
 			if model == "model" && i == 0 && slices.Contains([]string{"generated", "built in"}, benchmark.Card.Source) {

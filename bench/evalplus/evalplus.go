@@ -42,7 +42,7 @@ func HumanEvalPlus() steelyard.Benchmark {
 		file:   "HumanEvalPlus", version: "v0.1.10",
 		repository: "evalplus/humanevalplus_release", commit: "200defce9e3429d28ca215b6dd061c0f7f31c18b",
 		fileSHA256:  "272720b90ac375502c8ed23cd791c2a93dfb22a911641a494da74a426c09f101",
-		tasksDigest: "",
+		tasksDigest: "sha256:7306e53207e8043d9f28f03cfa099eee562c492848bb32ee66643b63ab7bdddd",
 	}.benchmark()
 }
 
@@ -55,7 +55,7 @@ func MBPPPlus() steelyard.Benchmark {
 		file: "MbppPlus", version: "v0.2.0",
 		repository: "evalplus/mbppplus_release", commit: "64fc419",
 		fileSHA256:  "af43697e8791c4c149bdfd6b489d8b5412507551ac20e28a439f650b8225db63",
-		tasksDigest: "",
+		tasksDigest: "sha256:34363ed82d0ee3973523df96bccd9247b593cc9213aaac9bbce577a91f132aae",
 	}.benchmark()
 }
 
@@ -71,6 +71,7 @@ func (e edition) benchmark() steelyard.Benchmark {
 	return steelyard.Benchmark{
 		Name:    e.name,
 		Version: "1-A",
+		Aliases: map[string]steelyard.Params{strings.ToLower(e.file): nil, strings.ToLower(e.title): nil},
 		Card: steelyard.Card{
 			Title:       e.title,
 			Description: strings.TrimSpace(e.description + "\n\n" + protocolDescription + "\n\n" + e.caveat),
@@ -111,6 +112,7 @@ func (e edition) configure(_ context.Context, req steelyard.ConfigureRequest) (s
 		Generation:     steelyard.Generation{Temperature: new(0.0), MaxTokens: 768},
 		Scorer:         scorer{sealed: sealed},
 		Reference:      func(sample steelyard.Sample) string { return fenced(sample.Target) },
+		Causes:         causes(),
 		Alternates:     []steelyard.Alternate{{Name: baseScore, Description: "correct on the original benchmark's inputs alone"}},
 		Environment: &steelyard.Environment{
 			Name:         "evalplus",

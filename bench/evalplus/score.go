@@ -26,6 +26,16 @@ const (
 	warmup    = "functions"
 )
 
+func causes() []steelyard.Cause {
+	return []steelyard.Cause{
+		{Name: "function_dropped", Advice: "They define the function, but the published extraction drops it: it has a decorator or no return, " +
+			"or is outside the longest run of lines that parses."},
+		{Name: "wrong_result", Advice: "They run, but return something else for an input. The viewer shows the input and both results."},
+		{Name: "raised", Advice: "They raise an exception on an input. The viewer marks the line. " +
+			"A NameError may be for a helper that the published extraction dropped."},
+	}
+}
+
 type scorer struct{ sealed bool }
 
 func (s scorer) Score(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {

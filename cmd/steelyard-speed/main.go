@@ -32,6 +32,8 @@ func measurements() []measurement {
 		{"chartqa", "a server that answers at once, against evalscope", measureChartQA},
 		{"startup", "20 questions from start to table, against evalscope", measureStartup},
 		{"scale", "ten epochs of ChartQA against one", measureScale},
+		{"humaneval_plus", "the first set of recorded replies, against evalplus", measureHumanEvalPlus},
+		{"mbpp_plus", "the same for MBPP+", measureMBPPPlus},
 		{"ds1000", "recorded answers, against a fresh interpreter each", measureDS1000},
 		{"podman", "the first set of those answers in Podman, against the native sandbox", measurePodman},
 		{"run_code", "the service's /run_code, against a fresh interpreter each", measureRunCode},
@@ -50,6 +52,8 @@ The data folder holds:
     ds1000/ds1000.jsonl.gz       DS-1000's problems
     ds1000/answers/NAME.jsonl    recorded answers, one a problem, in order
     ds1000/seaborn-data/, ds1000/cal_housing.csv    what some problems would download
+    humanevalplus/HumanEvalPlus-v0.1.10.jsonl.gz, mbppplus/MbppPlus-v0.2.0.jsonl.gz    the makers' tasks
+    humanevalplus/replies/NAME.jsonl, mbppplus/replies/NAME.jsonl    recorded replies, as id and response
     bigcodebench/BigCodeBench-Hard-v0.1.4*.jsonl.gz, bigcodebench/replies/hard-instruct-NAME.jsonl
 
 The baselines of the code benchmarks run the answers with no isolation: use only answers that you trust.
@@ -63,7 +67,7 @@ type options struct {
 	Data     string   `required:"" type:"existingdir" placeholder:"DIR" help:"The data folder."`
 	Rows     []string `placeholder:"ROW" help:"The rows to measure (default: all)."`
 	Answers  []string `placeholder:"NAME" help:"The answer sets (default: those with a NAME.verdicts.jsonl, or else all)."`
-	Every    int      `default:"1" placeholder:"N" help:"Take every Nth DS-1000 problem. Start-up then weighs more than in a full run."`
+	Every    int      `default:"1" placeholder:"N" help:"Take every Nth coding problem. Start-up then weighs more than in a full run."`
 	Limit    int      `placeholder:"N" help:"Take the first N questions of each ChartQA subset."`
 	Programs int      `default:"100" placeholder:"N" help:"The programs of the run_code row."`
 	Gradings int      `default:"50000" placeholder:"N" help:"The gradings of the soak row. Under 25,000, the service's memory of verdicts is still filling after the first fifth."`
@@ -80,7 +84,7 @@ func main() {
 	var opts options
 	help := description
 	for _, m := range measurements() {
-		help += fmt.Sprintf("    %-9s %s\n", m.name, m.about)
+		help += fmt.Sprintf("    %-15s %s\n", m.name, m.about)
 	}
 	kong.Parse(&opts, kong.Name("steelyard-speed"), kong.Description(help), kong.Exit(func(status int) { os.Exit(min(status, 2)) }))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -19,6 +19,7 @@ type Peer string
 // The peers.
 const (
 	Evalscope Peer = "evalscope"
+	EvalPlus  Peer = "evalplus"
 	Inspect   Peer = "inspect"
 	TRL       Peer = "trl"
 	Verl      Peer = "verl"

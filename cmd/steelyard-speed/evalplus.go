@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
+)
+
+func measureHumanEvalPlus(ctx context.Context, b *bench) error {
+	return b.measureEvalPlus(ctx, "humaneval", "HumanEvalPlus-v0.1.10.jsonl.gz")
+}
+
+func measureMBPPPlus(ctx context.Context, b *bench) error {
+	return b.measureEvalPlus(ctx, "mbpp", "MbppPlus-v0.2.0.jsonl.gz")
+}
+
+func (b *bench) measureEvalPlus(ctx context.Context, dataset, file string) error {
+	// evalplus 0.3.1 fails every answer to HumanEval/32, and runs out of memory on Mbpp/255.
+	const theirFaults = 1
+	dir := filepath.Join(b.Data, dataset+"plus")
+	sets, _ := filepath.Glob(filepath.Join(dir, "replies", "*.jsonl"))
+	if len(sets) == 0 {
+		return steelyard.Invalidf("%s has no replies/NAME.jsonl of recorded replies", dir)
+	}
+	tasks := filepath.Join(b.scratch, dataset+".jsonl")
+	if err := copyEveryNthLine(filepath.Join(dir, file), tasks, b.Every); err != nil {
+		return err
+	}
+	peer, err := b.peer(ctx, peerenv.EvalPlus)
+	if err != nil {
+		return err
+	}
+	ours := func() (trial, error) {
+		return b.steelyardEval(ctx, dataset+"_plus", "--data", tasks, "--model", "replay:"+sets[0], "--no-cache",
+			"--sandbox", "native", "--sandbox-workers", strconv.Itoa(runtime.NumCPU()))
+	}
+	theirs := func() (trial, error) {
+		cmd := command(ctx, peer.Program("python"), peerenv.EvalPlusArgs(dataset, tasks, sets[0], time.Second)...)
+		cmd.Env = append(os.Environ(), peerenv.Offline(b.scratch)...)
+		return b.measure(cmd, func(dir string, verdicts map[string]bool) error {
+			text, err := os.ReadFile(filepath.Join(dir, peerenv.EvalPlusVerdicts))
+			if err != nil {
+				return err
+			}
+			return eachJSON(text, func(v peerenv.EvalPlusVerdict) { verdicts[v.ID] = v.Plus })
+		})
+	}
+	c := comparison{
+		work: dataset + "_plus, " + strings.TrimSuffix(filepath.Base(sets[0]), ".jsonl"), against: peer.Versions,
+		mayDiffer: theirFaults, target: target{time: 3},
+	}
+	for _, pass := range []string{"computing the expected outputs", "timing"} {
+		b.log.Printf("%s: %s", c.work, pass)
+		if c.ours, err = ours(); err != nil {
+			return err
+		}
+		if c.theirs, err = theirs(); err != nil {
+			return err
+		}
+	}
+	return c.print(b.stdout)
+}
+
+// copyEveryNthLine also unpacks the file.
+func copyEveryNthLine(from, to string, n int) error {
+	packed, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer packed.Close()
+	unpacked, err := gzip.NewReader(packed)
+	if err != nil {
+		return err
+	}
+	text, err := io.ReadAll(unpacked)
+	if err != nil {
+		return err
+	}
+	var kept []byte
+	for lines := range slices.Chunk(slices.Collect(bytes.Lines(text)), n) {
+		kept = append(kept, lines[0]...)
+	}
+	return os.WriteFile(to, kept, 0o644)
+}
