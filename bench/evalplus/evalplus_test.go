@@ -71,10 +71,10 @@ func TestVerdicts(t *testing.T) {
 		// want is the cause, then whether base passed, then the last evidence.
 		want string
 	}{
-		"base only":           {"Mbpp/1", "[abs(x)]", "[[1]]", "[[-Infinity]]", "return [x]", "wrong_result true Value at [0]: got -inf, expected inf."},
+		"base only":           {"Mbpp/1", "[x > 0]", "[[1]]", "[[-Infinity]]", "return [True]", "wrong_result true Value at [0]: got True, expected False."},
 		"plus needs base":     {"Mbpp/1", "abs(x)", "[[-1]]", "[[1]]", "return x", "wrong_result false Value: got -1, expected 1."},
 		"no added inputs":     {"Mbpp/1", "x", "[[1]]", "{}", "return x + 0.0", "correct true"},
-		"no return":           {"Mbpp/1", "x", "[[1]]", "[]", "print(x)", "function_dropped false"},
+		"no return":           {"Mbpp/1", "x", "[[1]]", "[]", "print(x)\nimport os", "function_dropped false"},
 		"tuples are restored": {"Mbpp/259", "x", "[[[[1], [2]]]]", "[]", "return ((1,), (2,))", "correct true"},
 		"a list is no tuple":  {"Mbpp/1", "x", "[[[1]]]", "[]", "return (1,)", "wrong_result false Type: got tuple, expected list."},
 		"any order":           {"Mbpp/2", "x", "[[[1, 2]]]", "[]", "return reversed(x)", "correct true"},
