@@ -12,7 +12,8 @@ import (
 func TestPeersEvalPlusGivesTheSameVerdicts(t *testing.T) {
 	for dataset, c := range map[string]struct {
 		folder, tasks, replies string
-		// theirFault is a task on which evalplus 0.3.1 fails even the reference solution.
+		// theirFault may differ: evalplus 0.3.1 passes no answer to HumanEval/32, and holds
+		// the gigabytes that Mbpp/255 expects within the answer's own limit of memory.
 		theirFault string
 	}{
 		"humaneval": {"humanevalplus", "HumanEvalPlus-v0.1.10.jsonl.gz", "qwen3.8-27b.jsonl", "HumanEval/32"},

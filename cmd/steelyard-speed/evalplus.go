@@ -26,7 +26,7 @@ func measureMBPPPlus(ctx context.Context, b *bench) error {
 }
 
 func (b *bench) measureEvalPlus(ctx context.Context, dataset, file string) error {
-	// evalplus 0.3.1 fails every answer to HumanEval/32, and runs out of memory on Mbpp/255.
+	// evalplus 0.3.1 fails every answer to HumanEval/32, and may run out of memory on Mbpp/255.
 	const theirFaults = 1
 	dir := filepath.Join(b.Data, dataset+"plus")
 	sets, _ := filepath.Glob(filepath.Join(dir, "replies", "*.jsonl"))
