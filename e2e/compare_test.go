@@ -84,7 +84,7 @@ func TestRunsUnderAnOlderAndANewerRuleCompare(t *testing.T) {
 
 	address := startViewer(t, dir)
 	for path, want := range map[string]string{
-		"compare?a=old&b=new": "were judged again under evalscope", "compare?a=new&b=old": "B is better", "compare/sample?a=old&b=new&id=0": "**ANSWER",
+		"compare?a=old&b=new": "were judged again under evalscope", "compare?a=new&b=old": "old is better than new", "compare/sample?a=old&b=new&id=0": "**ANSWER",
 	} {
 		if page := pageAt(t, address+path); !strings.Contains(page, want) {
 			t.Errorf("%s lacks %q: %s", path, want, page)

@@ -35,7 +35,7 @@ def matches(result, expected):
 	// The check is of the sandbox, so its stored runs keep one rule whichever is the benchmark's default.
 	checked := Benchmark()
 	checked.Params[0].Default = "inspect"
-	return sandboxcheck.New(sandboxcheck.Config{Benchmark: checked, Fixtures: []sandboxcheck.Fixture{
+	check := sandboxcheck.New(sandboxcheck.Config{Benchmark: checked, Fixtures: []sandboxcheck.Fixture{
 		{
 			Name: "numpy_correct", Sample: centre, Outcome: steelyard.Correct,
 			Response: "<code>\nresult = a - a.mean(axis=0)\n</code>",
@@ -53,6 +53,11 @@ def matches(result, expected):
 			Response: "```python\nresult = df.groupby('crop')['kg'].sum()\n```",
 		},
 	}})
+	check.Version, check.Card.Changes = "2-A", []string{
+		"2-A: a wrong answer must be given the cause wrong_values.",
+		"1-A: the first fixtures.",
+	}
+	return check
 }
 
 // fixtureProblem makes a problem in DS-1000's form from Python that defines
