@@ -18,8 +18,6 @@ const timeout = 240 * time.Second
 var (
 	//go:embed prepare.py
 	prepare string
-	//go:embed vader.py
-	packVader string
 	//go:embed run_tests.py
 	runTests string
 	//go:embed examine.py
@@ -55,9 +53,6 @@ func score(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, er
 		signature, answer = "", signature+answer
 	}
 	preparation := prepare + "\n_prepare(\"" + strings.Join(preloaded, " ") + "\")\n"
-	if strings.Contains(signature+answer, "SentimentIntensityAnalyzer") {
-		preparation += packVader
-	}
 	execution, err := req.Sandbox.Run(ctx, evidence.Gathering(steelyard.Program{
 		Steps: []steelyard.Step{
 			{Name: prepareStep, Source: preparation},
