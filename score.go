@@ -72,7 +72,7 @@ func (s Score) Validate() error {
 	switch s.Outcome {
 	case Correct, Wrong, Unparsed, Timeout:
 	default:
-		return fmt.Errorf("the scorer gave the outcome %q, not correct, wrong, unparsed or timeout", s.Outcome)
+		return fmt.Errorf("the outcome %q is not one that a scorer may give: correct, wrong, unparsed or timeout", s.Outcome)
 	}
 	const rule = "a value is from 0 to 1, and is 1 just when the answer is correct"
 	agrees := func(value float64, correct bool) bool { return 0 <= value && value <= 1 && correct == (value == 1) }

@@ -153,7 +153,7 @@ func TestAYAMLBenchmarksRunIsJudgedWhereItsFilesAreNot(t *testing.T) {
 		t.Errorf("resumed: %+v", got)
 	}
 	again := testenv.Run(t, dir, nil, "score", "moved", "--data", "elsewhere/questions.csv")
-	if again.Exit != 0 || !strings.Contains(again.Stderr, "the targets stored in the run") {
+	if again.Exit != 0 || !strings.Contains(again.Stdout, "0 targets changed and 0 verdicts moved") {
 		t.Errorf("scored again: %+v", again)
 	}
 }

@@ -16,12 +16,12 @@ import (
 
 func main() {
 	os.Exit(cli.Main(context.Background(), cli.Config{Benchmarks: []steelyard.Benchmark{
-		bigcodebench.Benchmark(),
-		chartgen.Benchmark(),
+		chartgen.Benchmark(), // the first is the default
 		chartqa.Benchmark(),
 		ds1000.Benchmark(),
 		ds1000.SandboxCheck(),
 		evalplus.HumanEvalPlus(),
 		evalplus.MBPPPlus(),
+		bigcodebench.Benchmark(),
 	}}))
 }

@@ -84,7 +84,7 @@ class _FigurePacker(Packer):
         holds_others = hasattr(part, "patches") or hasattr(part, "get_axes")
         for name in _NAMES:
             try:
-                value = getattr(part, name, self)
+                value: Any = getattr(part, name, self)
                 if value is self or (name == "get_children" and not holds_others):
                     continue
                 if name in _LOOKUPS:
