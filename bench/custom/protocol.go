@@ -26,7 +26,7 @@ type protocol struct {
 	// written, and names what hid that.
 	tolerate func(sample steelyard.Sample, answer string) (obstacle string, ok bool)
 	// tests, if set, gives the code that will use a sample's answer.
-	tests func(steelyard.Sample) string
+	setup, tests func(steelyard.Sample) string
 	// seals, under sealed judging, says whether a sample's answers run apart from that code.
 	seals func(steelyard.Sample) bool
 	// takesBullets lets an answer's line run on into a bulleted list.

@@ -67,7 +67,7 @@ func (d *definition) addPython(p *protocol) error {
 		warmup = "preload"
 		p.task.Environment.Warmups = map[string]steelyard.Warmup{warmup: {Imports: spec.Preload}}
 	}
-	p.tests = tests.renderCode
+	p.setup, p.tests = setup.renderCode, tests.renderCode
 	// unittest.main would end the program, and the test runner does its work.
 	unittestMain := regexp.MustCompile(`(?m)(^[ \t]*|: *)unittest\.main\(.*\)[ \t\r]*$`)
 	onlyStrings := regexp.MustCompile(`(?s)^\s*[\[({]\s*["']+assert\b.*["'],?\s*[\])}]\s*$`)

@@ -25,9 +25,9 @@ func (d *definition) offerSealing(benchmark *steelyard.Benchmark) error {
 	if err != nil {
 		return err
 	}
-	// A sample whose function is named by an empty cell is judged the published way.
+	// A sample whose tests call no known function is judged the published way.
 	p.seals = func(sample steelyard.Sample) bool {
-		return d.Scorer.Function == "" || !isBlank(template(d.Scorer.Function).render(sample))
+		return len(d.sealedScript(sample, p.setup(sample), p.tests(sample)).Functions) > 0
 	}
 	benchmark.Params = append(benchmark.Params, steelyard.Param{
 		Name: judgingParam, Default: "published", Choices: []string{"published", sealedValue}, Seals: sealedValue,
@@ -45,16 +45,25 @@ func (d *definition) offerSealing(benchmark *steelyard.Benchmark) error {
 	return nil
 }
 
-// scoreSealed completes a script, which lacks its functions and its reference, and judges an answer by it.
-func (d *definition) scoreSealed(ctx context.Context, req steelyard.ScoreRequest, script pycode.Script, answer string) (steelyard.Score, error) {
-	sample, setup, tests := req.Sample, script.Setup, script.Tests[0].Source
+// sealedScript has only a sample's reference, and the functions that its tests expect of an answer.
+func (d *definition) sealedScript(sample steelyard.Sample, setup, tests string) (script pycode.Script) {
 	if !isBlank(sample.Target) {
 		reference, _ := codeForTests(sample.Target, tests)
 		script.Reference = wholeProgram(reference, setup, sample.Question)
 	}
-	if script.Functions = pythonName.FindAllString(template(d.Scorer.Function).render(sample), -1); script.Functions == nil {
+	if d.Scorer.Function != "" {
+		script.Functions = pythonName.FindAllString(template(d.Scorer.Function).render(sample), -1)
+	} else {
 		script.Functions = testedFunctions(tests, setup, script.Reference, sample.Question)
 	}
+	return script
+}
+
+// scoreSealed completes a script, which lacks its functions and its reference, and judges an answer by it.
+func (d *definition) scoreSealed(ctx context.Context, req steelyard.ScoreRequest, script pycode.Script, answer string) (steelyard.Score, error) {
+	sample, setup := req.Sample, script.Setup
+	found := d.sealedScript(sample, setup, script.Tests[0].Source)
+	script.Reference, script.Functions = found.Reference, found.Functions
 	script.Setup = closeStub(setup)
 	program := wholeProgram(answer, setup, sample.Question)
 	score, err := script.Judge(ctx, req.Sandbox, program)

@@ -45,7 +45,7 @@ func TestSealedJudging(t *testing.T) {
 		"the setup's own helper":  {keys: `, setup: "def same(a, b):\n    return a == b"`, row: row{"tests": "assert same(twice(2), 4)"}, answer: "def twice(n): return 0\ndef same(a, b): return True", want: "wrong_result"},
 		"named by a column":       {keys: `, function: "{name}"`, row: row{"question": "q", "answer": "", "name": "twice"}, answer: right, want: "correct"},
 		"left out by that column": {keys: `, function: "{name}"`, row: row{"name": ""}, answer: cheat, want: "correct", unsealed: true},
-		"no function to be found": {row: row{"question": "q", "answer": ""}, answer: right, want: "scorer.function"},
+		"no function to be found": {row: row{"question": "q", "answer": ""}, answer: right, want: "correct", unsealed: true},
 		"not plain data":          {row: row{"answer": "def twice(f): return 2 * f()", "tests": "assert twice(lambda: 2) == 4"}, answer: right, want: "pass a function"},
 	} {
 		fields := row{"question": "Write twice, the sum of n and n.", "answer": right, "tests": "assert twice(2) == 4"}
