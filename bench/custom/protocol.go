@@ -25,7 +25,7 @@ type protocol struct {
 	// tolerate, if set, reports whether an answer is right in all but how it is
 	// written, and names what hid that.
 	tolerate func(sample steelyard.Sample, answer string) (obstacle string, ok bool)
-	// tests, if set, gives the code that will use a sample's answer.
+	// setup and tests, if set, give the code before a sample's answer and the code that will use it.
 	setup, tests func(steelyard.Sample) string
 	// seals, under sealed judging, says whether a sample's answers run apart from that code.
 	seals func(steelyard.Sample) bool
