@@ -28,6 +28,10 @@ type Environment struct {
 	Lock string `json:"lock,omitempty"`
 	// Processes, if set, replaces the default limit on a program's processes and threads.
 	Processes int `json:"processes,omitempty"`
+	// OwnHost is for tests that serve a port or watch their child processes. Each program gets a
+	// loopback interface that leads nowhere else, and a /proc that shows its own processes.
+	// Only the isolation level "namespaces" can give these.
+	OwnHost bool `json:"own_host,omitempty"`
 	// OnlyIfNamed keeps a worker that names no benchmark from building it.
 	OnlyIfNamed bool `json:"-"`
 	// Variables are set for every program.

@@ -37,7 +37,7 @@ func (w Weakening) edit(level string, s *setup) (err error) {
 			}
 		}
 	}
-	s.Kernel, err = kernels(w.loosen(policy(level, true)), w.loosen(policy(level, false)))
+	s.Kernel, err = kernels(w.loosen(policy(*s, true)), w.loosen(policy(*s, false)))
 	if w.NoListener {
 		for name, k := range s.Kernel {
 			k.AskingFilter = []byte{} // which the kernel refuses

@@ -22,6 +22,7 @@ type (
 		Variables   map[string]string `json:"variables"`
 		Kernel      map[string]kernel `json:"kernel"`
 		Namespaces  bool              `json:"namespaces"`
+		OwnHost     bool              `json:"own_host"`
 		LandlockABI int               `json:"landlock_abi"`
 		Limits      Limits            `json:"limits"`
 		Scratch     string            `json:"scratch"`
@@ -104,13 +105,12 @@ var ForkServerDigest = sync.OnceValue(func() string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 })
 
-func newSetup(config Config) (setup, error) {
+func newSetup(config Config) (s setup, err error) {
 	const newestLandlock = 6
-	kernel, err := kernels(policy(config.Level, true), policy(config.Level, false))
-	s := setup{
+	s = setup{
 		Variables:   variables(config),
-		Kernel:      kernel,
 		Namespaces:  config.Level == Namespaces,
+		OwnHost:     config.Level == Namespaces && config.Environment.OwnHost,
 		LandlockABI: newestLandlock,
 		Limits:      config.Limits,
 		Scratch:     "/tmp",
@@ -121,6 +121,7 @@ func newSetup(config Config) (setup, error) {
 	for name := range strings.FieldsSeq(loadOrder) {
 		s.Modules = append(s.Modules, module{strings.TrimSuffix("forkserver."+name, ".__init__"), source(name)})
 	}
+	s.Kernel, err = kernels(policy(s, true), policy(s, false))
 	if err == nil && config.editSetup != nil {
 		err = config.editSetup(config.Level, &s)
 	}

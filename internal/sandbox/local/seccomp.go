@@ -70,11 +70,20 @@ func when(index, mask uint32, then bpf.RetConstant, values ...uint32) rule {
 	return r
 }
 
+// require denies the call unless the masked argument is one of values, and else goes on.
+func require(index, mask uint32, values ...uint32) rule {
+	r := rule{argument(index), bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: mask}}
+	for i, value := range values {
+		r = append(r, bpf.JumpIf{Cond: bpf.JumpEqual, Val: value, SkipTrue: uint8(len(values) - i)})
+	}
+	return append(r, deny)
+}
+
 func (r rule) otherwise(next ...bpf.Instruction) rule { return append(r, next...) }
 
 // policy returns the rule of each call that has one. A filter that may ask
 // leaves the calls that name a process to the supervisor.
-func policy(level string, mayAsk bool) map[string]rule {
+func policy(s setup, mayAsk bool) map[string]rule {
 	const (
 		whole = 0xffffffff
 
@@ -82,7 +91,8 @@ func policy(level string, mayAsk bool) map[string]rule {
 
 		tcgets, tiocgwinsz, fionread, fionbio, fionclex, fioclex = 0x5401, 0x5413, 0x541b, 0x5421, 0x5450, 0x5451
 		setOwner, setOwnerEx, setLease                           = 8, 15, 1024
-		unix, stream, seqpacket                                  = 1, 1, 5
+		unix, inet, inet6, tcp, udp                              = 1, 2, 10, 6, 17
+		stream, datagram, seqpacket                              = 1, 2, 5
 		accessMode, truncate                                     = 3, 0x200
 	)
 	rules := map[string]rule{}
@@ -93,7 +103,7 @@ func policy(level string, mayAsk bool) map[string]rule {
 	}
 	other := ask
 	switch {
-	case !mayAsk && level == Namespaces:
+	case !mayAsk && s.Namespaces:
 		other = allow
 	case !mayAsk:
 		other = deny
@@ -111,11 +121,15 @@ func policy(level string, mayAsk bool) map[string]rule {
 	set("fcntl", when(1, whole, deny, setOwner, setOwnerEx, setLease).otherwise(allow)...)
 	set("ioctl", when(1, whole, allow, tcgets, tiocgwinsz, fionread, fionbio, fionclex, fioclex).otherwise(notTerminal)...)
 
-	if level == Namespaces {
+	if s.Namespaces {
 		// multiprocessing hands descriptors over on a named socket, as a DataLoader's
 		// workers do with each batch. Landlock alone could not keep it from the host's.
 		set(sockets, allow)
 		set("socket", when(0, whole, allow, unix).otherwise(deny)...)
+		if s.OwnHost {
+			tcpOrUDP := slices.Concat(require(0, whole, inet, inet6), require(1, 0xf, stream, datagram), require(2, whole, 0, tcp, udp), rule{allow})
+			set("socket", when(0, whole, allow, unix).otherwise(tcpOrUDP...)...)
+		}
 		set(ownership+" "+times+" truncate", allow)
 	} else {
 		// Copying a file sets its mode and times, and must not fail. Touching one

@@ -12,7 +12,7 @@ import (
 // The filter for the other architecture cannot be run here, so both are interpreted.
 func TestFiltersDecideEveryNumberByItsRule(t *testing.T) {
 	for _, target := range []*arch.Info{arch.X86_64, arch.AARCH64} {
-		rules := policy(Landlock, true)
+		rules := policy(setup{}, true)
 		code, err := compile(target, rules)
 		raw := make([]bpf.RawInstruction, len(code)/8)
 		if _, decodeErr := binary.Decode(code, binary.LittleEndian, raw); err != nil || decodeErr != nil {
@@ -46,7 +46,7 @@ func TestFiltersDecideEveryNumberByItsRule(t *testing.T) {
 
 func TestEveryCallIsSpelledAsTheTablesHaveIt(t *testing.T) {
 	names := strings.Fields(serverCalls)
-	for name := range policy(Landlock, true) {
+	for name := range policy(setup{}, true) {
 		names = append(names, name)
 	}
 	for _, name := range names {

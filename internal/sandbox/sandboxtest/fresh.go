@@ -93,6 +93,9 @@ func behavesAsFresh(t *testing.T, runner local.Runner) {
 		"it can count processors and memory": `
 			import os
 			assert os.cpu_count() and open("/proc/cpuinfo").read() and open("/proc/meminfo").read()`,
+		"it can guess a file's type, as openpyxl does on import": `
+			import mimetypes
+			assert mimetypes.guess_type("a.png")[0] == "image/png"`,
 		"threads and subprocesses work": `
 			import asyncio, subprocess, sys
 			asyncio.run(asyncio.to_thread(print))

@@ -8,13 +8,18 @@ from typing import Any
 from . import landlock, linux, view
 
 _ABOUT_THE_MACHINE = ("/proc/cpuinfo", "/proc/meminfo", "/proc/stat")
+# Without namespaces a program sees that these exist, and Python's mimetypes then insists on reading them.
+_MIME_TYPES = ("/etc/mime.types", "/etc/httpd/conf/mime.types", "/etc/apache2/mime.types", "/usr/local/etc/mime.types")
 _NOBODY_SPECIAL = 1000
+_HOST_NAME = "sandbox"
+_OWN_HOST_FILES = {"/etc/hosts": f"127.0.0.1 localhost {_HOST_NAME}\n", "/etc/nsswitch.conf": "hosts: files\n"}
 
 
 class Jail:
     def __init__(self, setup: dict[str, Any]) -> None:
         linux.numbers.update(setup["kernel"]["calls"])
         self.namespaces: bool = setup["namespaces"]
+        self.own_host: bool = setup["own_host"]
         self.memory_bytes: int = setup["limits"]["memory_bytes"]
         self.disk_bytes: int = setup["limits"]["disk_bytes"]
         self.asking_filter = linux.Filter(base64.b64decode(setup["kernel"]["asking_filter"]))
@@ -41,11 +46,13 @@ class Jail:
                 file.write(text)
         others = linux.CLONE_NEWPID | linux.CLONE_NEWNET | linux.CLONE_NEWIPC | linux.CLONE_NEWUTS
         linux.call("unshare", others, step="create namespaces")
-        linux.call("sethostname", b"sandbox", len(b"sandbox"))
+        linux.call("sethostname", _HOST_NAME.encode(), len(_HOST_NAME))
 
     def enter_root(self) -> None:
         linux.call("unshare", linux.CLONE_NEWNS, step="create a mount namespace")
-        view.enter_root(self.readable)
+        made = _OWN_HOST_FILES if self.own_host else {}
+        view.enter_root(self.readable, made)
+        self.readable += made
         self.own_pid_namespace = os.open("/proc/self/ns/pid", os.O_RDONLY)
 
     def fork_in(self, pid_namespace: int | None) -> int:
@@ -74,7 +81,8 @@ class Jail:
         self.rules = [landlock.rule(path, landlock.READ) for path in self.readable]
         self.rules += [landlock.rule(path, landlock.ALL) for path in view.DEVICES]
         if not self.namespaces:
-            self.rules += [landlock.rule(path, landlock.READ) for path in _ABOUT_THE_MACHINE]
+            facts = *_ABOUT_THE_MACHINE, *filter(os.path.isfile, _MIME_TYPES)
+            self.rules += [landlock.rule(path, landlock.READ) for path in facts]
             more = [landlock.rule("/proc", landlock.READ), landlock.rule(folder, landlock.ALL)]
             landlock.restrict(self.landlock_abi, self.rules + more)
             for fd, _ in more:
@@ -84,8 +92,11 @@ class Jail:
         """Give this program an empty folder as its home, and return the path."""
         if self.namespaces:
             linux.call("unshare", linux.CLONE_NEWNS)
-            if self.landlock_abi < landlock.SCOPED_ABI:  # programs would reach each other's abstract sockets
+            # In a shared network, programs would reach each other's ports or abstract sockets.
+            if self.own_host or self.landlock_abi < landlock.SCOPED_ABI:
                 linux.call("unshare", linux.CLONE_NEWNET)
+            if self.own_host:
+                linux.start_loopback()
             view.mount_scratch(self.disk_bytes + file_bytes, self.covered)
             view.mount_own_proc()
             folder = "/tmp"
@@ -104,7 +115,7 @@ class Jail:
             os.close(self.own_pid_namespace)
         if self.landlock_abi:
             # This one stays open: the kernel forgets an entry of /proc that nothing holds, and the rule with it.
-            proc = os.open("/proc/self", os.O_PATH)
+            proc = os.open("/proc" if self.own_host else "/proc/self", os.O_PATH)
             rules = [*self.rules, (os.open(home, os.O_PATH), landlock.ALL)]
             if self.namespaces:
                 rules += [(os.open(path, os.O_PATH), landlock.READ_FILE) for path in _ABOUT_THE_MACHINE]

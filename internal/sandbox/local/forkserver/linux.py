@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+import socket
 import struct
 
 CLONE_NEWNS = 0x20000
@@ -53,6 +54,12 @@ def die_with_parent() -> None:
 def mount(source: str, target: str, kind: str, flags: int, options: str = "") -> None:
     paths = os.fsencode(source), os.fsencode(target)
     call("mount", *paths, kind.encode(), flags, options.encode(), step=f"mount {kind or source} on {target}")
+
+
+def start_loopback() -> None:
+    set_flags, up = 0x8914, 1
+    with socket.socket() as any_socket:
+        call("ioctl", any_socket.fileno(), set_flags, struct.pack("16sH22x", b"lo", up), step="start the loopback")
 
 
 def drop_capabilities() -> None:

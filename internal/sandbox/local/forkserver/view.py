@@ -40,15 +40,18 @@ def readable() -> list[str]:
     return sorted(path for path in paths if not any(path.startswith(other + "/") for other in paths))
 
 
-def enter_root(paths: list[str]) -> None:
-    """Replace this mount namespace's root by a read-only one that holds only paths, devices and /proc."""
+def enter_root(paths: list[str], made: dict[str, str]) -> None:
+    """Replace this mount namespace's root by a read-only one with only paths, files of made texts, devices and /proc."""
     linux.mount("", "/", "", MS_REC | linux.MS_PRIVATE)
     sources = {path: os.open(path, os.O_PATH) for path in (*paths, *DEVICES)}
     system_links = {path: os.path.realpath(path) for path in paths if path in _SYSTEM and os.path.islink(path)}
     root = "/tmp"
     linux.mount("tmpfs", root, "tmpfs", MS_NOSUID, "mode=755")
-    for folder in ("/tmp", WARM_HOME, "/proc", "/dev"):
+    for folder in ("/tmp", WARM_HOME, "/proc", "/dev", "/etc"):
         os.mkdir(root + folder)
+    for path, text in made.items():
+        with open(root + path, "w") as file:
+            file.write(text)
     for path, target in _LINKS.items():
         os.symlink(target, root + path)
     for path, fd in sources.items():
