@@ -101,6 +101,10 @@ type Task struct {
 	// task with an Environment, a failed answer counts as an error if this
 	// reply fails too. An empty string means that the sample has none.
 	Reference func(Sample) string
+	// Blocked, if set, says what a sample's tests do that a sandbox may refuse, such as
+	// "need a network", or returns "". Where such a sample's Reference does fail, a failed
+	// answer is wrong with the cause [BlockedCause], and does not make the run incomplete.
+	Blocked func(Sample) string
 	// Sealed is set under sealed judging. It says, without running anything, whether
 	// a sample's answers run apart from its tests. Where that is not the benchmark's usual
 	// way, Departures has [SealedDeparture].
@@ -117,6 +121,9 @@ type Task struct {
 
 // SealedDeparture names sealed judging in [Task.Departures]. It changes no prompt.
 const SealedDeparture = "sealed"
+
+// BlockedCause is the [Score.Cause] of a failure that [Task.Blocked] explains.
+const BlockedCause = "blocked_by_sandbox"
 
 // Alternate is a diagnostic rule whose score stands beside the headline.
 type Alternate struct {

@@ -99,7 +99,7 @@ func (p *plan) scoring(t *task, budget *run.Budget) *run.Scoring {
 	scoring.Sandbox = &run.Executor{Sandbox: t.sandbox, Seed: t.stored.Seed, Timeout: p.config.Sandbox.Timeout}
 	// A check of the installation must look at it every time.
 	if !t.benchmark.Maintenance {
-		scoring.Reference, scoring.NoCache = t.scoring.Reference, p.config.NoCache
+		scoring.Reference, scoring.Blocked, scoring.NoCache = t.scoring.Reference, t.scoring.Blocked, p.config.NoCache
 		scoring.Sandbox.Cache = cache.New(p.config.CacheDir, t.sandbox.Info().Fingerprint)
 	}
 	if len(t.scoring.Roles) > 0 { // a model's verdict on the reference says nothing of the environment

@@ -122,7 +122,7 @@ func (g *Grader) open(ctx context.Context, config Config) error {
 		}
 	}
 	for _, b := range g.benchmarks {
-		b.scoring = &run.Scoring{Scorer: b.task.Scorer, Reference: b.task.Reference, NoCache: config.NoCache}
+		b.scoring = &run.Scoring{Scorer: b.task.Scorer, Reference: b.task.Reference, Blocked: b.task.Blocked, NoCache: config.NoCache}
 		if len(b.judges) > 0 { // a model's verdict on the reference says nothing of the environment
 			b.scoring.Reference = nil
 		}

@@ -35,7 +35,7 @@ The protocol is that of the makers' bigcodebench 0.2.5 for a chat API: their pro
 func Benchmark() steelyard.Benchmark {
 	return steelyard.Benchmark{
 		Name:    "bigcodebench",
-		Version: "1-A",
+		Version: "2-A",
 		Aliases: map[string]steelyard.Params{
 			"bigcodebench_hard":          {"subset": hard},
 			"inspect_evals/bigcodebench": {"split": complete},
@@ -50,14 +50,17 @@ func Benchmark() steelyard.Benchmark {
 			Revision: revision,
 			Split:    dataVersion,
 			Tags:     []string{"coding", "python"},
-			Changes:  []string{"1-A: the protocol of bigcodebench 0.2.5, on the data of " + dataVersion + "."},
+			Changes: []string{
+				"1-A: the protocol of bigcodebench 0.2.5, on the data of " + dataVersion + ".",
+				"2-A: five tasks that open sockets or watch processes are no longer left out, and blocked_tasks has the value skip_all.",
+			},
 		},
 		Params: []steelyard.Param{
 			{Name: "subset", Default: full, Choices: []string{full, hard}, Description: "all the tasks, or BigCodeBench-Hard"},
 			{Name: "split", Default: instruct, Choices: []string{instruct, complete}, Description: "ask in sentences, or with a docstring"},
 			{
-				Name: "blocked_tasks", Default: skip, Choices: []string{skip, "count"},
-				Description: "leave out the tasks that need what the sandbox refuses, such as a network, or count them, mostly as wrong",
+				Name: "blocked_tasks", Default: skip, Choices: []string{skip, skipAll, count},
+				Description: "leave out the tasks that need a network, or also those that need the sandbox level namespaces, or count them all",
 			},
 			sandboxcheck.DockerHandling(),
 		},
@@ -65,11 +68,10 @@ func Benchmark() steelyard.Benchmark {
 	}
 }
 
-// The values of the parameters.
+// The values of the parameters subset and split.
 const (
 	full, hard         = "full", "hard"
 	instruct, complete = "instruct", "complete"
-	skip               = "skip"
 )
 
 func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Task, error) {
@@ -94,14 +96,12 @@ func configure(_ context.Context, req steelyard.ConfigureRequest) (steelyard.Tas
 		Generation:     steelyard.Generation{Temperature: new(0.0), TopP: new(0.95), MaxTokens: 1280},
 		Scorer:         steelyard.ScorerFunc(score),
 		Reference:      reference,
+		Blocked:        blocked,
+		Causes:         causes(),
 		Environment:    environment(),
 	}, nil
 }
 
-// reference is empty where it is known to fail, which would make the run incomplete.
 func reference(task steelyard.Sample) string {
-	if blocked(task.ID) != "" {
-		return ""
-	}
 	return "```python\n" + task.Metadata[signatureKey] + task.Target + "\n```"
 }

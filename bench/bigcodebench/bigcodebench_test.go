@@ -31,11 +31,11 @@ class TestCases(unittest.TestCase):
                 self.assertEqual(task_func([1]), [factor])
 `
 
-// opened returns the task on a copy of tasks 0, 13, which is hard, and 590, which is hard and needs a network.
+// opened returns the task on a copy of task 0 and three hard ones: 13, 590, which needs a network, and 1040, which needs namespaces.
 func opened(t *testing.T, given map[string]string) (task steelyard.Task, samples []steelyard.Sample) {
 	t.Helper()
 	var lines []byte
-	for _, number := range []string{"0", "13", "590"} {
+	for _, number := range []string{"0", "13", "590", "1040"} {
 		line, _ := json.Marshal(map[string]string{
 			"task_id": "BigCodeBench/" + number, "instruct_prompt": " Scale {prompt}.\n", "complete_prompt": "def task_func(items):\n",
 			"code_prompt": "FACTOR = 2\ndef task_func(items):\n", "canonical_solution": "    return [FACTOR * x for x in items]",
@@ -80,9 +80,10 @@ func TestSubsetsSplitsAndBlockedTasks(t *testing.T) {
 		given             map[string]string
 		ids, prompt, note string
 	}{
-		{nil, "0 13", ask + "Scale {prompt}.\n", "are left out"},
-		{map[string]string{"subset": "hard", "split": "complete"}, "13", ask + "```\ndef task_func(items):\n```\n", "(101, 147, 461, 590, 1012, 1040) are left out"},
-		{map[string]string{"blocked_tasks": "count"}, "0 13 590", ask + "Scale {prompt}.\n", "count as wrong"},
+		{nil, "0 13 1040", ask + "Scale {prompt}.\n", "are left out"},
+		{map[string]string{"subset": "hard", "split": "complete"}, "13 1040", ask + "```\ndef task_func(items):\n```\n", "(101, 590, 1012) are left out"},
+		{map[string]string{"blocked_tasks": "skip_all"}, "0 13", ask + "Scale {prompt}.\n", "and the 14 that need the sandbox level namespaces are left out"},
+		{map[string]string{"blocked_tasks": "count"}, "0 13 590 1040", ask + "Scale {prompt}.\n", "count as wrong"},
 	} {
 		task, samples := opened(t, c.given)
 		var ids []string
@@ -173,10 +174,16 @@ func TestVerdictsAndEvidence(t *testing.T) {
 			}
 		}
 	}
+}
 
-	offline := samples[2]
-	got, err := task.Scorer.Score(t.Context(), steelyard.ScoreRequest{Sample: offline, Response: body("return []"), Sandbox: bare{runner}})
-	if err != nil || got.Cause != "blocked_by_sandbox" || task.Reference(offline) != "" {
-		t.Errorf("a task that needs a network: %+v, %v", got, err)
+func TestBlockedTasksSayWhatTheyNeed(t *testing.T) {
+	task, samples := opened(t, map[string]string{"blocked_tasks": "count"})
+	var got []string
+	for _, sample := range samples {
+		got = append(got, task.Blocked(sample))
+	}
+	want := []string{"", "", "fetch a page of Wikibooks", "open sockets, which only the sandbox level namespaces allows"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -30,6 +30,7 @@ func environment() *steelyard.Environment {
 		Requirements: strings.Split(strings.TrimSpace(requirements), "\n"),
 		Lock:         packageLock,
 		Processes:    512, // task 147 starts a thread for each of 256 addresses
+		OwnHost:      true,
 		Variables: map[string]string{
 			"MPLBACKEND": "Agg", "TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0",
 			// Answers run side by side, one a core.

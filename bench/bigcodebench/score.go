@@ -32,6 +32,19 @@ const (
 	testsStep     = "tests"
 )
 
+func causes() []steelyard.Cause {
+	return []steelyard.Cause{
+		{Name: "raised", Advice: "They raise an exception in a test. The viewer marks the line. " +
+			"A NameError may be for a helper that the published extraction dropped."},
+		{Name: "not_in_library", Advice: "They import a module or a name that the makers' pinned packages lack. The model may know later versions better."},
+		{Name: "wrong_type_or_shape", Advice: "They run, but a result has the wrong type or shape. The viewer shows it beside the expected one."},
+		{Name: "wrong_values", Advice: "They run, but a result has other values. The viewer shows it beside the expected one."},
+		{Name: "wrong_result", Advice: "They fail another kind of check, such as of a call that the test mocks. The viewer shows the assertion."},
+		{Name: steelyard.BlockedCause, Advice: "Their tasks need what this sandbox refuses, so they say nothing of the model. " +
+			"blocked_tasks=skip_all leaves such tasks out."},
+	}
+}
+
 func score(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
 	task := req.Sample.Metadata
 	if task[testsKey] == "" || task[entryPointKey] == "" {
@@ -80,8 +93,6 @@ func verdict(task steelyard.Sample, answer string, e steelyard.Execution) steely
 	switch entryPoint := task.Metadata[entryPointKey]; {
 	case e.Status == steelyard.Finished:
 		return steelyard.Score{Outcome: steelyard.Correct, Answer: answer, Explanation: "The answer passed the tests."}
-	case blocked(task.ID) != "":
-		s.Cause, s.Explanation = "blocked_by_sandbox", "The task "+blocked(task.ID)+", so a right answer may fail here too: "
 	case !strings.Contains(answer, entryPoint):
 		return steelyard.Score{Outcome: steelyard.Unparsed, Answer: answer, Cause: "no_code", Explanation: "No code in the reply that parses defines " + entryPoint + "."}
 	case e.Status == steelyard.TimeLimit:

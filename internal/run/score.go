@@ -19,6 +19,8 @@ type Scoring struct {
 	// Reference, if set, gives the reply that must pass before a failure in the
 	// sandbox is held against the model.
 	Reference func(steelyard.Sample) string
+	// Blocked, if set, says why a sample's reference may fail with no fault in the environment.
+	Blocked func(steelyard.Sample) string
 	// Sandbox is nil for a scorer that runs no program.
 	Sandbox *Executor
 	// Judges has the scorer's models, by role.
@@ -145,15 +147,25 @@ func (s *Scoring) scoreAnswer(ctx context.Context, row store.Row, request steely
 			return store.Verdict{}, fmt.Errorf("check the reference solution: %w", err)
 		}
 		if reference.Outcome != steelyard.Correct {
-			verdict.Score = steelyard.Score{
-				Outcome: steelyard.Error, Cause: store.CauseReference, Answer: score.Answer,
-				Explanation: "The reference solution fails here too, so the environment is at fault, not the answer. " + reference.Explanation,
-			}
+			verdict.Score = s.withFailedReference(row.Sample, score, reference)
 			return verdict, nil
 		}
 	}
 	session.remember()
 	return verdict, nil
+}
+
+// withFailedReference replaces the score of a failed answer that the reference does no better than.
+func (s *Scoring) withFailedReference(sample steelyard.Sample, score, reference steelyard.Score) steelyard.Score {
+	if s.Blocked != nil && s.Blocked(sample) != "" {
+		score.Outcome, score.Cause, score.Labels = steelyard.Wrong, steelyard.BlockedCause, nil
+		score.Explanation = "The tests " + s.Blocked(sample) + ", so even the reference solution fails in this sandbox. " + score.Explanation
+		return score
+	}
+	return steelyard.Score{
+		Outcome: steelyard.Error, Cause: store.CauseReference, Answer: score.Answer,
+		Explanation: "The reference solution fails here too, so the environment is at fault, not the answer. " + reference.Explanation,
+	}
 }
 
 func (s *Scoring) score(ctx context.Context, request steelyard.ScoreRequest) (steelyard.Score, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -50,7 +51,7 @@ func runResponse(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Sco
 
 // expect judges one stored response in a new run, and checks its outcome and the
 // programs that reached the sandbox.
-func (b *bench) expect(t *testing.T, response string, adjust func(*run.Scoring), outcome steelyard.Outcome, ran ...string) {
+func (b *bench) expect(t *testing.T, response string, adjust func(*run.Scoring), outcome steelyard.Outcome, ran ...string) steelyard.Score {
 	t.Helper()
 	writer, err := store.OpenWriter(t.Context(), filepath.Join(t.TempDir(), "run"), store.Meta{})
 	if err != nil {
@@ -81,6 +82,7 @@ func (b *bench) expect(t *testing.T, response string, adjust func(*run.Scoring),
 	if err != nil || row.Verdict.Outcome != outcome || !slices.Equal(b.ran, ran) {
 		t.Errorf("%s: got %s after running %q (%v); want %s after %q", response, row.Verdict.Outcome, b.ran, err, outcome, ran)
 	}
+	return row.Verdict.Score
 }
 
 func noCache(j *run.Scoring) { j.NoCache = true }
@@ -93,6 +95,21 @@ func TestABrokenEnvironmentIsAnErrorAndIsNotRemembered(t *testing.T) {
 
 	b.reference = steelyard.Finished
 	b.expect(t, "raised", nil, steelyard.Wrong, "raised", "reference")
+}
+
+func TestABlockedSampleIsWrongOnlyWhereItsReferenceFails(t *testing.T) {
+	b := &bench{cacheDir: t.TempDir(), reference: steelyard.Raised}
+	blocked := func(j *run.Scoring) { j.Blocked = func(steelyard.Sample) string { return "need a network" } }
+	got := b.expect(t, "time_limit", blocked, steelyard.Wrong, "time_limit", "reference")
+	if got.Cause != steelyard.BlockedCause || !strings.HasPrefix(got.Explanation, "The tests need a network, so even") {
+		t.Errorf("got %+v", got)
+	}
+	b.expect(t, "finished", blocked, steelyard.Correct, "finished")
+
+	b.reference = steelyard.Finished
+	if got := b.expect(t, "time_limit", blocked, steelyard.Timeout, "time_limit", "reference"); got.Cause != "" {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestAReferencesPassIsRememberedEvenWithoutTheCache(t *testing.T) {
