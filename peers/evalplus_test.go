@@ -3,46 +3,51 @@ package peers_test
 import (
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
 	"github.com/steelyard-eval/steelyard/internal/testenv"
 )
 
 func TestPeersEvalPlusGivesTheSameVerdicts(t *testing.T) {
-	for dataset, c := range map[string]struct {
-		folder, tasks, replies string
-		// theirFault may differ: evalplus 0.3.1 passes no answer to HumanEval/32, and holds
-		// the gigabytes that Mbpp/255 expects within the answer's own limit of memory.
-		theirFault string
-	}{
-		"humaneval": {"humanevalplus", "HumanEvalPlus-v0.1.10.jsonl.gz", "qwen3.8-27b.jsonl", "HumanEval/32"},
-		"mbpp":      {"mbppplus", "MbppPlus-v0.2.0.jsonl.gz", "codeqwen1.5-7b-chat.jsonl", "Mbpp/255"},
-	} {
+	for dataset, file := range map[string]string{"humaneval": "HumanEvalPlus-v0.1.10.jsonl.gz", "mbpp": "MbppPlus-v0.2.0.jsonl.gz"} {
 		t.Run(dataset, func(t *testing.T) {
 			b := newBench(t, peerenv.EvalPlus)
-			tasks, replies := testenv.Data(t, c.folder, c.tasks), testenv.Data(t, c.folder, "replies", c.replies)
-			b.steelyard("eval", dataset+"_plus", "--data", tasks, "--model", "replay:"+replies, "--out", "ours")
-			type ourRow struct {
-				ID, Answer, Outcome string
-				Alternates          map[string]bool
+			tasks := testenv.Data(t, dataset+"plus", file)
+			sets, _ := filepath.Glob(filepath.Join(testenv.Data(t, dataset+"plus", "replies"), "*.jsonl"))
+			if len(sets) == 0 {
+				t.Fatal("there are no recorded replies")
 			}
-			ours := map[string]peerenv.EvalPlusVerdict{}
-			for _, r := range decodeLines[ourRow](t, b.steelyard("export", "ours", "--format", "jsonl")) {
-				ours[r.ID] = peerenv.EvalPlusVerdict{ID: r.ID, Code: r.Answer, Base: r.Alternates["base"], Plus: r.Outcome == "correct"}
-			}
-
-			// Its limits are by the clock, so it gets more time in case the machine is busy.
-			b.peer("python", peerenv.EvalPlusArgs(dataset, tasks, replies, 4*time.Second)...)
-			theirs := decodeLines[peerenv.EvalPlusVerdict](t, readFile(t, filepath.Join(b.dir, peerenv.EvalPlusVerdicts)))
-			if len(theirs) != len(ours) {
-				t.Errorf("evalplus judged %d replies, and Steelyard %d", len(theirs), len(ours))
-			}
-			for _, want := range theirs {
-				if got := ours[want.ID]; got.Code != want.Code || got != want && want.ID != c.theirFault {
-					t.Errorf("ours   %+v\ntheirs %+v", got, want)
-				}
+			for _, replies := range sets {
+				run := filepath.Base(replies) + ".run"
+				b.steelyard("eval", dataset+"_plus", "--data", tasks, "--model", "replay:"+replies, "--out", run)
+				// Its limits are by the clock, so it needs an idle machine.
+				b.peer("python", peerenv.EvalPlusArgs(dataset, tasks, replies)...)
+				b.expectVerdictsOf(b.dir, run, "HumanEval/32") // evalplus 0.3.1 passes no answer to it
 			}
 		})
+	}
+}
+
+// expectVerdictsOf compares a run with the verdicts that a maker's tool left in a folder. On one task they may differ.
+func (b *bench) expectVerdictsOf(dir, run, mayDiffer string) {
+	b.Helper()
+	type ourRow struct {
+		ID, Answer, Outcome string
+		Alternates          map[string]bool
+	}
+	ours := map[string]peerenv.Verdict{}
+	for _, r := range decodeLines[ourRow](b.T, b.steelyard("export", run, "--format", "jsonl")) {
+		ours[r.ID] = peerenv.Verdict{ID: r.ID, Code: r.Answer, Correct: r.Outcome == "correct", Base: r.Alternates["base"]}
+	}
+	theirs := decodeLines[peerenv.Verdict](b.T, readFile(b.T, dir, peerenv.Verdicts))
+	if len(theirs) != len(ours) {
+		b.Errorf("%s: they judged %d replies, and Steelyard %d", run, len(theirs), len(ours))
+	}
+	for _, want := range theirs {
+		if got := ours[want.ID]; got.Code != want.Code || got != want && want.ID != mayDiffer {
+			b.Errorf("%s:\nours   %+v\ntheirs %+v", run, got, want)
+		} else if got != want {
+			b.Logf("%s: %s is correct here: %v, and there: %v", run, want.ID, got.Correct, want.Correct)
+		}
 	}
 }

@@ -4,6 +4,7 @@
 package peers_test
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -31,14 +32,17 @@ type bench struct {
 // installed spares each test after the first an upgrade.
 var installed = map[peerenv.Peer]peerenv.Env{}
 
+func openPeer(ctx context.Context, peer peerenv.Peer) (peerenv.Env, error) {
+	if root := os.Getenv("STEELYARD_TEST_PEERS"); root != "" {
+		return peerenv.Open(ctx, root, peer)
+	}
+	return peerenv.Install(ctx, filepath.Join(testenv.Root(), "build", "peers"), peer, "")
+}
+
 func newBench(t *testing.T, peer peerenv.Peer) *bench {
 	testenv.Gate(t, "peers")
 	if _, ok := installed[peer]; !ok {
-		open, root := peerenv.Open, os.Getenv("STEELYARD_TEST_PEERS")
-		if root == "" {
-			open, root = peerenv.Install, filepath.Join(testenv.Root(), "build", "peers")
-		}
-		venv, err := open(t.Context(), root, peer)
+		venv, err := openPeer(t.Context(), peer)
 		if err != nil {
 			t.Fatal(err)
 		}

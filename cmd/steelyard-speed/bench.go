@@ -16,8 +16,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/steelyard-eval/steelyard"
 	"github.com/steelyard-eval/steelyard/cmd/steelyard-speed/meter"
 	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
+	"github.com/steelyard-eval/steelyard/internal/sandbox/open"
+	"github.com/steelyard-eval/steelyard/internal/settings"
 	"github.com/steelyard-eval/steelyard/internal/userenv"
 )
 
@@ -50,8 +53,8 @@ func (b *bench) findSteelyard(ctx context.Context) (string, error) {
 	return output(command(ctx, b.Steelyard, "--version"))
 }
 
-// peer returns a peer's environment, which it installs if the user named none.
-func (b *bench) peer(ctx context.Context, peer peerenv.Peer) (peerenv.Env, error) {
+// peer returns a peer's environment, which it installs, on the interpreter base if that is set, unless the user named one.
+func (b *bench) peer(ctx context.Context, peer peerenv.Peer, base string) (peerenv.Env, error) {
 	if b.Peers != "" {
 		return peerenv.Open(ctx, b.Peers, peer)
 	}
@@ -60,7 +63,21 @@ func (b *bench) peer(ctx context.Context, peer peerenv.Peer) (peerenv.Env, error
 		return peerenv.Env{}, err
 	}
 	b.log.Printf("installing the newest %s in %s; --peers names ready environments", peer, cache)
-	return peerenv.Install(ctx, filepath.Join(cache, "peers"), peer)
+	return peerenv.Install(ctx, filepath.Join(cache, "peers"), peer, base)
+}
+
+// interpreterOf builds a benchmark's environment, and returns its Python.
+func interpreterOf(ctx context.Context, benchmark steelyard.Benchmark) (string, error) {
+	cache, err := userenv.CacheDir(os.Getenv)
+	if err != nil {
+		return "", err
+	}
+	params, _ := steelyard.ResolveParams(benchmark.Params, nil) // the defaults are valid
+	task, err := benchmark.Configure(ctx, steelyard.ConfigureRequest{Params: params, CacheDir: cache, Getenv: os.Getenv})
+	if err != nil {
+		return "", err
+	}
+	return open.Prepare(ctx, open.Config{Environment: *task.Environment, Sandbox: settings.Sandbox{Kind: "native"}, CacheDir: cache, Getenv: os.Getenv})
 }
 
 // command is stopped gently when ctx ends, so that it can stop what it started.

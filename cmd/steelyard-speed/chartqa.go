@@ -37,7 +37,7 @@ func (b *bench) againstEvalscope(ctx context.Context, limit int) (c comparison, 
 		return c, err
 	}
 	defer charts.Close()
-	env, err := b.peer(ctx, peerenv.Evalscope)
+	env, err := b.peer(ctx, peerenv.Evalscope, "")
 	if err != nil {
 		return c, err
 	}
@@ -105,7 +105,7 @@ func (b *bench) chartFile(ctx context.Context) (string, error) {
 	if _, err := os.Stat(split); err != nil {
 		return "", fmt.Errorf("%s has neither one data/test-*.parquet nor a folder test", filepath.Dir(split))
 	}
-	env, err := b.peer(ctx, peerenv.Evalscope) // for its pyarrow
+	env, err := b.peer(ctx, peerenv.Evalscope, "") // for its pyarrow
 	if err != nil {
 		return "", err
 	}

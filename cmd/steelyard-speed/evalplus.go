@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/steelyard-eval/steelyard"
+	"github.com/steelyard-eval/steelyard/bench/evalplus"
 	"github.com/steelyard-eval/steelyard/internal/compat/peerenv"
 )
 
@@ -26,7 +26,7 @@ func measureMBPPPlus(ctx context.Context, b *bench) error {
 }
 
 func (b *bench) measureEvalPlus(ctx context.Context, dataset, file string) error {
-	// evalplus 0.3.1 fails every answer to HumanEval/32, and may run out of memory on Mbpp/255.
+	// evalplus 0.3.1 fails every answer to HumanEval/32.
 	const theirFaults = 1
 	dir := filepath.Join(b.Data, dataset+"plus")
 	sets, _ := filepath.Glob(filepath.Join(dir, "replies", "*.jsonl"))
@@ -37,7 +37,12 @@ func (b *bench) measureEvalPlus(ctx context.Context, dataset, file string) error
 	if err := copyEveryNthLine(filepath.Join(dir, file), tasks, b.Every); err != nil {
 		return err
 	}
-	peer, err := b.peer(ctx, peerenv.EvalPlus)
+	// Builds of Python differ in speed by half, and the answers' own time is most of the work.
+	python, err := interpreterOf(ctx, evalplus.HumanEvalPlus())
+	if err != nil {
+		return err
+	}
+	peer, err := b.peer(ctx, peerenv.EvalPlus, python)
 	if err != nil {
 		return err
 	}
@@ -46,15 +51,9 @@ func (b *bench) measureEvalPlus(ctx context.Context, dataset, file string) error
 			"--sandbox", "native", "--sandbox-workers", strconv.Itoa(runtime.NumCPU()))
 	}
 	theirs := func() (trial, error) {
-		cmd := command(ctx, peer.Program("python"), peerenv.EvalPlusArgs(dataset, tasks, sets[0], time.Second)...)
+		cmd := command(ctx, peer.Program("python"), peerenv.EvalPlusArgs(dataset, tasks, sets[0])...)
 		cmd.Env = append(os.Environ(), peerenv.Offline(b.scratch)...)
-		return b.measure(cmd, func(dir string, verdicts map[string]bool) error {
-			text, err := os.ReadFile(filepath.Join(dir, peerenv.EvalPlusVerdicts))
-			if err != nil {
-				return err
-			}
-			return eachJSON(text, func(v peerenv.EvalPlusVerdict) { verdicts[v.ID] = v.Plus })
-		})
+		return b.measure(cmd, readPeerVerdicts)
 	}
 	c := comparison{
 		work: dataset + "_plus, " + strings.TrimSuffix(filepath.Base(sets[0]), ".jsonl"), against: peer.Versions,
@@ -70,6 +69,14 @@ func (b *bench) measureEvalPlus(ctx context.Context, dataset, file string) error
 		}
 	}
 	return c.print(b.stdout)
+}
+
+func readPeerVerdicts(dir string, verdicts map[string]bool) error {
+	text, err := os.ReadFile(filepath.Join(dir, peerenv.Verdicts))
+	if err != nil {
+		return err
+	}
+	return eachJSON(text, func(v peerenv.Verdict) { verdicts[v.ID] = v.Correct })
 }
 
 // copyEveryNthLine also unpacks the file.

@@ -40,7 +40,8 @@ func measurements() []measurement {
 		{"stream", "the first set of answers through the service, against eval", measureStream},
 		{"latency", "one warm grading by library, and beside an endless loop", measureLatency},
 		{"soak", "the service's memory, open files and disk over many gradings", measureSoak},
-		{"bigcodebench", "recorded replies to the hard subset, against the makers' tool", measureBigCodeBench},
+		{"bigcodebench", "recorded replies to the hard subset, against the makers' tool", measureHardSubset},
+		{"bigcodebench_full", "the same for all the tasks, which takes half an hour on two cores", measureFullSubset},
 	}
 }
 
@@ -54,7 +55,8 @@ The data folder holds:
     ds1000/seaborn-data/, ds1000/cal_housing.csv    what some problems would download
     humanevalplus/HumanEvalPlus-v0.1.10.jsonl.gz, mbppplus/MbppPlus-v0.2.0.jsonl.gz    the makers' tasks
     humanevalplus/replies/NAME.jsonl, mbppplus/replies/NAME.jsonl    recorded replies, as id and response
-    bigcodebench/BigCodeBench-Hard-v0.1.4*.jsonl.gz, bigcodebench/replies/hard-instruct-NAME.jsonl
+    bigcodebench/BigCodeBench-Hard-v0.1.4*.jsonl.gz, bigcodebench/replies/hard-NAME.jsonl
+    bigcodebench/BigCodeBench-v0.1.4*.jsonl.gz, bigcodebench/replies/full-NAME.jsonl
 
 The baselines of the code benchmarks run the answers with no isolation: use only answers that you trust.
 The exit status is 1 if a row failed or its verdicts disagreed. A missed target is only marked.
@@ -84,7 +86,7 @@ func main() {
 	var opts options
 	help := description
 	for _, m := range measurements() {
-		help += fmt.Sprintf("    %-15s %s\n", m.name, m.about)
+		help += fmt.Sprintf("    %-18s %s\n", m.name, m.about)
 	}
 	kong.Parse(&opts, kong.Name("steelyard-speed"), kong.Description(help), kong.Exit(func(status int) { os.Exit(min(status, 2)) }))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -2,8 +2,10 @@ package peerenv
 
 import (
 	"context"
+	_ "embed" // for the script
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +13,9 @@ import (
 
 // BigCodeBench is that benchmark's own tool.
 const BigCodeBench Peer = "bigcodebench"
+
+//go:embed run_bigcodebench.py
+var bigCodeBenchScript string
 
 // bigCodeBenchNeeds is what the tool's local execution imports. Its other
 // dependencies serve models, and would replace the benchmark's packages.
@@ -20,6 +25,9 @@ var bigCodeBenchNeeds = strings.Fields(`
 
 // InstallBigCodeBench installs the newest tool under root, over the interpreter that has the benchmark's packages.
 func InstallBigCodeBench(ctx context.Context, root, base string) (Env, error) {
+	if _, err := exec.LookPath("bwrap"); err != nil {
+		return Env{}, fmt.Errorf("install bubblewrap, which keeps %s from this machine: %w", BigCodeBench, err)
+	}
 	dir := filepath.Join(root, string(BigCodeBench))
 	python := Env{dir: dir}.Program("python")
 	pip := []string{python, "-m", "pip", "install", "--no-compile"}
@@ -38,5 +46,31 @@ func InstallBigCodeBench(ctx context.Context, root, base string) (Env, error) {
 	if err := os.Symlink(filepath.Join(filepath.Dir(base), "..", "lib", "nltk_data"), data); err != nil {
 		return Env{}, err
 	}
-	return Open(ctx, root, BigCodeBench)
+	env, err := Open(ctx, root, BigCodeBench)
+	env.base = filepath.Dir(base)
+	return env, err
+}
+
+// ExtractBigCodeBench has the tool take the code from the replies to these tasks, into an empty folder.
+func (e Env) ExtractBigCodeBench(ctx context.Context, dir, tasksFile, repliesFile string, ids []string) *exec.Cmd {
+	return e.confined(ctx, dir, []string{tasksFile, repliesFile}, append([]string{"extract", tasksFile, repliesFile}, ids...))
+}
+
+// JudgeBigCodeBench has the tool run that code on every CPU, and leave [Verdicts] in the folder.
+func (e Env) JudgeBigCodeBench(ctx context.Context, dir string) *exec.Cmd {
+	return e.confined(ctx, dir, nil, []string{"judge"})
+}
+
+// confined stands in for the makers' container. Their tool isolates nothing, and
+// answers scan ports, end processes and write wherever a test's made-up path leads.
+func (e Env) confined(ctx context.Context, dir string, inputs, args []string) *exec.Cmd {
+	options := strings.Fields("--unshare-all --die-with-parent --uid 1000 --cap-drop ALL --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp")
+	for _, path := range append(inputs, e.dir, filepath.Dir(e.base)) { // which may be under /tmp
+		options = append(options, "--ro-bind", path, path)
+	}
+	options = append(options, "--bind", dir, dir, "--chdir", dir, e.Program("python"), "-c", bigCodeBenchScript)
+	cmd := exec.CommandContext(ctx, "bwrap", append(options, args...)...)
+	cmd.Env = append(Offline(dir), "HOME="+dir, "LANG=C.UTF-8", "PATH="+e.Program("")+":"+e.base+":/usr/bin:/bin",
+		"OPENBLAS_NUM_THREADS=1", "OPENBLAS_CORETYPE="+os.Getenv("OPENBLAS_CORETYPE"))
+	return cmd
 }

@@ -4,6 +4,7 @@
 package peerenv
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -44,6 +45,8 @@ func (p Peer) packages() []string {
 // Env is an installed peer.
 type Env struct {
 	dir string
+	// base holds the programs of the environment that this one was laid over, if any.
+	base string
 	// Versions names the installed releases, as in "evalscope 1.14.1".
 	Versions string
 }
@@ -63,15 +66,15 @@ func Open(ctx context.Context, root string, peer Peer) (Env, error) {
 	return env, nil
 }
 
-// Install makes or upgrades the peer's environment under root. Its Versions also
-// name any later release that the installer passed over, as it does in silence
-// when a dependency cannot be met.
-func Install(ctx context.Context, root string, peer Peer) (Env, error) {
+// Install makes or upgrades the peer's environment under root, on the interpreter base
+// if that is set. Its Versions also name any later release that the installer passed
+// over, as it does in silence when a dependency cannot be met.
+func Install(ctx context.Context, root string, peer Peer, base string) (Env, error) {
 	dir := filepath.Join(root, string(peer))
 	python := Env{dir: dir}.Program("python")
-	create, install := []string{"python3", "-m", "venv", dir}, []string{python, "-m", "pip", "install"}
+	create, install := []string{cmp.Or(base, "python3"), "-m", "venv", dir}, []string{python, "-m", "pip", "install"}
 	if _, err := exec.LookPath("uv"); err == nil {
-		create = []string{"uv", "venv", "--allow-existing", "--seed", "--python", ">=3.11", dir}
+		create = []string{"uv", "venv", "--allow-existing", "--seed", "--python", cmp.Or(base, ">=3.11"), dir}
 		install = []string{"uv", "pip", "install", "--python", python}
 	}
 	further := []string{"openai", "pyarrow"}
