@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -210,5 +211,21 @@ func TestAMaintenanceTaskCallsNoModel(t *testing.T) {
 	config.Tasks[0].Benchmark.Maintenance = true
 	if score := mustRun(t, config).Scores[0]; score.Value != 1 || len(server.Requests()) > 0 {
 		t.Errorf("got %+v after %d requests", score, len(server.Requests()))
+	}
+}
+
+func TestEpochsAtTemperatureZeroAreWarnedOf(t *testing.T) {
+	for temperature, want := range map[float64]bool{0: true, 0.8: false} {
+		config, _ := against(t, parrot)
+		var warned atomic.Bool
+		config.Epochs, config.Generation.Temperature = 2, &temperature
+		config.Notify = func(n steelyard.Notice) {
+			if strings.Contains(n.Text, "for pass@k") {
+				warned.Store(true)
+			}
+		}
+		if mustRun(t, config); warned.Load() != want {
+			t.Errorf("at temperature %v, warned: %v", temperature, warned.Load())
+		}
 	}
 }

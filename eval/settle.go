@@ -52,6 +52,9 @@ func (p *plan) settleTask(ctx context.Context, t *task, budget *run.Budget) erro
 	if p.earlier.binds() && !t.benchmark.Maintenance {
 		c.Notify.Infof("%s: reused %d stored replies of %d", name, tally.Answered, tally.Total)
 	}
+	if temperature := t.stored.Generation.Temperature; t.asks && !c.Model.builtIn() && t.stored.Epochs > 1 && temperature != nil && *temperature == 0 {
+		c.Notify.Warnf("%s: at temperature 0 the epochs will mostly repeat one answer; for pass@k, set eval.Config.Generation.Temperature", name)
+	}
 	scoring := p.scoring(t, budget)
 	err = run.Settle(ctx, run.Job{
 		Store: p.record.store, Task: t.stored, Tally: tally, FailOnError: c.FailOnError,

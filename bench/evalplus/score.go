@@ -33,6 +33,7 @@ func causes() []steelyard.Cause {
 		{Name: "wrong_result", Advice: "They run, but return something else for an input. The viewer shows the input and both results."},
 		{Name: "raised", Advice: "They raise an exception on an input. The viewer marks the line. " +
 			"A NameError may be for a helper that the published extraction dropped."},
+		{Name: "timeout", Advice: "They are too slow on an input, which the viewer shows. The protocol's limit counts processor time, so a busy machine is not the cause."},
 	}
 }
 

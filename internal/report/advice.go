@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -106,9 +107,15 @@ func (a *advice) onFailures(r *Result) {
 	if n := r.Outcomes.Refused; r.points(n) >= worthSaying {
 		a.say("The provider's filter blocked %s, which cost up to %s.", phrase.Plural(n, "reply", "replies"), pointsInWords(r.points(n)))
 	}
-	if n := r.Outcomes.Timeout; r.points(n) >= worthSaying {
-		a.say("%s ran out of time. If the machine was busy, score them again with steelyard score and a longer --exec-timeout.",
-			phrase.Plural(n, "answer", "answers"))
+	// What the lead has said of its cause is not said again.
+	led := func(lost Cause) bool { return r.Lead() != "" && lost.Cause == r.Diagnosis.Causes[0].Cause }
+	if n, lost := r.Outcomes.Timeout, causeNamed(r.Diagnosis.Causes, string(steelyard.Timeout)); r.points(n) >= worthSaying && !led(lost) {
+		a.say("%s ran out of time. %s", phrase.Plural(n, "answer", "answers"),
+			cmp.Or(lost.Advice, "If the machine was busy, score them again with steelyard score and a longer --exec-timeout."))
+	}
+	if lost := causeNamed(r.Diagnosis.Causes, steelyard.BlockedCause); lost.N > 0 && !led(lost) {
+		*a = append(*a, strings.TrimSpace(fmt.Sprintf("The sandbox blocked the tests of %s, which cost up to %s. %s",
+			phrase.Plural(lost.N, "answer", "answers"), pointsInWords(lost.Points), lost.Advice)))
 	}
 }
 

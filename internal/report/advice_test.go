@@ -30,3 +30,26 @@ func TestABenchmarkGivesItsOwnAdvice(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestTimeoutsAndBlockedTasksAreExplainedOnceInTheBenchmarksWords(t *testing.T) {
+	run := reporttest.Run{Samples: reporttest.Marks("w w w w w")}
+	run.Task.Scorings = []store.Scoring{{Causes: []steelyard.Cause{{Name: "timeout", Advice: "Too slow."}, {Name: steelyard.BlockedCause, Advice: "Skip them."}}}}
+	for causes, want := range map[[5]string][]string{
+		{"a", "a", "a", "timeout", steelyard.BlockedCause}: {
+			"1 answer ran out of time. Too slow.", "The sandbox blocked the tests of 1 answer, which cost up to 20 points. Skip them.",
+		},
+		{"timeout", "timeout", "a", "b", "c"}: {`The largest loss is to "timeout": 2 answers, or 40 points. Too slow.`},
+	} {
+		for i, cause := range causes {
+			run.Samples[i].Scores[0] = steelyard.Score{Outcome: steelyard.Wrong, Cause: cause}
+			if cause == "timeout" {
+				run.Samples[i].Scores[0].Outcome = steelyard.Timeout
+			}
+		}
+		_, summary := run.Open(t)
+		// The last advice is on the small sample.
+		if got := summary.Results[0].Advice; len(got) == 0 || !slices.Equal(got[:len(got)-1], want) {
+			t.Errorf("got %q", got)
+		}
+	}
+}

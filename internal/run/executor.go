@@ -31,7 +31,7 @@ type Executor struct {
 	preparing sync.Map
 }
 
-// Reused returns how many programs' verdicts came from the cache, references aside.
+// Reused returns how many answers were judged wholly from the cache.
 func (e *Executor) Reused() int { return int(e.reused.Load()) }
 
 type reusePolicy int
@@ -139,9 +139,6 @@ func (s *session) lookUp(key cache.Key) (steelyard.Execution, bool) {
 	}
 	if s.policy == reusePasses {
 		return execution, found && execution.Status == steelyard.Finished
-	}
-	if found {
-		s.reused.Add(1)
 	}
 	return execution, found
 }

@@ -140,6 +140,9 @@ func (s *Scoring) scoreAnswer(ctx context.Context, row store.Row, request steely
 	if err != nil {
 		return store.Verdict{}, err
 	}
+	if session.ran && len(session.fresh) == 0 {
+		s.Sandbox.reused.Add(1)
+	}
 	verdict := store.Verdict{Score: score, ExecTime: session.elapsed, Where: session.where}
 	if score.Outcome != steelyard.Correct && session.ran {
 		reference, err := s.scoreReference(ctx, row)

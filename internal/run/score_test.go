@@ -155,6 +155,23 @@ func TestAPreparationRunsOnceForAllAnswersAndRuns(t *testing.T) {
 	b.expect(t, "", preparing("raised", 2), steelyard.Correct, "raised", "raised")
 }
 
+func TestAnAnswerOfSeveralProgramsIsReusedOnce(t *testing.T) {
+	b := &bench{cacheDir: t.TempDir()}
+	for reused, ran := range [][]string{{"finished", "finished"}, nil} {
+		var executor *run.Executor
+		b.expect(t, "finished", func(j *run.Scoring) {
+			executor = j.Sandbox
+			j.Scorer = steelyard.ScorerFunc(func(ctx context.Context, req steelyard.ScoreRequest) (steelyard.Score, error) {
+				_, _ = runResponse(ctx, req)
+				return runResponse(ctx, req)
+			})
+		}, steelyard.Correct, ran...)
+		if executor.Reused() != reused {
+			t.Errorf("reused %d, want %d", executor.Reused(), reused)
+		}
+	}
+}
+
 func TestTimeoutsAreNeverReused(t *testing.T) {
 	b := &bench{cacheDir: t.TempDir(), reference: steelyard.Finished}
 	b.expect(t, "time_limit", nil, steelyard.Timeout, "time_limit", "reference")
