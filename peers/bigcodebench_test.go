@@ -14,8 +14,8 @@ import (
 func TestPeersBigCodeBenchReferencesPass(t *testing.T) {
 	testenv.Gate(t, "peers")
 	b := &bench{T: t, dir: t.TempDir()}
-	b.steelyard("eval", "bigcodebench", "--data", testenv.Data(t, "bigcodebench"), "--model", "reference", "--sandbox", "namespaces", "--out", "ours")
-	if rows, score := b.rows("ours"), b.score("ours"); len(rows) != 1134 || score != 1 {
+	b.steelyard("eval", "bigcodebench", "--data", testenv.Data(t, "bigcodebench"), "--model", "reference", "--sandbox", "namespaces", "--out", "references")
+	if rows, score := b.rows("references"), b.score("references"); len(rows) != 1134 || score != 1 {
 		t.Errorf("%d references scored %v", len(rows), score)
 	}
 }

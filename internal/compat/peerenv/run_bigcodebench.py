@@ -1,6 +1,7 @@
 """Has BigCodeBench's own tool judge recorded replies, in two steps so that the second can be timed alone.
 
-"extract TASKS REPLIES ID..." writes those tasks, and the code of their replies. "judge" runs it, and writes verdicts.jsonl.
+"extract TASKS REPLIES ID..." writes those tasks, and the code of their replies.
+"judge" runs it, and writes verdicts.jsonl.
 """
 
 import importlib

@@ -41,7 +41,7 @@ def readable() -> list[str]:
 
 
 def enter_root(paths: list[str], made: dict[str, str]) -> None:
-    """Replace this mount namespace's root by a read-only one with only paths, files of made texts, devices and /proc."""
+    """Replace this mount namespace's root by a read-only one with only paths, the made files, devices and /proc."""
     linux.mount("", "/", "", MS_REC | linux.MS_PRIVATE)
     sources = {path: os.open(path, os.O_PATH) for path in (*paths, *DEVICES)}
     system_links = {path: os.path.realpath(path) for path in paths if path in _SYSTEM and os.path.islink(path)}
